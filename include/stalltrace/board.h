@@ -1,0 +1,32 @@
+/* The board: one page that a stalltrace recorder shares with the processes that it records.
+ *
+ * The shim looks for it in $STALLTRACE_HOME (set by `run`), else in ST_USER_HOME (made by `start`), which must be
+ * a folder or link that the user owns. That folder is also the daemon's LTTNG_HOME. The recorder's channel must have
+ * a read timer: a forked child writes to the buffers that it inherited and has no descriptor to wake the consumer.
+ */
+#ifndef STALLTRACE_BOARD_H
+#define STALLTRACE_BOARD_H
+
+#include <stdatomic.h>
+#include <stdint.h>
+
+#define ST_HOME_VARIABLE "STALLTRACE_HOME"
+#define ST_USER_HOME "/tmp/stalltrace-%u" /* takes the uid */
+#define ST_BOARD_FILE "board"
+#define ST_APPS_SOCKET ".lttng/lttng-ust-sock-8"
+#define ST_BOARD_MAGIC 0x53544231U
+#define ST_BOARD_WRITERS 500
+
+struct st_board {
+    uint32_t magic;
+    _Atomic uint32_t recording;  /* 1 from the session's start until the recorder ends */
+    _Atomic uint32_t daemon;     /* raised once a replacement daemon is recording: processes register again */
+    _Atomic uint32_t generation; /* raised after each rotation: processes repeat their definitions */
+    _Atomic uint32_t flush;      /* raised to ask every process for its open spans and counters, within 0.2 s */
+    _Atomic uint32_t tickets;
+    /* A process holds a unique non-zero ticket here while it is inside tracepoints, for a few milliseconds at most.
+     * A ticket that stays for seconds is a process that died there, and may have wedged a buffer. */
+    _Atomic uint32_t writers[ST_BOARD_WRITERS];
+};
+
+#endif

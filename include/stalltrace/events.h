@@ -1,0 +1,133 @@
+/* The tracepoints: the one contract between the shim and the analyzer. docs/tracepoints.md explains each field.
+ *
+ * The tables below expand into the event structs, the LTTng provider and the decoder. The decoder finds fields by
+ * name and reads a missing one as zero, so fields, events and enumeration values may be added, and never changed.
+ *
+ * A field is F(TYPE, name), where TYPE is U32, I32, U64, I64, ID (a hash), MS (milliseconds), TEXT, or an
+ * enumeration: STATE, PHASE, ASIDE, OUTCOME, KIND.
+ */
+#ifndef STALLTRACE_EVENTS_H
+#define STALLTRACE_EVENTS_H
+
+#include <stdint.h>
+
+#define ST_FORMAT 1
+
+/* clang-format off */
+
+/* What a thread is doing. `thread` is a wait for another thread of the process, which the analyzer resolves. */
+#define ST_STATES(V) \
+    V(ST_UNKNOWN, unknown) V(ST_CPU, cpu) V(ST_RUNQUEUE, runqueue) V(ST_STORAGE, storage) V(ST_NETWORK, network) \
+    V(ST_LOCK, lock) V(ST_SLEEP, sleep) V(ST_SUBPROCESS, subprocess) V(ST_HANDOFF, handoff) V(ST_IDLE, idle) \
+    V(ST_THREAD, thread)
+
+/* Where a thread is in a loader's cycle: iter, next, shutdown and blocked in the trainer, the rest in a worker. */
+#define ST_PHASES(V) \
+    V(ST_PHASE_NONE, none) V(ST_PHASE_ITER, iter) V(ST_PHASE_NEXT, next) V(ST_PHASE_SHUTDOWN, shutdown) \
+    V(ST_PHASE_SETUP, setup) V(ST_PHASE_OPEN, open) V(ST_PHASE_FETCH, fetch) V(ST_PHASE_IDLE, idle) \
+    V(ST_PHASE_EXIT, exit) V(ST_PHASE_BLOCKED, blocked)
+
+/* Work that is timed inside a phase. */
+#define ST_ASIDES(V) \
+    V(ST_ASIDE_NONE, none) V(ST_ASIDE_GC, gc) V(ST_ASIDE_SAMPLER, sampler) V(ST_ASIDE_SNAPSHOT, snapshot)
+
+/* How a span ended. `open` is a span that has not ended yet; `replay` a batch that a resumed job throws away. */
+#define ST_OUTCOMES(V) \
+    V(ST_DONE, done) V(ST_BATCH, batch) V(ST_EXHAUSTED, exhausted) V(ST_ERROR, error) V(ST_OPEN, open) \
+    V(ST_REPLAY, replay)
+
+/* What a descriptor refers to. */
+#define ST_KINDS(V) \
+    V(ST_FD_NONE, none) V(ST_FD_FILE, file) V(ST_FD_PIPE, pipe) V(ST_FD_UNIX, unix_socket) \
+    V(ST_FD_INET, inet_socket) V(ST_FD_OTHER, other)
+
+/* Every event begins with these. One thread writes a process's events in bursts, so `time` (CLOCK_MONOTONIC, the end
+ * of what the event describes) and `tid` are fields, and the CTF timestamp is a little later. */
+#define ST_COMMON_FIELDS(F) F(I32, pid) F(I32, tid) F(U64, time)
+
+#define ST_FIELDS_process(F) \
+    F(U32, format) F(I32, ppid) F(U64, started) F(TEXT, program) F(TEXT, python) F(TEXT, host) F(I32, rank) \
+    F(I32, world_size) F(U32, machine_cpus)
+#define ST_FIELDS_note(F) F(TEXT, topic) F(TEXT, text)
+#define ST_FIELDS_exit(F) F(TEXT, how) F(I32, status)
+#define ST_FIELDS_child_exit(F) F(I32, child) F(I32, status) F(I32, signal)
+#define ST_FIELDS_fork(F) F(I32, child) F(U64, duration_ns)
+#define ST_FIELDS_pthread_create(F) F(I32, thread) F(TEXT, library) F(ID, stack) F(ID, native_stack)
+#define ST_FIELDS_call(F) \
+    F(TEXT, function) F(U64, duration_ns) F(STATE, state) F(I32, fd) F(KIND, kind) F(TEXT, target) F(U64, inode) \
+    F(I64, result) F(I32, error) F(U32, control) F(ID, native_stack)
+#define ST_FIELDS_thread(F) \
+    F(TEXT, name) F(U64, cpu_ns) F(U64, runqueue_ns) F(U64, calls) F(U64, call_ns) F(U64, storage_bytes) \
+    F(U64, network_bytes)
+#define ST_FIELDS_counters(F) \
+    F(U64, written) F(U64, dropped) F(U64, cpu_ns) F(U64, private_kb) F(U64, disk_bytes) F(U32, descriptors) \
+    F(U32, descriptor_limit) F(U64, shm_free_kb) F(U32, allowed_cpus) F(U32, quota_millicpus) \
+    F(U64, throttled_ns) F(U64, idle_ns) F(U32, busy_threads)
+#define ST_FIELDS_resource(F) F(TEXT, what) F(U64, limit) F(U64, used) F(TEXT, holders)
+#define ST_FIELDS_code(F) F(ID, id) F(TEXT, function) F(TEXT, file) F(TEXT, build_id) F(U32, native)
+#define ST_FIELDS_stack(F) F(ID, id) F(ID, parent) F(ID, code) F(U32, line)
+#define ST_FIELDS_sample(F) \
+    F(STATE, state) F(STATE, waits_in) F(PHASE, phase) F(ASIDE, aside) F(MS, weight_ms) F(MS, runqueue_ms) \
+    F(ID, stack)
+#define ST_FIELDS_loader(F) \
+    F(U32, loader) F(TEXT, dataset) F(TEXT, file) F(U32, line) F(TEXT, role) F(TEXT, framework) \
+    F(U32, num_workers) F(U32, prefetch_factor) F(U32, batch_size) F(U32, persistent_workers) F(U32, in_order) \
+    F(U32, pin_memory) F(U32, iterable) F(TEXT, start_method) F(U32, shards) F(U32, source_shards) \
+    F(U32, shuffle_buffer) F(U64, skipped) F(U32, dispatches)
+#define ST_FIELDS_worker(F) F(U32, loader) F(I32, worker) F(I32, worker_pid)
+#define ST_FIELDS_wait(F) \
+    F(PHASE, phase) F(OUTCOME, outcome) F(U64, duration_ns) F(U32, loader) F(U32, epoch) F(I32, index) \
+    F(I32, peer) F(MS, cpu_ms) F(MS, sampler_ms) F(MS, snapshot_ms)
+#define ST_FIELDS_work(F) \
+    ST_FIELDS_wait(F) F(U32, samples) F(MS, gc_ms) F(MS, kernel_ms) F(MS, storage_ms) F(MS, network_ms) \
+    F(MS, lock_ms) F(MS, sleep_ms) F(MS, subprocess_ms) F(MS, thread_ms) F(U32, major_faults) F(U32, minor_faults)
+#define ST_FIELDS_section(F) F(TEXT, name) F(U32, begins)
+#define ST_FIELDS_step(F) F(U32, loader) F(TEXT, name) F(U64, calls) F(U64, total_ns)
+#define ST_FIELDS_item(F) F(U32, loader) F(U64, duration_ns) F(U32, samples) F(TEXT, indices) F(TEXT, files)
+
+/* The layouts, and the events that have each. */
+#define ST_CLASSES(C) \
+    C(process) C(note) C(exit) C(child_exit) C(fork) C(pthread_create) C(call) C(thread) C(counters) C(resource) \
+    C(code) C(stack) C(sample) C(loader) C(worker) C(wait) C(work) C(section) C(step) C(item)
+
+#define ST_EVENTS(E) \
+    E(process, process) E(note, note) E(exit, exit) E(child_exit, child_exit) E(fork, fork) \
+    E(pthread_create, pthread_create) E(poll, call) E(read, call) E(recvmsg, call) E(write, call) E(file, call) \
+    E(connect, call) E(lock, call) E(sleep, call) E(child_wait, call) E(thread, thread) E(counters, counters) \
+    E(resource, resource) E(code, code) E(stack, stack) E(sample, sample) E(native_sample, sample) \
+    E(loader, loader) E(worker, worker) E(wait, wait) E(work, work) E(section, section) E(step, step) E(item, item)
+
+#define ST_ENUMERATOR(constant, label) constant,
+enum st_state { ST_STATES(ST_ENUMERATOR) ST_STATE_COUNT };
+enum st_phase { ST_PHASES(ST_ENUMERATOR) ST_PHASE_COUNT };
+enum st_aside { ST_ASIDES(ST_ENUMERATOR) ST_ASIDE_COUNT };
+enum st_outcome { ST_OUTCOMES(ST_ENUMERATOR) ST_OUTCOME_COUNT };
+enum st_kind { ST_KINDS(ST_ENUMERATOR) ST_KIND_COUNT };
+
+#define ST_EVENT_TYPE(name, layout) ST_EVENT_##name,
+enum st_event_type { ST_EVENTS(ST_EVENT_TYPE) ST_EVENT_COUNT };
+
+#define ST_CTYPE_U32 uint32_t
+#define ST_CTYPE_I32 int32_t
+#define ST_CTYPE_U64 uint64_t
+#define ST_CTYPE_I64 int64_t
+#define ST_CTYPE_ID uint64_t
+#define ST_CTYPE_MS float
+#define ST_CTYPE_TEXT const char *
+#define ST_CTYPE_STATE uint8_t
+#define ST_CTYPE_PHASE uint8_t
+#define ST_CTYPE_ASIDE uint8_t
+#define ST_CTYPE_OUTCOME uint8_t
+#define ST_CTYPE_KIND uint8_t
+
+#define ST_MEMBER(type, name) ST_CTYPE_##type name;
+#define ST_STRUCT(layout) struct st_##layout { ST_COMMON_FIELDS(ST_MEMBER) ST_FIELDS_##layout(ST_MEMBER) };
+struct st_common { ST_COMMON_FIELDS(ST_MEMBER) };
+ST_CLASSES(ST_STRUCT)
+
+#define ST_UNION_MEMBER(layout) struct st_##layout layout;
+union st_event { struct st_common common; ST_CLASSES(ST_UNION_MEMBER) };
+
+/* clang-format on */
+
+#endif

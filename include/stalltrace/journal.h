@@ -1,0 +1,17 @@
+/* The journal: what a recorder knows and the events cannot say.
+ *
+ * A trace folder holds one recording folder for each recorder that wrote to it, and each of those holds a journal
+ * beside its CTF chunks. A line is `WORD MONOTONIC_NS TEXT`; readers skip words that they do not know.
+ */
+#ifndef STALLTRACE_JOURNAL_H
+#define STALLTRACE_JOURNAL_H
+
+#define ST_JOURNAL_FILE "journal.txt"
+
+#define ST_JOURNAL_START "start"     /* TEXT is the host name */
+#define ST_JOURNAL_GAP "gap"         /* part of the recording is missing; TEXT is a sentence for the report */
+#define ST_JOURNAL_TRIMMED "trimmed" /* the size cap removed the oldest chunk */
+#define ST_JOURNAL_EXIT "exit"       /* the command ended; TEXT is its status, or minus its signal */
+#define ST_JOURNAL_END "end"         /* the recorder ended in good order; TEXT is empty */
+
+#endif
