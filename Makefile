@@ -1,0 +1,14 @@
+VERSION := 0.1.0
+BUILD ?= build
+PREFIX ?= /usr/local
+
+.DEFAULT_GOAL := all
+.DELETE_ON_ERROR:
+.PHONY: all clean
+
+include mk/build.mk mk/check.mk mk/install.mk
+
+all: $(PRODUCTS)
+
+clean:
+	rm -rf $(BUILD)

@@ -1,0 +1,66 @@
+# Tests, the demo, measurements and linters.
+
+# The interpreter of traced jobs: the user's own if it has PyTorch, else Debian's.
+PYTHON ?= $(shell scripts/find-python)
+PYTEST ?= /usr/bin/python3 -m pytest
+JOBS ?= $(shell nproc)
+PARALLEL = $(if $(findstring -j,$(MAKEFLAGS)),,-j$(JOBS)) --no-print-directory
+JOB_ENV = STALLTRACE_BUILD=$(abspath $(BUILD)) STALLTRACE_TEST_PYTHON=$(or $(STALLTRACE_TEST_PYTHON),$(PYTHON))
+
+UNIT_SOURCES := $(wildcard tests/unit/test_*.c)
+UNIT_HELPERS := $(filter-out $(UNIT_SOURCES),$(wildcard tests/unit/*.c))
+UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(UNIT_SOURCES))
+
+.PHONY: test test-programs unit demo accuracy bench lint lint-c lint-scripts format
+.SECONDARY: $(call sanitized,$(UNIT_SOURCES) $(UNIT_HELPERS))
+
+$(BUILD)/unit/%: $(BUILD)/asan/obj/tests/unit/%.o $(call sanitized,$(UNIT_HELPERS) $(ANALYZER_SOURCES))
+	@mkdir -p $(@D)
+	$(CC) $(SANITIZE) $(LDFLAGS) $^ $(TOOL_LIBS) $(call libraries_of,cmocka) -o $@
+
+test-programs: $(PRODUCTS) $(BUILD)/asan/stalltrace $(UNIT_TESTS)
+
+unit: $(UNIT_TESTS)
+	@set -e; for program in $^; do $$program; done
+
+test:
+	@scripts/install-packages build torch test
+	$(MAKE) $(PARALLEL) test-programs
+	$(MAKE) --no-print-directory unit
+	$(JOB_ENV) $(PYTEST) $(PYTEST_FLAGS)
+
+demo:
+	@scripts/install-packages build torch
+	@$(MAKE) $(PARALLEL) --silent all
+	rm -rf $(BUILD)/demo
+	$(BUILD)/stalltrace run -o $(BUILD)/demo -- $(PYTHON) examples/slow_transform.py
+
+accuracy bench: all
+	$(JOB_ENV) $(PYTHON) $@/run.py
+
+files = $(wildcard $(shell git ls-files --cached --others --exclude-standard $(1)))
+C_FILES = $(call files,'*.c' '*.h' '*.cpp')
+SHELL_FILES = $(shell grep -lE '^\#!.*(/| )(ba)?sh$$|^\# shellcheck shell' $(call files,.ci scripts packaging))
+TYPED_FILES = $(filter-out tests/%,$(call files,'*.py'))
+TIDY_TARGETS := $(addprefix tidy/,$(SHIM_SOURCES) $(TRACER_SOURCES) $(TOOL_SOURCES) \
+	$(wildcard tests/*/*.c examples/*.c bench/*.c))
+
+.PHONY: $(TIDY_TARGETS)
+$(TIDY_TARGETS): tidy/%:
+	@clang-tidy --quiet $* -- $(BASE_FLAGS) -fno-caret-diagnostics $(if $(filter shim/%,$*),$(SHIM_FLAGS),$(TOOL_FLAGS))
+
+lint-c: $(TIDY_TARGETS)
+	@clang-format --dry-run --Werror $(C_FILES)
+
+lint-scripts:
+	shellcheck $(SHELL_FILES)
+	ruff check .
+	ruff format --check .
+	@set -e; for folder in $(sort $(dir $(TYPED_FILES))); do echo "mypy $$folder"; mypy $$folder*.py; done
+
+lint:
+	@$(MAKE) $(PARALLEL) --keep-going lint-c lint-scripts
+
+format:
+	clang-format -i $(C_FILES)
+	ruff format .
