@@ -1,0 +1,143 @@
+#include "job.h"
+
+#include "failure.h"
+#include "recorder/task.h"
+
+#include <errno.h>
+#include <glib.h>
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define CANNOT_EXECUTE 126
+#define NOT_FOUND 127
+#define WITNESS_PATIENCE_NS 20000000 /* Slurm signals the processes of a job one after another */
+#define WITNESS_LIMIT_MS 1000
+
+static const int forwarded[] = {SIGHUP, SIGINT, SIGQUIT, SIGABRT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGWINCH, SIGURG};
+
+int job_check(const char *program)
+{
+    g_autofree char *found = g_find_program_in_path(program);
+    if (found)
+        return 0;
+    bool exists = access(program, F_OK) == 0;
+    if (exists && g_str_has_suffix(program, ".py"))
+        failure_set("cannot run %s by itself. Name its interpreter: stalltrace run -- python %s", program, program);
+    else
+        failure_set("%s: %s", program, exists && strchr(program, '/') ? "not an executable file" : "command not found");
+    return exists && strchr(program, '/') ? CANNOT_EXECUTE : NOT_FOUND;
+}
+
+/* A signal to the whole process group reaches the command by itself, and must not be passed on a second time. Nothing
+ * in a signal says how it was sent, so an idle process in the group answers whether it got the signal too. */
+static _Noreturn void be_witness(int link)
+{
+    task_die_with_parent();
+    prctl(PR_SET_NAME, "signal-witness");
+    task_close_descriptors(link);
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fd != link)
+            close(fd);
+    for (int number; recv(link, &number, sizeof number, 0) == sizeof number;) {
+        sigset_t one;
+        sigemptyset(&one);
+        sigaddset(&one, number);
+        bool seen = sigtimedwait(&one, NULL, &(struct timespec){.tv_nsec = WITNESS_PATIENCE_NS}) == number;
+        send(link, &seen, sizeof seen, MSG_NOSIGNAL);
+    }
+    _exit(0);
+}
+
+static void start_witness(struct job *job)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
+        return;
+    job->witness = fork();
+    if (job->witness == 0)
+        be_witness(ends[1]);
+    close(ends[1]);
+    job->witness_link = ends[0];
+}
+
+static void end_witness(const struct job *job)
+{
+    if (job->witness <= 0)
+        return;
+    kill(job->witness, SIGKILL);
+    waitpid(job->witness, NULL, 0);
+    close(job->witness_link);
+}
+
+static bool reached_job(const struct job *job, int number)
+{
+    bool seen = false;
+    if (job->witness > 0 && send(job->witness_link, &number, sizeof number, MSG_NOSIGNAL) > 0 &&
+        poll(&(struct pollfd){.fd = job->witness_link, .events = POLLIN}, 1, WITNESS_LIMIT_MS) > 0)
+        recv(job->witness_link, &seen, sizeof seen, 0);
+    return seen && getpgid(job->pid) == getpgrp();
+}
+
+bool job_start(struct job *job, char **command, const struct recorder *recorder, sighandler_t sigchld)
+{
+    *job = (struct job){0};
+    sigemptyset(&job->awaited);
+    sigaddset(&job->awaited, SIGCHLD);
+    for (size_t i = 0; i < G_N_ELEMENTS(forwarded); i++)
+        sigaddset(&job->awaited, forwarded[i]);
+    for (int number = SIGRTMIN; number <= SIGRTMAX; number++)
+        sigaddset(&job->awaited, number);
+    sigprocmask(SIG_BLOCK, &job->awaited, &job->old_mask);
+
+    job->pid = fork();
+    if (job->pid == 0) {
+        recorder_export(recorder);
+        signal(SIGCHLD, sigchld);
+        sigprocmask(SIG_SETMASK, &job->old_mask, NULL);
+        execvp(command[0], command);
+        int status = errno == ENOENT ? NOT_FOUND : CANNOT_EXECUTE;
+        failure_set("cannot run %s: %m", command[0]);
+        _exit(failure_print(status));
+    }
+    if (job->pid < 0)
+        return failure_set("cannot start %s: %m", command[0]);
+    signal(SIGPIPE, SIG_IGN);
+    start_witness(job);
+    return true;
+}
+
+bool job_wait(struct job *job, int64_t deadline)
+{
+    while (waitpid(job->pid, &job->status, WNOHANG) == 0) {
+        int64_t left_us = MIN(deadline - g_get_monotonic_time(), G_TIME_SPAN_HOUR);
+        if (left_us <= 0)
+            return false;
+        struct timespec left = {left_us / G_USEC_PER_SEC, left_us % G_USEC_PER_SEC * 1000};
+        int number = sigtimedwait(&job->awaited, NULL, &left);
+        if (number > 0 && number != SIGCHLD && !reached_job(job, number))
+            kill(job->pid, number);
+    }
+    end_witness(job);
+    return true;
+}
+
+void job_release_signals(const struct job *job)
+{
+    while (sigtimedwait(&job->awaited, NULL, &(struct timespec){0}) > 0)
+        continue;
+    sigprocmask(SIG_SETMASK, &job->old_mask, NULL);
+}
+
+int job_imitate(const struct job *job)
+{
+    if (WIFEXITED(job->status))
+        return WEXITSTATUS(job->status);
+    int number = WTERMSIG(job->status);
+    prctl(PR_SET_DUMPABLE, 0); /* the command's core file is the one that matters */
+    signal(number, SIG_DFL);
+    raise(number);
+    return 128 + number;
+}

@@ -1,0 +1,23 @@
+/* How large the ring buffers are and where they live. LTTng makes one for each possible CPU. */
+#ifndef CLI_RECORDER_BUFFERS_H
+#define CLI_RECORDER_BUFFERS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#define BUFFERS_SUBBUFFERS 8
+
+struct buffers {
+    unsigned cpus;
+    uint64_t subbuffer_bytes;
+    uint64_t total_bytes;
+    bool in_shm;          /* else in the home: /dev/shm belongs to the job's batches */
+    unsigned descriptors; /* what the daemons need */
+};
+
+struct buffers buffers_plan(void);
+
+/* The bytes that an ordinary user can still write there. */
+uint64_t buffers_free_space(const char *path);
+
+#endif

@@ -1,0 +1,25 @@
+/* The right to write to a trace folder. It rests on exclusive creation, which shared file systems honour. */
+#ifndef CLI_RECORDER_CLAIM_H
+#define CLI_RECORDER_CLAIM_H
+
+#include "recorder/launch.h"
+
+struct claim {
+    char *path; /* absolute */
+    char *name; /* as the user would type it */
+    struct launch launch;
+    bool made_folder;
+};
+
+/* Takes `requested`, or a new name if that is NULL. An earlier trace is never written to. */
+bool claim_take(struct claim *claim, const char *requested, char **command);
+
+/* Undoes claim_take after a recording failed to start. */
+void claim_withdraw(const struct claim *claim);
+
+/* True for one recorder on each machine: the last to end. */
+bool claim_summary(const struct claim *claim);
+
+void claim_clear(struct claim *claim);
+
+#endif

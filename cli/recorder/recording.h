@@ -1,0 +1,35 @@
+/* One recorder's folder in a trace, HOST-PID, and its journal. */
+#ifndef CLI_RECORDER_RECORDING_H
+#define CLI_RECORDER_RECORDING_H
+
+#include <stalltrace/journal.h>
+#include <stdbool.h>
+#include <sys/types.h>
+
+struct recording {
+    char *path;
+    int fd;
+    int journal; /* locked for as long as the recorder lives */
+};
+
+bool recording_create(struct recording *recording, const char *trace, pid_t pid);
+__attribute__((format(printf, 3, 4))) void recording_note(const struct recording *recording, const char *word,
+                                                          const char *format, ...);
+
+/* Tells recorders on other machines that this one lives. Call it every few seconds. */
+void recording_touch(const struct recording *recording);
+
+void recording_end(struct recording *recording);
+void recording_discard(struct recording *recording);
+
+struct census {
+    unsigned all, live;
+    unsigned here, live_here; /* those of this machine */
+};
+
+struct census recording_census(const char *trace);
+
+/* This machine's name, made fit for a file name. */
+const char *recording_host(void);
+
+#endif
