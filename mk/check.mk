@@ -3,6 +3,9 @@
 # The interpreter of traced jobs: the user's own if it has PyTorch, else Debian's.
 PYTHON ?= $(shell scripts/find-python)
 PYTEST ?= /usr/bin/python3 -m pytest
+CONDA_BIN = $(if $(STALLTRACE_TEST_ENVS),$(STALLTRACE_TEST_ENVS)/cur/bin/)
+RUFF ?= $(CONDA_BIN)ruff
+MYPY ?= $(CONDA_BIN)mypy
 JOBS ?= $(shell nproc)
 PARALLEL = $(if $(findstring -j,$(MAKEFLAGS)),,-j$(JOBS)) --no-print-directory
 JOB_ENV = STALLTRACE_BUILD=$(abspath $(BUILD)) STALLTRACE_TEST_PYTHON=$(or $(STALLTRACE_TEST_PYTHON),$(PYTHON))
@@ -54,13 +57,13 @@ lint-c: $(TIDY_TARGETS)
 
 lint-scripts:
 	shellcheck $(SHELL_FILES)
-	ruff check .
-	ruff format --check .
-	@set -e; for folder in $(sort $(dir $(TYPED_FILES))); do echo "mypy $$folder"; mypy $$folder*.py; done
+	$(RUFF) check .
+	$(RUFF) format --check .
+	@set -e; for folder in $(sort $(dir $(TYPED_FILES))); do echo "mypy $$folder"; $(MYPY) $$folder*.py; done
 
 lint:
 	@$(MAKE) $(PARALLEL) --keep-going lint-c lint-scripts
 
 format:
 	clang-format -i $(C_FILES)
-	ruff format .
+	$(RUFF) format .

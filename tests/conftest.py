@@ -1,0 +1,40 @@
+import itertools
+import os
+
+import pytest
+
+pytest.register_assert_rewrite("support")
+
+import support  # noqa: E402
+
+
+def pytest_collection_modifyitems(config, items):
+    """Tests that this machine cannot run are deselected by their marker. Nothing is skipped."""
+    lacking = {"conda": not support.ENVS, "root": os.geteuid() != 0}
+    dropped = [item for item in items if any(lacking.get(mark.name) for mark in item.iter_markers())]
+    if dropped:
+        config.hook.pytest_deselected(items=dropped)
+        items[:] = [item for item in items if item not in dropped]
+
+
+def fail_if_skipped(report):
+    if report.skipped:
+        report.outcome = "failed"
+        report.longrepr = f"A skipped test fails; mark it `conda` or `root` instead. {report.longrepr}"
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport():
+    fail_if_skipped((yield).get_result())
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_make_collect_report():
+    fail_if_skipped((yield).get_result())
+
+
+@pytest.fixture
+def trace(tmp_path):
+    """support.trace, with each call in a folder of its own under the test's."""
+    numbers = itertools.count()
+    return lambda job, *args, **options: support.trace(job, *args, folder=tmp_path / f"job{next(numbers)}", **options)
