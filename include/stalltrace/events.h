@@ -53,10 +53,10 @@
 #define ST_FIELDS_child_exit(F) F(I32, child) F(I32, status) F(I32, signal)
 #define ST_FIELDS_fork(F) F(I32, child) F(U64, duration_ns)
 #define ST_FIELDS_pthread_create(F) F(I32, thread) F(TEXT, library) F(ID, stack) F(ID, native_stack)
-#define ST_FIELDS_call(F) \
+#define ST_FIELDS_call_event(F) \
     F(TEXT, function) F(U64, duration_ns) F(STATE, state) F(I32, fd) F(KIND, kind) F(TEXT, target) F(U64, inode) \
     F(I64, result) F(I32, error) F(U32, control) F(ID, native_stack)
-#define ST_FIELDS_thread(F) \
+#define ST_FIELDS_thread_totals(F) \
     F(TEXT, name) F(U64, cpu_ns) F(U64, runqueue_ns) F(U64, calls) F(U64, call_ns) F(U64, storage_bytes) \
     F(U64, network_bytes)
 #define ST_FIELDS_counters(F) \
@@ -87,13 +87,13 @@
 
 /* The layouts, and the events that have each. */
 #define ST_CLASSES(C) \
-    C(process) C(note) C(exit) C(child_exit) C(fork) C(pthread_create) C(call) C(thread) C(counters) C(resource) \
+    C(process) C(note) C(exit) C(child_exit) C(fork) C(pthread_create) C(call_event) C(thread_totals) C(counters) C(resource) \
     C(code) C(stack) C(sample) C(loader) C(worker) C(wait) C(work) C(section) C(step) C(item)
 
 #define ST_EVENTS(E) \
     E(process, process) E(note, note) E(exit, exit) E(child_exit, child_exit) E(fork, fork) \
-    E(pthread_create, pthread_create) E(poll, call) E(read, call) E(recvmsg, call) E(write, call) E(file, call) \
-    E(connect, call) E(lock, call) E(sleep, call) E(child_wait, call) E(thread, thread) E(counters, counters) \
+    E(pthread_create, pthread_create) E(poll, call_event) E(read, call_event) E(recvmsg, call_event) E(write, call_event) E(file, call_event) \
+    E(connect, call_event) E(lock, call_event) E(sleep, call_event) E(child_wait, call_event) E(thread, thread_totals) E(counters, counters) \
     E(resource, resource) E(code, code) E(stack, stack) E(sample, sample) E(native_sample, sample) \
     E(loader, loader) E(worker, worker) E(wait, wait) E(work, work) E(section, section) E(step, step) E(item, item)
 

@@ -1,0 +1,47 @@
+/* The parts of libstalltrace.so that its wrappers and marks build on. All are safe in a signal handler unless noted. */
+#ifndef STALLTRACE_HOST_H
+#define STALLTRACE_HOST_H
+
+#include "shim.h"
+
+#define ST_TLS __thread __attribute__((tls_model("initial-exec")))
+#define ST_HELPER_VARIABLE "STALLTRACE_HELPER"
+
+extern struct st_shim st_shim;
+extern ST_TLS struct st_thread *st_self; /* NULL where calls pass untraced */
+extern ST_TLS bool st_on_tracer;
+
+/* queue.c: fills in pid and tid, and `time` if it is 0. */
+bool st_queue_open(void);
+void st_emit(enum st_event_type type, void *event);
+void st_note(const char *topic, const char *text);
+
+/* daemon.c: true if something is recording. Sets st_shim.board. */
+struct st_daemons {
+    char private_socket[108];
+    bool user, system;
+};
+extern struct st_daemons st_daemons;
+bool st_daemon_find(void);
+
+/* tracer.c */
+void st_init(void);
+void st_tracer_start(void); /* not in a signal handler */
+void st_tracer_start_if_safe(void);
+void st_tracer_wake(void);
+void st_tracer_flush(void);
+void st_tracer_park(const char *how, int status); /* flushes, and keeps the tracer out of tracepoints from then on */
+void st_tracer_resume(void);
+void st_tracer_census(enum st_census what);
+bool st_tracer_before_fork(void);
+void st_tracer_after_fork(bool child, bool consistent);
+
+/* thread.c */
+bool st_threads_init(void);
+void st_threads_forget(void);
+
+/* fork.c */
+void st_fork_init(void);
+void *st_fork_hide_threads(const char *path);
+
+#endif

@@ -1,0 +1,11 @@
+#ifndef STALLTRACE_LTTNG_H
+#define STALLTRACE_LTTNG_H
+
+#include "host.h"
+
+#include <sys/un.h>
+
+int st_lttng_wait_page(const char *name);
+void st_lttng_redirect(struct sockaddr_un *address);
+
+#endif

@@ -1,0 +1,45 @@
+/* Connections and name look-ups. */
+#include "net.h"
+#include "call.h"
+#include "lttng.h"
+
+#include <errno.h>
+#include <sys/socket.h>
+
+ST_TLS char st_last_peer[56];
+
+ST_DEFINE(int, connect, (int fd, const struct sockaddr *address, socklen_t size))
+{
+    struct st_call call;
+    if (st_on_tracer && address->sa_family == AF_UNIX && size == sizeof(struct sockaddr_un)) {
+        struct sockaddr_un daemon = *(const struct sockaddr_un *)address;
+        st_lttng_redirect(&daemon);
+        return ST_REAL(connect)(fd, (struct sockaddr *)&daemon, size);
+    }
+    if (!ST_CALL_OPEN(&call, connect))
+        return ST_REAL(connect)(fd, address, size);
+    st_on_fd(&call, ST_EVENT_connect, fd);
+    int result = ST_REAL(connect)(fd, address, size);
+    int saved = errno;
+    if (call.kind == ST_FD_INET && (result == 0 || saved == EINPROGRESS)) {
+        st_address_name(address, st_last_peer, sizeof st_last_peer);
+        call.target = st_last_peer;
+    }
+    errno = saved;
+    st_call_close(&call, result);
+    return result;
+}
+
+static long made_socket(int family, int fd)
+{
+    st_fd_remember(fd, family == AF_UNIX ? ST_FD_UNIX : ST_FD_INET);
+    return fd;
+}
+
+#define RESOLVES (call->target = name, st_on_state(call, ST_EVENT_connect, ST_NETWORK))
+
+/* clang-format off */
+ST_WRAP_AFTER(int, socket, (int family, int type, int protocol), (family, type, protocol), (call->creates = true, st_on_state(call, ST_EVENT_connect, ST_UNKNOWN)), made_socket(family, result))
+ST_WRAP_AFTER(int, getaddrinfo, (const char *name, const char *service, const void *hints, void *found), (name, service, hints, found), RESOLVES, result != 0)
+ST_WRAP_AFTER(void *, gethostbyname, (const char *name), (name), RESOLVES, result == NULL)
+/* clang-format on */

@@ -1,0 +1,235 @@
+/* The life of the tracer thread, as the host's threads see it. Every wait for it has a limit. */
+#include "host.h"
+#include "python/python.h"
+#include "real.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+
+#define TRACER_LIBRARY "libstalltrace-tracer.so"
+#define UNSHARE_TABLE 2U /* CLOSE_RANGE_UNSHARE */
+#define LOAD_LIMIT (200 * ST_MS)
+#define ATTACH_LIMIT (500 * ST_MS)
+#define FLUSH_LIMIT (500 * ST_MS)
+
+enum life { ABSENT, LOADING, RUNNING, FAILED };
+
+struct st_shim st_shim;
+ST_TLS struct st_thread *st_self;
+ST_TLS bool st_on_tracer;
+
+static _Atomic uint32_t life;
+static uint64_t launched;
+static st_tracer_main_fn *tracer_main;
+static char tracer_path[PATH_MAX];
+
+static void wait_while(_Atomic uint32_t *word, uint32_t value, uint64_t deadline)
+{
+    for (uint64_t now = st_now(); *word == value && now < deadline; now = st_now())
+        st_futex_wait(word, value, deadline - now);
+}
+
+static void set_life(enum life value)
+{
+    life = value;
+    st_futex_wake(&life);
+}
+
+/* From here on, this thread and those that it starts can neither see nor use up the host's descriptors. */
+static bool leave_descriptor_table(void)
+{
+    if (syscall(SYS_close_range, 0, ~0U, UNSHARE_TABLE) != 0) {
+        if (unshare(CLONE_FILES) != 0)
+            return false;
+        long limit = sysconf(_SC_OPEN_MAX);
+        for (long fd = 0; fd < limit && fd < 65536; fd++)
+            syscall(SYS_close, fd);
+    }
+    for (int fd = 0; fd <= STDERR_FILENO; fd++)
+        if (open("/dev/null", O_RDWR) != fd)
+            return false;
+    return true;
+}
+
+static bool load(void)
+{
+    if (dlopen("liblttng-ust.so.1", RTLD_LAZY | RTLD_NOLOAD))
+        return false; /* the host is instrumented itself, and that copy's descriptors are the host's */
+    void *library = dlopen(tracer_path, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+    if (library)
+        tracer_main = (st_tracer_main_fn *)dlsym(library, "stalltrace_tracer_main");
+    return tracer_main != NULL;
+}
+
+static void *run_tracer(void *unused)
+{
+    bool forked = tracer_main != NULL;
+    st_on_tracer = true;
+    prctl(PR_SET_NAME, "stalltrace");
+    if (leave_descriptor_table() && (forked || load())) {
+        set_life(RUNNING);
+        tracer_main(&st_shim, forked);
+    }
+    st_shim.tracer_threads--;
+    set_life(FAILED);
+    return unused;
+}
+
+void st_tracer_start(void)
+{
+    uint32_t absent = ABSENT;
+    if (!st_self || !atomic_compare_exchange_strong(&life, &absent, LOADING))
+        return;
+    int saved = errno;
+    bool loaded = tracer_main != NULL;
+    sigset_t all;
+    sigset_t before;
+    pthread_t thread;
+    launched = st_now();
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    st_on_tracer = true;
+    int error = pthread_create(&thread, NULL, run_tracer, NULL);
+    st_on_tracer = false;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (error)
+        set_life(FAILED);
+    else
+        pthread_detach(thread);
+    /* Loading reads the environment, which the host must not change meanwhile. */
+    if (!loaded)
+        wait_while(&life, LOADING, launched + LOAD_LIMIT);
+    errno = saved;
+}
+
+/* A handler runs with its signal blocked, so an empty mask means that this is none. */
+void st_tracer_start_if_safe(void)
+{
+    sigset_t blocked;
+    sigemptyset(&blocked);
+    if (life == ABSENT && pthread_sigmask(SIG_SETMASK, NULL, &blocked) == 0 && sigisemptyset(&blocked) &&
+        getpid() == st_shim.pid)
+        st_tracer_start();
+}
+
+void st_tracer_wake(void)
+{
+    int saved = errno;
+    st_shim.wake++;
+    st_futex_wake(&st_shim.wake);
+    errno = saved;
+}
+
+static bool running(void)
+{
+    if (life == LOADING)
+        wait_while(&life, LOADING, launched + LOAD_LIMIT);
+    if (life != RUNNING)
+        return false;
+    wait_while(&st_shim.attached, 0, launched + ATTACH_LIMIT);
+    return true;
+}
+
+void st_tracer_flush(void)
+{
+    int saved = errno;
+    if (st_self && getpid() == st_shim.pid && running()) {
+        uint32_t ticket = ++st_shim.requested;
+        uint64_t deadline = st_now() + FLUSH_LIMIT;
+        st_tracer_wake();
+        for (uint32_t served = st_shim.served; (int32_t)(ticket - served) > 0 && st_now() < deadline;
+             served = st_shim.served)
+            wait_while(&st_shim.served, served, deadline);
+    }
+    errno = saved;
+}
+
+void st_tracer_park(const char *how, int status)
+{
+    if (!st_self || getpid() != st_shim.pid || st_shim.parked) /* a vfork child shares its parent's memory */
+        return;
+    st_emit(ST_EVENT_exit, &(struct st_exit){.how = how, .status = status});
+    st_shim.parked = 1;
+    st_tracer_flush();
+}
+
+void st_tracer_resume(void)
+{
+    if (st_self && getpid() == st_shim.pid)
+        st_shim.parked = 0;
+}
+
+/* The host waits, because it is about to free what the census counts. */
+void st_tracer_census(enum st_census what)
+{
+    static uint64_t last[ST_CENSUS_SHM + 1];
+    uint64_t now = st_now();
+    if (last[what] && now - last[what] < 60 * ST_SECOND)
+        return;
+    last[what] = now;
+    st_shim.census |= what;
+    st_tracer_flush();
+}
+
+/* Returns whether the tracer holds no lock, so that the child may use the tracing half that it inherits. */
+bool st_tracer_before_fork(void)
+{
+    bool usable = running() || life == ABSENT;
+    st_shim.forking++;
+    wait_while(&st_shim.ticking, 1, st_now() + FLUSH_LIMIT);
+    return usable && !st_shim.ticking;
+}
+
+void st_tracer_after_fork(bool child, bool consistent)
+{
+    if (!child) {
+        st_shim.forking--;
+        return;
+    }
+    bool was_running = life == RUNNING;
+    st_shim.pid = getpid();
+    st_shim.started = st_now();
+    st_shim.forking = st_shim.ticking = st_shim.parked = st_shim.census = st_shim.tracer_threads = 0;
+    st_shim.requested = st_shim.served = st_shim.attached = 0;
+    for (uint32_t i = 0; i < st_shim.step_count; i++)
+        st_shim.steps[i].calls = st_shim.steps[i].ns = 0;
+    life = ABSENT;
+    if (consistent && st_queue_open() && st_threads_init() && was_running)
+        st_tracer_start();
+}
+
+static bool find_tracer(void)
+{
+    Dl_info self;
+    if (!dladdr((void *)find_tracer, &self) || !realpath(self.dli_fname, tracer_path))
+        return false;
+    char *name = strrchr(tracer_path, '/') + 1;
+    size_t room = sizeof tracer_path - (size_t)(name - tracer_path);
+    return snprintf(name, room, TRACER_LIBRARY) < (int)room;
+}
+
+/* A program without Python gets no tracer until it starts a thread, marks a batch, waits for long or ends: a shell or
+ * a container launcher stays single-threaded, as unshare(2) requires. */
+__attribute__((constructor)) void st_init(void)
+{
+    static atomic_flag once = ATOMIC_FLAG_INIT;
+    if (atomic_flag_test_and_set(&once))
+        return;
+    int saved = errno;
+    st_real_resolve_all();
+    st_shim.pid = getpid();
+    if (!getenv(ST_HELPER_VARIABLE) && st_daemon_find() && find_tracer() && st_queue_open() && st_threads_init()) {
+        st_shim.started = st_now() - st_clock(CLOCK_THREAD_CPUTIME_ID); /* the dynamic linker's time counts */
+        st_fork_init();
+        if (st_python_init())
+            st_tracer_start();
+    }
+    errno = saved;
+}
