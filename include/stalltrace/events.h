@@ -13,6 +13,9 @@
 
 #define ST_FORMAT 1
 
+/* Stands for an empty TEXT: babeltrace2 2.0 reads an empty string as that of an earlier event. */
+#define ST_NO_TEXT "-"
+
 /* clang-format off */
 
 /* What a thread is doing. `thread` is a wait for another thread of the process, which the analyzer resolves. */

@@ -24,7 +24,7 @@ LTTNG_UST_TRACEPOINT_ENUM(stalltrace, kinds, LTTNG_UST_TP_ENUM_VALUES(ST_KINDS(T
 #define TP_I64(name) lttng_ust_field_integer(int64_t, name, e->name)
 #define TP_ID(name) lttng_ust_field_integer_hex(uint64_t, name, e->name)
 #define TP_MS(name) lttng_ust_field_float(float, name, e->name)
-#define TP_TEXT(name) lttng_ust_field_string(name, e->name ? e->name : "")
+#define TP_TEXT(name) lttng_ust_field_string(name, e->name && e->name[0] ? e->name : ST_NO_TEXT)
 #define TP_STATE(name) lttng_ust_field_enum(stalltrace, states, uint8_t, name, e->name)
 #define TP_PHASE(name) lttng_ust_field_enum(stalltrace, phases, uint8_t, name, e->name)
 #define TP_ASIDE(name) lttng_ust_field_enum(stalltrace, asides, uint8_t, name, e->name)
