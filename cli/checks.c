@@ -16,8 +16,6 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-#define SHM_BYTES_PER_CPU 8192 /* LTTng's counters and wake-up page, which cannot live elsewhere */
-
 static bool libraries_load(void)
 {
     if (!layout_libraries())
@@ -45,14 +43,6 @@ static bool home_has_room(void)
     g_autofree char *base = g_path_get_dirname(home.path);
     return fits || failure_set("The buffers for %u CPUs take %u MB. Free that much in %s, or enlarge /dev/shm.",
                                plan.cpus, (unsigned)(plan.total_bytes >> 20) + 1, base);
-}
-
-static bool shm_is_usable(void)
-{
-    uint64_t needed = (uint64_t)buffers_plan().cpus * SHM_BYTES_PER_CPU;
-    return (access("/dev/shm", W_OK) == 0 && buffers_free_space("/dev/shm") >= needed) ||
-           failure_set("LTTng needs %u KB in /dev/shm. Free some, or give the container more (--shm-size).",
-                       (unsigned)(needed >> 10));
 }
 
 static bool descriptors_suffice(void)
@@ -122,7 +112,7 @@ const struct check machine_checks[] = {
     {"the LTTng daemon is installed", daemon_is_installed, true},
     {"the daemon can run without root", identity_assume, true},
     {"there is room for sockets and buffers", home_has_room, true},
-    {"/dev/shm is usable", shm_is_usable, true},
+    {"/dev/shm is usable", buffers_check_shm, true},
     {"the descriptor limit is high enough", descriptors_suffice, true},
     {"the tracer can have its own descriptor table", descriptor_table_unshares, true},
     {"a process can read its own Python stacks", own_memory_reads, false},

@@ -2,6 +2,7 @@
 #include "layout.h"
 
 #include <glib.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -10,14 +11,15 @@ static const struct command {
     int (*run)(int argc, char **argv);
     const char *arguments;
     const char *purpose;
+    bool reads_traces;
 } commands[] = {
-    {"run", cmd_run, "[-o DIR] -- COMMAND...", "record COMMAND, then print the summary"},
-    {"start", cmd_start, "[-o DIR]", "record whatever you run with LD_PRELOAD, until stop"},
-    {"stop", cmd_stop, "", "end that recording"},
-    {"report", cmd_report, "DIR", "explain a trace, as text, JSON, CSV or HTML"},
-    {"export", cmd_export, "DIR -o FILE", "write a Perfetto trace"},
-    {"compare", cmd_compare, "BEFORE AFTER", "say what changed between two traces"},
-    {"doctor", cmd_doctor, "", "check that this machine can record"},
+    {"run", cmd_run, "[-o DIR] -- COMMAND...", "record COMMAND, then print the summary", false},
+    {"start", cmd_start, "[-o DIR]", "record whatever you run with LD_PRELOAD, until stop", false},
+    {"stop", cmd_stop, "", "end that recording", false},
+    {"report", cmd_report, "DIR", "explain a trace, as text, JSON, CSV or HTML", true},
+    {"export", cmd_export, "DIR -o FILE", "write a Perfetto trace", true},
+    {"compare", cmd_compare, "BEFORE AFTER", "say what changed between two traces", true},
+    {"doctor", cmd_doctor, "", "check that this machine can record", false},
 };
 
 static void print_usage(FILE *stream)
@@ -46,6 +48,16 @@ static void shed_shim(char **argv)
     execv(layout_executable(), argv);
 }
 
+static int perform(const struct command *command, int argc, char **argv)
+{
+    shed_shim(argv);
+    if (command->reads_traces && layout_bundle()) {
+        g_autofree char *plugins = g_build_filename(layout_bundle(), "plugins", NULL);
+        setenv("BABELTRACE_PLUGIN_PATH", plugins, 1);
+    }
+    return command->run(argc - 1, argv + 1);
+}
+
 int main(int argc, char **argv)
 {
     if (argc < 2) {
@@ -61,10 +73,9 @@ int main(int argc, char **argv)
         puts("stalltrace " ST_VERSION);
         return 0;
     }
-    shed_shim(argv);
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
         if (g_str_equal(name, commands[i].name))
-            return commands[i].run(argc - 1, argv + 1);
+            return perform(&commands[i], argc, argv);
     fprintf(stderr,
             "stalltrace: '%s' is not a command. To trace a program: stalltrace run -- COMMAND. "
             "For the list: stalltrace --help\n",

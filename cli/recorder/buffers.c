@@ -1,5 +1,7 @@
 #include "recorder/buffers.h"
 
+#include "failure.h"
+
 #include <glib.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
@@ -8,6 +10,7 @@
 #define SMALLEST_SUBBUFFER (32U << 10)
 #define BUDGET (16U << 20)
 #define SHM_SHARE 8
+#define SHM_PAGES_PER_CPU 2 /* for error counters and the wake-up page */
 
 static unsigned possible_cpus(void)
 {
@@ -35,4 +38,12 @@ struct buffers buffers_plan(void)
     plan.in_shm = plan.total_bytes <= buffers_free_space("/dev/shm") / SHM_SHARE;
     plan.descriptors = 6 * plan.cpus + 128;
     return plan;
+}
+
+bool buffers_check_shm(void)
+{
+    uint64_t needed = (uint64_t)possible_cpus() * SHM_PAGES_PER_CPU * (uint64_t)sysconf(_SC_PAGESIZE);
+    return (access("/dev/shm", W_OK) == 0 && buffers_free_space("/dev/shm") >= needed) ||
+           failure_set("LTTng needs %u KB in /dev/shm. Free some, or give the container more (--shm-size).",
+                       (unsigned)(needed >> 10));
 }

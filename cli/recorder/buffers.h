@@ -17,6 +17,9 @@ struct buffers {
 
 struct buffers buffers_plan(void);
 
+/* LTTng needs a little of /dev/shm wherever its buffers are, and crashes without it. */
+bool buffers_check_shm(void);
+
 /* The bytes that an ordinary user can still write there. */
 uint64_t buffers_free_space(const char *path);
 

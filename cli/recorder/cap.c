@@ -2,6 +2,7 @@
 
 #include "recorder/tree.h"
 
+#define ARCHIVES "archives" /* where LTTng moves finished chunks */
 #define CHUNKS 8
 #define FASTEST_BYTES_PER_MS 20000 /* far above what a traced job writes */
 #define SHORTEST_PAUSE_MS 200
@@ -26,7 +27,7 @@ static GPtrArray *finished_chunks(const struct keeper *keeper)
 {
     GPtrArray *chunks = g_ptr_array_new_with_free_func(g_free);
     for (unsigned i = 0; i < keeper->daemon.started; i++) {
-        g_autofree char *archives = g_strdup_printf(DAEMON_OUTPUT_FORMAT "/archives", i);
+        g_autofree char *archives = g_strdup_printf(DAEMON_OUTPUT_FORMAT "/" ARCHIVES, i);
         g_auto(GStrv) names = tree_list(keeper->recording.fd, archives);
         qsort(names, g_strv_length(names), sizeof *names, by_number);
         for (char **name = names; *name; name++)
@@ -52,11 +53,22 @@ void cap_trim(struct keeper *keeper, uint64_t limit)
     }
 }
 
+static uint64_t open_chunk_size(const struct keeper *keeper)
+{
+    const char *output = keeper->daemon.session.output;
+    g_auto(GStrv) names = tree_list(keeper->recording.fd, output);
+    uint64_t size = 0;
+    for (char **name = names; *name; name++) {
+        g_autofree char *path = g_build_filename(output, *name, NULL);
+        size += g_str_equal(*name, ARCHIVES) ? 0 : tree_size(keeper->recording.fd, path);
+    }
+    return size;
+}
+
 int cap_enforce(struct keeper *keeper)
 {
     uint64_t chunk_limit = keeper->max_size / CHUNKS;
-    g_autofree char *open_chunk = g_build_filename(keeper->daemon.session.output, "ust", NULL);
-    uint64_t size = tree_size(keeper->recording.fd, open_chunk);
+    uint64_t size = open_chunk_size(keeper);
     if (size >= chunk_limit && session_rotate(&keeper->daemon.session))
         keeper->home.board->generation++;
     cap_trim(keeper, keeper->max_size - chunk_limit + MIN(size, chunk_limit));

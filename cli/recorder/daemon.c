@@ -124,7 +124,7 @@ static bool await_ready(const struct daemon *daemon, const struct home *home)
 static bool launch(struct daemon *daemon, const struct home *home, int recording)
 {
     const char *program = layout_daemon();
-    if (!program)
+    if (!program || !buffers_check_shm())
         return false;
     pid_t pid = fork();
     if (pid == 0) {

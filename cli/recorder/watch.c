@@ -73,7 +73,7 @@ static void revive(struct watch *watch, struct keeper *keeper)
         return;
     }
     if (watch->failed_attempts++ == 0)
-        recording_note(&keeper->recording, ST_JOURNAL_GAP, "Recording could not be resumed at once: %s.",
+        recording_note(&keeper->recording, ST_JOURNAL_GAP, "Recording could not be resumed at once: %s",
                        failure_text());
     watch->next_attempt = watch->tick + ((unsigned long)TICKS_PER_S << MIN(watch->failed_attempts, LONGEST_BACKOFF));
 }
