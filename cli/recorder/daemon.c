@@ -71,6 +71,18 @@ static const char *use_bundle(void)
     return g_strconcat(folder, "/lttng-sessiond", NULL);
 }
 
+/* A scheduler sends these to every process of a job, and the job's last moments are worth recording.
+ * SIGUSR1 cannot be kept from the consumer: liburcu unblocks it. */
+static void block_job_signals(void)
+{
+    static const int numbers[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR2};
+    sigset_t blocked;
+    sigemptyset(&blocked);
+    for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++)
+        sigaddset(&blocked, numbers[i]);
+    sigprocmask(SIG_SETMASK, &blocked, NULL);
+}
+
 static void become_daemon(const char *program, const struct home *home, int recording)
 {
     setpgid(0, 0);
@@ -90,9 +102,7 @@ static void become_daemon(const char *program, const struct home *home, int reco
         return;
     }
     task_die_with_parent();
-    sigset_t none;
-    sigemptyset(&none);
-    sigprocmask(SIG_SETMASK, &none, NULL);
+    block_job_signals();
     execl(program, "lttng-sessiond", "--no-kernel", "--event-notifier-error-buffer-size-userspace=1", (char *)NULL);
     fprintf(stderr, "cannot run %s: %m\n", program);
 }

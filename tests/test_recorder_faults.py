@@ -1,0 +1,156 @@
+"""Whatever happens to the recorder, the job goes on, `run` ends, and the report says what is missing."""
+
+import mmap
+import os
+import signal
+from pathlib import Path
+
+import pytest
+from recorder_support import after_mounting, journal, marks_in, recorded
+from support import wait_until
+
+FIRST_WRITER_OFFSET = 24  # of struct st_board
+
+
+def stop_daemon(job):
+    os.kill(job.daemon(), signal.SIGSTOP)
+
+
+def kill_daemon(job):
+    os.kill(job.daemon(), signal.SIGKILL)
+
+
+def stop_consumer(job):
+    os.kill(job.consumer(), signal.SIGSTOP)
+
+
+def kill_consumer(job):
+    os.kill(job.consumer(), signal.SIGKILL)
+
+
+def abandon_ticket(job):
+    """What a process leaves on the board when it is killed inside a tracepoint."""
+    with open(job.home / "board", "r+b") as file, mmap.mmap(file.fileno(), 0) as board:
+        board[FIRST_WRITER_OFFSET + 4 * 499 : FIRST_WRITER_OFFSET + 4 * 500] = b"\xff\xff\xff\x7f"
+
+
+def fill(path):
+    with open(path, "wb", buffering=0) as file, pytest.raises(OSError, match="No space"):
+        while True:
+            file.write(bytes(4096))
+
+
+@pytest.mark.parametrize(
+    "fault, cause",
+    [
+        (stop_daemon, "stopped"),
+        (kill_daemon, "daemon died"),
+        (stop_consumer, "stopped"),
+        (kill_consumer, "consumer daemon died"),
+        (abandon_ticket, "writing an event"),
+    ],
+)
+def test_recording_resumes(tmp_path, fault, cause):
+    with recorded(tmp_path / "trace") as job:
+        before = job.recorded_mark()
+        fault(job)
+        job.mark()
+        wait_until(lambda: list(job.dir.glob("*/ctf-1")), "a new daemon records")
+        after = job.recorded_mark(next(job.dir.glob("*/ctf-1")))
+        trace = job.finish()
+        assert job.left_nothing()
+    (gap,) = journal(trace.dir, "gap")
+    assert trace.status == 0 and {before, after} <= marks_in(trace.dir)
+    assert cause in gap and gap in " ".join(trace.text.split())
+
+
+@pytest.mark.parametrize("fault", [stop_daemon, kill_daemon, kill_consumer])
+def test_fault_just_before_the_end(tmp_path, fault):
+    with recorded(tmp_path / "trace") as job:
+        fault(job)
+        trace = job.finish()
+        assert job.left_nothing()
+    assert trace.status == 0 and journal(trace.dir, "gap") and journal(trace.dir, "end")
+
+
+def test_a_schedulers_warning_signals_do_not_end_the_recording(tmp_path):
+    with recorded(tmp_path / "trace") as job:
+        for pid in job.recorder_processes():
+            os.kill(pid, signal.SIGINT)
+            os.kill(pid, signal.SIGTERM)
+        mark = job.recorded_mark()
+        trace = job.finish()
+        assert job.left_nothing()
+    assert mark in marks_in(trace.dir) and not journal(trace.dir, "gap")
+
+
+def test_killed_run_leaves_a_whole_trace_and_a_running_job(tmp_path):
+    with recorded(tmp_path / "trace") as job:
+        mark = job.mark()
+        job.process.kill()
+        wait_until(job.left_nothing, "the recorder has cleaned up")
+        assert job.mark() != mark
+    assert mark in marks_in(job.dir)
+    assert "was killed" in journal(job.dir, "gap")[0] and journal(job.dir, "end")
+
+
+def test_killed_keeper_takes_its_daemons_along(tmp_path):
+    with recorded(tmp_path / "trace") as job:
+        mark = job.recorded_mark()
+        os.kill(job.keeper, signal.SIGKILL)
+        wait_until(lambda: not job.recorder_processes(), "the daemons have ended")
+        job.mark()
+        trace = job.finish()
+        assert job.left_nothing()
+    assert trace.status == 0 and "the recorder was killed" in trace.stderr
+    assert mark in marks_in(trace.dir)
+
+
+def test_next_recorder_sweeps_up_after_one_killed_outright(tmp_path, trace):
+    with recorded(tmp_path / "first") as job:
+        os.kill(job.process.pid, signal.SIGSTOP)
+        os.kill(job.keeper, signal.SIGKILL)
+        wait_until(lambda: not job.recorder_processes(), "the daemons have ended")
+    assert trace(["true"]).status == 0
+    assert job.left_nothing()
+
+
+@pytest.mark.root
+def test_full_disk_pauses_the_recording(tmp_path):
+    with recorded(tmp_path / "trace", prefix=after_mounting(f"mount -t tmpfs -o size=8M disk {tmp_path}")) as job:
+        disk = Path(f"/proc/{job.pid}/root{tmp_path}")
+        folder = disk / "trace"
+        before = job.recorded_mark(folder)
+        fill(disk / "checkpoint")
+        job.mark()
+        (gap,) = wait_until(lambda: journal(folder, "gap"), "the full disk is noted")
+        assert "disk was full" in gap
+        job.mark()
+        (disk / "checkpoint").unlink()
+        wait_until(lambda: list(folder.glob("*/ctf-1")), "a new daemon records")
+        job.recorded_mark(next(folder.glob("*/ctf-1")))
+        assert before in marks_in(next(folder.glob("*/ctf-0")))
+        trace = job.finish()
+        assert job.left_nothing()
+    assert trace.status == 0 and gap in " ".join(trace.stderr.split())
+
+
+@pytest.mark.root
+def test_shm_that_fills_up_does_not_touch_the_recording(tmp_path):
+    with recorded(tmp_path / "trace", prefix=after_mounting("mount -t tmpfs -o size=64M shm /dev/shm")) as job:
+        fill(f"/proc/{job.pid}/root/dev/shm/batches")
+        mark = job.mark(50)
+        trace = job.finish()
+    assert trace.status == 0 and mark in marks_in(trace.dir) and not journal(trace.dir, "gap")
+
+
+def test_size_cap_keeps_the_newest_chunks(tmp_path):
+    with recorded(tmp_path / "trace", "--max-size", "1M") as job:
+        oldest = job.recorded_mark()
+        wait_until(lambda: job.mark(20) and len(journal(job.dir, "trimmed")) >= 2, "chunks are deleted", timeout=240)
+        newest = job.mark()
+        trace = job.finish()
+    marks = marks_in(trace.dir)
+    assert newest in marks and oldest not in marks
+    assert sum(path.stat().st_size for path in trace.dir.rglob("*") if path.is_file()) <= 2**20 + 4096
+    assert trace.report["events"] > 0 and not journal(trace.dir, "gap")
