@@ -67,3 +67,12 @@ lint:
 format:
 	clang-format -i $(C_FILES)
 	$(RUFF) format .
+
+# Compiles and links everything for aarch64, against Debian's arm64 libraries.
+.PHONY: cross
+SYSROOT = $(abspath $(BUILD))/aarch64/sysroot
+cross:
+	scripts/fetch-arm64-libraries $(SYSROOT)
+	PKG_CONFIG_SYSROOT_DIR=$(SYSROOT) PKG_CONFIG_LIBDIR=$(SYSROOT)/usr/lib/aarch64-linux-gnu/pkgconfig \
+		$(MAKE) $(PARALLEL) --silent all BUILD=$(BUILD)/aarch64 CC=aarch64-linux-gnu-gcc \
+		CPPFLAGS="-isystem $(SYSROOT)/usr/include/aarch64-linux-gnu" LDFLAGS=-Wl,--allow-shlib-undefined
