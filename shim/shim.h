@@ -125,7 +125,7 @@ struct st_shim {
     _Atomic uint64_t head, tail, dropped;
 
     _Atomic uint32_t wake, requested, served, parked, census;
-    _Atomic uint32_t forking, ticking;
+    _Atomic uint32_t forking, ticking, rounds;
     _Atomic uint32_t attached;       /* lttng-ust has had the daemon's answer */
     _Atomic uint32_t tracer_threads; /* the sampler and lttng-ust's listeners */
     _Atomic int host_threads;

@@ -46,13 +46,15 @@ static PyObject *call_around(PyObject *probe, PyObject *arguments, PyObject *key
     PyObject *before = setting(probe, 1);
     if (before == py.none)
         return run_after(setting(probe, 2), arguments, call_through(probe, arguments, keywords));
+    bool outermost = !st_span_is_open();
     PyObject *token = py.PyObject_Call(before, arguments, keywords);
-    if (!token && !st_marks_give_up())
-        return NULL;
-    PyObject *result = call_through(probe, arguments, keywords);
+    PyObject *result = token || st_marks_give_up() ? call_through(probe, arguments, keywords) : NULL;
     if (token && token != py.none)
         result = run_after(setting(probe, 2), token, result);
     py.Py_DecRef(token);
+    /* A mark that was cut short, as by Ctrl-C, must not leave its span open: that would read as a hang. */
+    if (outermost && (!result || st_marks_broken))
+        st_span_leave(result ? ST_DONE : ST_ERROR, -1, 0, 0);
     return result;
 }
 

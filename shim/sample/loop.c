@@ -73,6 +73,12 @@ static void tick(uint64_t now, bool flush)
         *ticket = 0;
 }
 
+static void discard(void)
+{
+    st_drain(shim->head, false);
+    st_threads_discard();
+}
+
 static void work(uint64_t now, bool flush)
 {
     st_session_follow();
@@ -80,7 +86,7 @@ static void work(uint64_t now, bool flush)
     if (recording)
         tick(now, flush);
     else if (shim->attached && !(shim->board && shim->board->recording))
-        st_drain(shim->head, false); /* a recorder that is replacing its daemon gets the backlog instead */
+        discard(); /* a recorder that is replacing its daemon gets the backlog instead */
     loop.was_recording = recording;
 }
 
@@ -133,6 +139,7 @@ void stalltrace_tracer_main(struct st_shim *shared, bool forked)
             watched = shim->thread_count;
         }
         shim->ticking = 0;
+        shim->rounds++;
         if (shim->forking)
             st_futex_wake(&shim->ticking);
         if (may_work && flush) {

@@ -56,6 +56,7 @@ void st_sample_release(struct st_watch *watch);
 
 /* threads.c */
 void st_threads_update(uint64_t now);
+void st_threads_discard(void); /* frees the slots of ended threads while nothing records */
 uint32_t st_threads_report(uint64_t now, bool all);
 
 /* counters.c and census.c */

@@ -44,6 +44,23 @@ static void report_totals(const struct st_thread *thread, struct st_watch *watch
     watch->reported_cpu_ns = cpu;
 }
 
+static void free_slot(struct st_thread *thread, struct st_watch *watch)
+{
+    free(thread->birth);
+    st_proc_close(watch);
+    st_interrupt_release(watch);
+    *watch = (struct st_watch){0};
+    memset((char *)thread + sizeof thread->status, 0, sizeof *thread - sizeof thread->status);
+    thread->status = ST_THREAD_FREE;
+}
+
+void st_threads_discard(void)
+{
+    for (uint32_t i = 0; i < shim->thread_count; i++)
+        if (shim->threads[i].status == ST_THREAD_GONE)
+            free_slot(&shim->threads[i], &st_watches[i]);
+}
+
 void st_threads_update(uint64_t now)
 {
     for (uint32_t i = 0; i < shim->thread_count; i++) {
@@ -61,11 +78,7 @@ void st_threads_update(uint64_t now)
         if (status == ST_THREAD_GONE) {
             st_sample_release(watch);
             report_totals(thread, watch, thread->final_cpu_ns, true);
-            st_proc_close(watch);
-            st_interrupt_release(watch);
-            *watch = (struct st_watch){0};
-            memset((char *)thread + sizeof thread->status, 0, sizeof *thread - sizeof thread->status);
-            thread->status = ST_THREAD_FREE;
+            free_slot(thread, watch);
         }
     }
 }

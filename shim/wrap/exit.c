@@ -5,6 +5,7 @@
 #include "span.h"
 
 #include <signal.h>
+#include <stdarg.h>
 
 static void finish(const char *how, int status)
 {
@@ -29,6 +30,7 @@ __attribute__((destructor)) static void on_exit_handlers_done(void)
     }
 WRAP_EXIT(_exit)
 WRAP_EXIT(_Exit)
+WRAP_EXIT(quick_exit)
 
 #define WRAP_EXEC(name, parameters, arguments) \
     ST_DEFINE(int, name, parameters)           \
@@ -43,6 +45,33 @@ WRAP_EXEC(execvpe, (const char *path, char *const argv[], char *const envp[]), (
 WRAP_EXEC(fexecve, (int fd, char *const argv[], char *const envp[]), (fd, argv, envp))
 WRAP_EXEC(execv, (const char *path, char *const argv[]), (path, argv))
 WRAP_EXEC(execvp, (const char *path, char *const argv[]), (path, argv))
+
+static size_t count_arguments(const char *first, va_list rest)
+{
+    size_t count = 1;
+    for (const char *argument = first; argument; argument = va_arg(rest, const char *))
+        count++;
+    return count;
+}
+
+#define WRAP_EXEC_LIST(name, call)                                       \
+    ST_DEFINE(int, name, (const char *path, char *first, ...))           \
+    {                                                                    \
+        va_list rest;                                                    \
+        va_start(rest, first);                                           \
+        size_t count = count_arguments(first, rest);                     \
+        va_end(rest);                                                    \
+        char *argv[count];                                               \
+        va_start(rest, first);                                           \
+        for (size_t i = 0; i < count; i++)                               \
+            argv[i] = i ? va_arg(rest, char *) : first;                  \
+        int result = call;                                               \
+        va_end(rest);                                                    \
+        return result;                                                   \
+    }
+WRAP_EXEC_LIST(execl, st_wrap_execv(path, argv))
+WRAP_EXEC_LIST(execlp, st_wrap_execvp(path, argv))
+WRAP_EXEC_LIST(execle, st_wrap_execve(path, argv, va_arg(rest, char **)))
 
 /* Crash handlers, PyTorch's among them, end by raising the signal again with its default action. */
 static void before_own_signal(int number)

@@ -7,7 +7,7 @@
 
 static ST_TLS bool just_forked;
 
-/* Also runs for the forks that glibc makes itself (daemon, forkpty), whose children stay untraced. */
+/* Also runs for a fork that no wrapper saw, whose child stays untraced. */
 static void in_child(void)
 {
     st_threads_forget();
@@ -19,25 +19,46 @@ void st_fork_init(void)
     pthread_atfork(NULL, NULL, in_child);
 }
 
-ST_DEFINE(pid_t, fork, (void))
+struct fork {
+    uint64_t began;
+    bool consistent;
+};
+
+static struct fork before_fork(void)
 {
-    if (!st_self)
-        return ST_REAL(fork)();
     int saved = errno;
-    uint64_t began = st_now();
-    bool consistent = st_tracer_before_fork();
+    struct fork fork = {.began = st_now()};
+    fork.consistent = st_tracer_before_fork();
     errno = saved;
-    pid_t child = ST_REAL(fork)();
-    saved = errno;
-    st_tracer_after_fork(child == 0, consistent);
+    return fork;
+}
+
+static void after_fork(struct fork fork, pid_t child)
+{
+    int saved = errno;
+    st_tracer_after_fork(getpid() != st_shim.pid, fork.consistent);
     if (child > 0) {
         uint64_t now = st_now();
-        st_emit(ST_EVENT_fork, &(struct st_fork){.time = now, .child = child, .duration_ns = now - began});
+        st_emit(ST_EVENT_fork, &(struct st_fork){.time = now, .child = child, .duration_ns = now - fork.began});
     }
     just_forked = child > 0;
     errno = saved;
-    return child;
 }
+
+/* glibc's forkpty and daemon do not call fork by its public name. */
+#define WRAP_FORK(name, parameters, arguments)  \
+    ST_DEFINE(pid_t, name, parameters)          \
+    {                                           \
+        if (!st_self || getpid() != st_shim.pid) \
+            return ST_REAL(name) arguments;     \
+        struct fork fork = before_fork();       \
+        pid_t result = ST_REAL(name) arguments; \
+        after_fork(fork, result);               \
+        return result;                          \
+    }
+WRAP_FORK(fork, (void), ())
+WRAP_FORK(forkpty, (int *master, char *name, const void *modes, const void *size), (master, name, modes, size))
+WRAP_FORK(daemon, (int keep_folder, int keep_streams), (keep_folder, keep_streams))
 
 /* After a fork, CPython 3.12 and later count the threads in /proc/self/stat and warn if there are several. This gives
  * them that file without the tracer's threads, or NULL for any other request. */

@@ -104,9 +104,14 @@ bool st_span_enter(struct st_span span)
     return true;
 }
 
+bool st_span_is_open(void)
+{
+    return st_self && st_self->span.phase != ST_PHASE_NONE && st_self->span.phase != ST_PHASE_IDLE;
+}
+
 void st_span_leave(enum st_outcome outcome, int32_t index, int32_t peer, uint32_t samples)
 {
-    if (!st_self || st_self->span.phase == ST_PHASE_NONE || st_self->span.phase == ST_PHASE_IDLE)
+    if (!st_span_is_open())
         return;
     struct st_span ended = st_self->span;
     ended.index = index;

@@ -6,6 +6,7 @@
 
 /* Returns false, and does nothing, inside a span that already accounts for this time: a loader inside a dataset. */
 bool st_span_enter(struct st_span span);
+bool st_span_is_open(void);
 void st_span_leave(enum st_outcome outcome, int32_t index, int32_t peer, uint32_t samples);
 
 /* Makes this thread a worker: all its time so far was set-up, and its time outside spans is idle. */

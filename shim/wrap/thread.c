@@ -11,6 +11,8 @@
 #include <string.h>
 #include <sys/prctl.h>
 
+#define WAKE_EVERY 64
+
 struct launch {
     void *(*routine)(void *);
     void *argument;
@@ -88,6 +90,8 @@ static struct st_thread *claim(void)
         uint32_t count = st_shim.thread_count;
         while (count <= i && !atomic_compare_exchange_weak(&st_shim.thread_count, &count, i + 1))
             ;
+        if (i % WAKE_EVERY == 0) /* many short-lived threads: have the slots of those that ended freed */
+            st_tracer_wake();
         return &st_shim.threads[i];
     }
     if (!atomic_flag_test_and_set(&noted))

@@ -27,6 +27,7 @@ ST_TLS bool st_on_tracer;
 
 static _Atomic uint32_t life;
 static uint64_t launched;
+static _Atomic uint32_t stuck_at; /* the round in which the tracer last outlasted a wait, plus one */
 static st_tracer_main_fn *tracer_main;
 static char tracer_path[PATH_MAX];
 
@@ -127,11 +128,17 @@ void st_tracer_wake(void)
     errno = saved;
 }
 
+/* A tracer that is stuck costs the host one wait, not one at each fork. */
+static bool is_stuck(void)
+{
+    return stuck_at == st_shim.rounds + 1;
+}
+
 static bool running(void)
 {
     if (life == LOADING)
         wait_while(&life, LOADING, launched + LOAD_LIMIT);
-    if (life != RUNNING)
+    if (life != RUNNING || is_stuck())
         return false;
     wait_while(&st_shim.attached, 0, launched + ATTACH_LIMIT);
     return true;
@@ -141,12 +148,15 @@ void st_tracer_flush(void)
 {
     int saved = errno;
     if (st_self && getpid() == st_shim.pid && running()) {
+        uint32_t round = st_shim.rounds;
         uint32_t ticket = ++st_shim.requested;
         uint64_t deadline = st_now() + FLUSH_LIMIT;
         st_tracer_wake();
         for (uint32_t served = st_shim.served; (int32_t)(ticket - served) > 0 && st_now() < deadline;
              served = st_shim.served)
             wait_while(&st_shim.served, served, deadline);
+        if (st_now() >= deadline)
+            stuck_at = round + 1;
     }
     errno = saved;
 }
@@ -183,8 +193,13 @@ bool st_tracer_before_fork(void)
 {
     bool usable = running() || life == ABSENT;
     st_shim.forking++;
-    wait_while(&st_shim.ticking, 1, st_now() + FLUSH_LIMIT);
-    return usable && !st_shim.ticking;
+    uint32_t round = st_shim.rounds;
+    uint64_t deadline = is_stuck() ? 0 : st_now() + FLUSH_LIMIT;
+    wait_while(&st_shim.ticking, 1, deadline);
+    if (st_now() < deadline)
+        return usable; /* `ticking` may rise again, but only for a look at `forking` */
+    stuck_at = round + 1;
+    return false;
 }
 
 void st_tracer_after_fork(bool child, bool consistent)
@@ -197,7 +212,7 @@ void st_tracer_after_fork(bool child, bool consistent)
     st_shim.pid = getpid();
     st_shim.started = st_now();
     st_shim.forking = st_shim.ticking = st_shim.parked = st_shim.census = st_shim.tracer_threads = 0;
-    st_shim.requested = st_shim.served = st_shim.attached = 0;
+    st_shim.requested = st_shim.served = st_shim.attached = stuck_at = 0;
     for (uint32_t i = 0; i < st_shim.step_count; i++)
         st_shim.steps[i].calls = st_shim.steps[i].ns = 0;
     life = ABSENT;
