@@ -52,15 +52,17 @@ static inline const struct stalltrace_api_v1 *stalltrace_api(void)
 
 static inline void stalltrace_wait_begin_at(const char *name, const char *file, unsigned line)
 {
-    if (stalltrace_api()->wait_begin)
-        stalltrace_api()->wait_begin(name, file, line);
+    const struct stalltrace_api_v1 *api = stalltrace_api();
+    if (api->wait_begin)
+        api->wait_begin(name, file, line);
 }
 
 /* The wait is over. `got_batch` is 0 if the loader had no more, which ends its epoch. */
 static inline void stalltrace_wait_end(int got_batch)
 {
-    if (stalltrace_api()->wait_end)
-        stalltrace_api()->wait_end(got_batch);
+    const struct stalltrace_api_v1 *api = stalltrace_api();
+    if (api->wait_end)
+        api->wait_end(got_batch);
 }
 
 #endif

@@ -11,7 +11,8 @@ import weakref
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any, Iterator
+    from collections.abc import Iterator
+    from typing import Any
 
     from native import write_loader
     from probes import as_bytes, callers
@@ -63,7 +64,7 @@ def own_dataset(loader: Any) -> Any:
 
 def calling_site() -> tuple[tuple[str, int], set[str]]:
     """The nearest line of the user's, and the libraries between it and here."""
-    between = set()
+    between: set[str] = set()
     for frame in callers():
         package = str(frame.f_globals.get("__name__")).partition(".")[0]
         if package not in LIBRARIES:

@@ -7,8 +7,9 @@ import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator
     from types import FrameType, ModuleType
-    from typing import Any, Callable, Iterator
+    from typing import Any, Callable
 
     from native import Function, around_probe, as_method, check_frames
 
@@ -73,7 +74,9 @@ class ImportWatcher:
         if name not in patchers:
             return None
         for finder in sys.meta_path:
-            spec = finder.find_spec(name, path, target) if finder is not watcher and hasattr(finder, "find_spec") else None
+            spec = (
+                finder.find_spec(name, path, target) if finder is not watcher and hasattr(finder, "find_spec") else None
+            )
             if spec is None:
                 continue
             if getattr(spec.loader, "name", None) == name:  # a loader made for this module alone

@@ -11,7 +11,8 @@ import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any, Iterator
+    from collections.abc import Iterator
+    from typing import Any
 
     from describe import fields_of, package_of
     from native import Function, as_method, begin_timing, end_timing, find_step, item_probe, step_probe, write_item
@@ -49,14 +50,20 @@ def transforms_of(thing: object, depth: int = 0) -> Iterator[object]:
             inner = list(transforms_of(part, depth + 1))
             if inner:
                 yield from inner
-            elif callable(part) and type(part).__flags__ & HEAP_TYPE and not isinstance(part, (type, functools.partial)):
+            elif (
+                callable(part) and type(part).__flags__ & HEAP_TYPE and not isinstance(part, (type, functools.partial))
+            ):
                 yield part
 
 
 def show_indices(indices: Any) -> str:
     """Whole numbers only: a key of another type may be the job's data."""
     listed = indices if type(indices) in (list, tuple) else [indices]
-    shown = [str(index) for index in listed[:16] if type(index) is int or package_of(index) == "numpy" and not index.shape and index.dtype.kind in "iu"]
+    shown = [
+        str(index)
+        for index in listed[:16]
+        if type(index) is int or package_of(index) == "numpy" and not index.shape and index.dtype.kind in "iu"
+    ]
     return ",".join(shown) + (",…" if shown and len(listed) > 16 else "")
 
 
@@ -71,7 +78,12 @@ class StepTimer:
         self.fetcher_probes = {"collate_fn": step_probe(fetcher.collate_fn, self.step("collate"))}
         self.fetcher_fields = {"collate_fn": fetcher.collate_fn}
         by_sample = type(fetcher).__name__ == "_MapDatasetFetcher" and fetcher.auto_collation
-        if by_sample and not hasattr(type(dataset), "__getitems__") and not hasattr(type(dataset), "__getattr__") and "__getitems__" not in fields_of(dataset):
+        if (
+            by_sample
+            and not hasattr(type(dataset), "__getitems__")
+            and not hasattr(type(dataset), "__getattr__")
+            and "__getitems__" not in fields_of(dataset)
+        ):
             probe = item_probe(functools.partial(operator.getitem, dataset), loader, self.slow_sample)
             self.fetcher_probes["dataset"] = type("Timed", (), {"__getitem__": probe})()
             self.fetcher_fields["dataset"] = dataset
@@ -86,7 +98,9 @@ class StepTimer:
         self.seen.add(id(owner) ^ hash(name))
         function = getattr(owner, name)
         probe = disguise(step_probe(function, self.step(step)), function)
-        self.swaps.append((owner, name, vars(owner).get(name, ABSENT), as_method(probe) if isinstance(owner, type) else probe))
+        self.swaps.append(
+            (owner, name, vars(owner).get(name, ABSENT), as_method(probe) if isinstance(owner, type) else probe)
+        )
 
     def find_steps(self, dataset: object) -> None:
         for module, kind, name in DECODERS:

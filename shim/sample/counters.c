@@ -26,9 +26,11 @@ static int world_size;
 
 static int first_number(const char *const *names, int fallback)
 {
-    for (; *names; names++)
-        if (getenv(*names))
-            return (int)strtol(getenv(*names), NULL, 10);
+    for (; *names; names++) {
+        const char *value = getenv(*names);
+        if (value)
+            return (int)strtol(value, NULL, 10);
+    }
     return fallback;
 }
 

@@ -8,11 +8,11 @@
 struct st_watch {
     pid_t tid;
     int syscall_fd, schedstat_fd; /* 0 until opened */
+    bool courier; /* carries batches to the trainer: a queue's feeder, or the thread that shares descriptors */
+    bool stall_unwound, was_running, follows;
     uintptr_t python_state;
     uint64_t cpu_ns, runqueue_ns, looked_at, active_at, searched_at;
     uint64_t reported_at, reported_cpu_ns, counted_cpu_ns, calls_seen, blocked_since;
-    bool courier; /* carries batches to the trainer: a queue's feeder, or the thread that shares descriptors */
-    bool stall_unwound, was_running, follows;
     uint64_t span_began;
     struct st_sample held; /* a run of like samples, not yet written */
     struct st_interrupter *interrupter;

@@ -54,20 +54,20 @@ static size_t count_arguments(const char *first, va_list rest)
     return count;
 }
 
-#define WRAP_EXEC_LIST(name, call)                                       \
-    ST_DEFINE(int, name, (const char *path, char *first, ...))           \
-    {                                                                    \
-        va_list rest;                                                    \
-        va_start(rest, first);                                           \
-        size_t count = count_arguments(first, rest);                     \
-        va_end(rest);                                                    \
-        char *argv[count];                                               \
-        va_start(rest, first);                                           \
-        for (size_t i = 0; i < count; i++)                               \
-            argv[i] = i ? va_arg(rest, char *) : first;                  \
-        int result = call;                                               \
-        va_end(rest);                                                    \
-        return result;                                                   \
+#define WRAP_EXEC_LIST(name, call)                             \
+    ST_DEFINE(int, name, (const char *path, char *first, ...)) \
+    {                                                          \
+        va_list rest;                                          \
+        va_start(rest, first);                                 \
+        size_t count = count_arguments(first, rest);           \
+        va_end(rest);                                          \
+        char *argv[count];                                     \
+        va_start(rest, first);                                 \
+        for (size_t i = 0; i < count; i++)                     \
+            argv[i] = i ? va_arg(rest, char *) : first;        \
+        int result = call;                                     \
+        va_end(rest);                                          \
+        return result;                                         \
     }
 WRAP_EXEC_LIST(execl, st_wrap_execv(path, argv))
 WRAP_EXEC_LIST(execlp, st_wrap_execvp(path, argv))

@@ -1,4 +1,4 @@
-/* Opening, closing and looking up files and folders. */
+/* Opening and looking up files and folders. */
 #include "call.h"
 #include "lttng.h"
 #include "steps.h"
@@ -96,20 +96,4 @@ ST_DEFINE(int, shm_open, (const char *path, int flags, mode_t mode))
     st_fd_remember(fd, ST_FD_OTHER);
     st_call_close(&call, fd);
     return fd;
-}
-
-/* In a forked child, lttng-ust closes the descriptors that its parent had, and asserts that they were open. */
-ST_DEFINE(int, close, (int fd))
-{
-    if (st_self)
-        st_fd_remember(fd, ST_FD_NONE);
-    int result = ST_REAL(close)(fd);
-    return st_on_tracer ? 0 : result;
-}
-
-ST_DEFINE(int, dup2, (int from, int to))
-{
-    if (st_self)
-        st_fd_remember(to, ST_FD_NONE);
-    return ST_REAL(dup2)(from, to);
 }

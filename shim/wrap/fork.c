@@ -46,15 +46,15 @@ static void after_fork(struct fork fork, pid_t child)
 }
 
 /* glibc's forkpty and daemon do not call fork by its public name. */
-#define WRAP_FORK(name, parameters, arguments)  \
-    ST_DEFINE(pid_t, name, parameters)          \
-    {                                           \
+#define WRAP_FORK(name, parameters, arguments)   \
+    ST_DEFINE(pid_t, name, parameters)           \
+    {                                            \
         if (!st_self || getpid() != st_shim.pid) \
-            return ST_REAL(name) arguments;     \
-        struct fork fork = before_fork();       \
-        pid_t result = ST_REAL(name) arguments; \
-        after_fork(fork, result);               \
-        return result;                          \
+            return ST_REAL(name) arguments;      \
+        struct fork fork = before_fork();        \
+        pid_t result = ST_REAL(name) arguments;  \
+        after_fork(fork, result);                \
+        return result;                           \
     }
 WRAP_FORK(fork, (void), ())
 WRAP_FORK(forkpty, (int *master, char *name, const void *modes, const void *size), (master, name, modes, size))

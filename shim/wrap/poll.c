@@ -11,6 +11,8 @@ static void consider(struct st_call *call, int fd)
 {
     static const int rank[ST_KIND_COUNT] = {[ST_FD_OTHER] = 1, [ST_FD_UNIX] = 2, [ST_FD_PIPE] = 3, [ST_FD_INET] = 4};
     enum st_kind kind = st_fd_kind(fd);
+    if (kind == ST_FD_FILE) /* nobody polls a file: it was opened by name, and is a FIFO or a terminal */
+        kind = st_fd_inspect(fd, NULL);
     if (rank[kind] > rank[call->kind]) {
         call->kind = kind;
         call->fd = fd;
