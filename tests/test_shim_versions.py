@@ -1,0 +1,83 @@
+"""Frames and marks on each CPython and PyTorch, and a note where the version is unknown."""
+
+import pytest
+from shim_support import PROGRAMS, QUIET, Events, program, same_as_untraced, script
+from support import PYTHON, SYSTEM_PYTHON, conda, run
+
+ENVS = ["py3.9", "py3.10", "cur", "py3.13", "py3.14"]
+SOURCE = (PROGRAMS / "epoch.py").read_text().splitlines()
+
+
+def line_of(comment):
+    (number,) = (number for number, line in enumerate(SOURCE, 1) if line.endswith(comment))
+    return number
+
+
+def on_shared_libpython(*flags):
+    name = run([SYSTEM_PYTHON, "-c", "import sysconfig; print(sysconfig.get_config_var('INSTSONAME'))"]).stdout
+    return program("python_main.c", f"-l:{name.strip()}", "-rdynamic", *flags)
+
+
+def check_epoch(trace, python, *arguments):
+    job = trace(script("epoch.py", *arguments, python=python), flags=QUIET)
+    assert job.status == 0, job.stderr
+    events = Events(job.dir)
+    assert not events("note") and len(events("wait", outcome="batch")) == 4
+    sample = max(events("sample", phase="fetch", state="sleep"), key=lambda sample: sample.weight_ms)
+    frames = [(function.split(".")[-1], file, line) for function, file, line in events.frames(sample.stack)]
+    file = str(PROGRAMS / "epoch.py")
+    assert frames[:2] == [("größe", file, line_of("the slow line")), ("__getitem__", file, line_of("its caller"))]
+    assert frames[-1][0] == "_worker_loop"
+
+
+@pytest.mark.parametrize("python", [PYTHON, *(pytest.param(conda(env=env), marks=pytest.mark.conda) for env in ENVS)])
+@pytest.mark.parametrize("importer", ["main", "thread"])
+def test_frames_and_marks(trace, python, importer):
+    check_epoch(trace, python, importer)
+
+
+def test_in_a_venv(trace, tmp_path):
+    run([PYTHON, "-m", "venv", "--without-pip", "--system-site-packages", tmp_path / "venv"], check=True)
+    site = run([PYTHON, "-c", "import torch; print(torch.__path__[0] + '/..')"], check=True).stdout
+    (next((tmp_path / "venv").glob("lib/*/site-packages")) / "torch.pth").write_text(site)
+    check_epoch(trace, tmp_path / "venv" / "bin" / "python")
+
+
+def test_on_a_shared_libpython(trace):
+    job = trace("import time\ntime.sleep(0.5)", python=on_shared_libpython(), flags=QUIET)
+    events = Events(job.dir)
+    assert events.frames(events("sample", state="sleep")[0].stack) == [("<module>", str(job.dir.parent / "job.py"), 2)]
+
+
+def test_an_unknown_cpython_loses_its_frames_with_a_note(trace):
+    job = trace("import time\ntime.sleep(0.5)", python=on_shared_libpython('-DVERSION="3.99.0"'), flags=QUIET)
+    events = Events(job.dir)
+    (note,) = events("note", topic="frames")
+    assert job.status == 0 and "3.99.0" in note.text
+    assert {sample.stack for sample in events("sample", state="sleep")} == {0}
+
+
+def test_an_unknown_pytorch_loses_its_marks_with_a_note(trace, tmp_path):
+    package = tmp_path / "torch" / "utils" / "data"
+    package.mkdir(parents=True)
+    (tmp_path / "torch" / "__init__.py").touch()
+    (package / "dataloader.py").write_text("DataLoader = list")
+    command = [PYTHON, "-Bc", "from torch.utils.data.dataloader import DataLoader; print(DataLoader('ab'))"]
+    job = same_as_untraced(trace, command, {"PYTHONPATH": tmp_path})
+    assert job.stdout == "['a', 'b']\n" and len(Events(job.dir)("note", topic="marks")) == 1
+
+
+def test_marks_that_stop_fitting_leave_no_wait_open(trace):
+    source = """
+        from torch.utils.data import DataLoader
+
+        class Changed(DataLoader):
+            prefetch_factor = property(lambda self: "automatic", lambda self, value: None)
+            _get_iterator = lambda self: iter([1, 2])
+
+        print(list(Changed([0], num_workers=1)), len(list(DataLoader(range(3), num_workers=1))))
+        """
+    job = trace(source, flags=QUIET)
+    events = Events(job.dir)
+    assert (job.stdout, job.stderr) == ("[1, 2] 3\n", "") and events("note", topic="marks")
+    assert events("wait")[-1].outcome == "done"
