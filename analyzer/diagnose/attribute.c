@@ -1,0 +1,441 @@
+/* The rules are those of docs/how-it-works.md, in their order. */
+#include "diagnose/attribute.h"
+
+#include <string.h>
+
+#define OUTLIER 4 /* times the median fetch */
+#define NOTICEABLE_S 0.005
+#define KEEPS_UP 1.1    /* workers whose mean rate is within this of the loop's */
+#define BURST_STEP 0.25 /* a step shorter than this share of the mean is none */
+#define OWN_LOAD 0.7    /* workers that use this share of the cores are queueing behind each other */
+#define THROTTLED 0.25  /* of the time that one worker queued */
+
+#define CAUSE_NAME(name) #name,
+const char *const cause_names[CAUSE_COUNT] = {CAUSES(CAUSE_NAME)};
+
+struct pass {
+    struct attribution *result;
+    const struct model *model;
+    const struct loader *loader;
+    const struct wait *wait;
+    double seconds[CAUSE_COUNT]; /* of the current wait */
+    double *waited_before;       /* each wait: the sum of those before it */
+    uint64_t epoch_begin, epoch_middle;
+    uint32_t burst;
+    bool rested; /* the step before this burst was long enough for the workers to fill their queues */
+};
+
+static const struct wait *wait_at(const struct pass *pass, guint index)
+{
+    return &g_array_index(pass->loader->waits, struct wait, index);
+}
+
+static double waited_until(const struct pass *pass, uint64_t time)
+{
+    guint low = 0;
+    for (guint high = pass->loader->waits->len; low + 1 < high;) {
+        guint middle = low + (high - low) / 2;
+        if (wait_at(pass, middle)->begin > time)
+            high = middle;
+        else
+            low = middle;
+    }
+    return pass->waited_before[low] + seconds_between(wait_at(pass, low)->begin, MIN(time, wait_at(pass, low)->end));
+}
+
+static bool sighting_shows(const struct sighting *sighting, int part)
+{
+    if (part == PART_COUNT)
+        return true;
+    if ((part == PART_GC) != (sighting->aside == ST_ASIDE_GC))
+        return false;
+    return sighting->state == (part == ST_RUNQUEUE ? ST_CPU : part_state(part));
+}
+
+/* Charges seconds that waited for one part of a span, or for all of it if `part` is PART_COUNT. */
+static void charge_work(struct pass *pass, enum cause cause, double seconds, const struct work *work, int part)
+{
+    if (seconds <= 0)
+        return;
+    struct charge *charge = &pass->result->charges[cause];
+    const struct sighting *sightings =
+        work->sightings ? &g_array_index(pass->model->sightings, struct sighting, work->first_sighting) : NULL;
+    double seen = 0;
+    pass->seconds[cause] += seconds;
+    charge->longest_fetch_s = MAX(charge->longest_fetch_s, seconds_between(work->begin, work->end));
+    for (guint i = 0; i < work->sightings; i++)
+        seen += sighting_shows(&sightings[i], part) ? sightings[i].seconds : 0;
+    for (guint i = 0; i < work->sightings && seen > 0; i++)
+        if (sighting_shows(&sightings[i], part))
+            profile_add(&charge->stacks, sightings[i].stack, sightings[i].state, seconds * sightings[i].seconds / seen);
+}
+
+static enum cause cause_of_part(const struct pass *pass, int part)
+{
+    static const enum cause causes[PART_COUNT] = {
+        [ST_CPU] = CAUSE_worker_cpu,      [ST_STORAGE] = CAUSE_storage,
+        [ST_NETWORK] = CAUSE_network,     [ST_LOCK] = CAUSE_lock,
+        [ST_SLEEP] = CAUSE_sleep,         [ST_SUBPROCESS] = CAUSE_subprocess,
+        [ST_HANDOFF] = CAUSE_handoff,     [PART_GC] = CAUSE_gc,
+        [PART_SNAPSHOT] = CAUSE_snapshot, [PART_OTHER_THREAD] = CAUSE_worker_cpu,
+    };
+    enum cause queueing = pass->result->queueing;
+    return part == ST_RUNQUEUE || (part == PART_OTHER_THREAD && queueing == CAUSE_too_many_threads) ? queueing
+                                                                                                    : causes[part];
+}
+
+/* Rule 5. The collector and the run queue claim first, as far as being rid of them would have ended the waiting. */
+static void charge_states(struct pass *pass, double seconds, const struct work *work)
+{
+    double parts[PART_COUNT];
+    double claimed = 0;
+    double others = 0;
+    bool claims[PART_COUNT];
+    work_parts(work, parts);
+    for (int part = 0; part < PART_COUNT; part++) {
+        claims[part] = part == PART_GC || (cause_of_part(pass, part) == pass->result->queueing &&
+                                           pass->result->queueing != CAUSE_worker_cpu);
+        *(claims[part] ? &claimed : &others) += parts[part];
+    }
+    double waited = MAX(waited_until(pass, work->end) - waited_until(pass, work->begin), seconds);
+    double first = others <= 0 ? seconds : seconds * MIN(claimed / waited, 1);
+    if (claimed + others <= 0)
+        pass->seconds[CAUSE_unknown] += seconds;
+    for (int part = 0; part < PART_COUNT; part++)
+        if (parts[part] > 0)
+            charge_work(pass, cause_of_part(pass, part),
+                        claims[part] ? first * parts[part] / claimed : (seconds - first) * parts[part] / others, work,
+                        part);
+}
+
+struct colleagues {
+    uint32_t exhausted; /* with most of the epoch to go */
+    uint32_t ahead;     /* idle, with a later batch finished */
+};
+
+static struct colleagues look_around(const struct pass *pass, const struct process *process, const struct work *fetch,
+                                     uint64_t time)
+{
+    struct colleagues found = {0, 0};
+    EACH(struct worker, worker, pass->loader->workers) {
+        const struct process *other = worker_life_at(worker, time);
+        guint next = other && other != process ? first_work_ending_after(other, time) : 0;
+        if (!next)
+            continue;
+        const struct work *last = &g_array_index(other->works, struct work, next - 1);
+        bool idle = next == other->works->len || last[1].begin > time;
+        if (last->phase == ST_PHASE_EXIT && next > 1)
+            last--;
+        found.exhausted +=
+            last->outcome == ST_EXHAUSTED && last->end >= pass->epoch_begin && last->end <= pass->epoch_middle;
+        found.ahead += idle && last->outcome == ST_BATCH && last->index > fetch->index;
+    }
+    return found;
+}
+
+/* Rule 4, then rule 5. */
+static void charge_fetch(struct pass *pass, const struct process *process, const struct work *fetch, uint64_t end,
+                         double seconds)
+{
+    const struct load *load = &pass->result->load;
+    const struct st_loader *options = &pass->loader->options;
+    double length = seconds_between(fetch->begin, fetch->end);
+    if (fetch->outcome == ST_EXHAUSTED) {
+        charge_work(pass, CAUSE_teardown, seconds, fetch, PART_COUNT);
+        return;
+    }
+    if (is_first_fetch(process, fetch) && fetch->outcome == ST_BATCH) {
+        double waited = MAX(waited_until(pass, fetch->end) - waited_until(pass, fetch->begin), seconds);
+        double excess = seconds * CLAMP((length - load->median_fetch_s) / waited, 0, 1);
+        charge_work(pass, CAUSE_first_batch, excess, fetch, PART_COUNT);
+        seconds -= excess;
+        length = MIN(length, load->median_fetch_s);
+    }
+    bool outlier = length > OUTLIER * load->median_fetch_s + NOTICEABLE_S;
+    struct colleagues others = options->iterable || pass->loader->inferred || outlier
+                                   ? look_around(pass, process, fetch, end - 1)
+                                   : (struct colleagues){0, 0};
+    bool for_lock = fetch->parts[ST_LOCK] == UINT16_MAX;
+    bool keeps_up = load->mean_fetch_s < KEEPS_UP * load->step_s * options->num_workers;
+    if (others.exhausted && 2 * others.exhausted >= options->num_workers) {
+        pass->result->most_exhausted = MAX(pass->result->most_exhausted, others.exhausted);
+        charge_work(pass, CAUSE_idle_workers, seconds, fetch, PART_COUNT);
+    } else if (outlier && !for_lock && others.ahead && options->in_order && fetch->outcome == ST_BATCH) {
+        charge_work(pass, CAUSE_head_of_line, seconds, fetch, PART_COUNT);
+    } else if (keeps_up && !outlier && pass->rested && pass->burst > 1) {
+        pass->result->longest_burst = MAX(pass->result->longest_burst, pass->burst);
+        charge_work(pass, CAUSE_shallow_prefetch, seconds, fetch, PART_COUNT);
+    } else if (seconds > 0) {
+        charge_states(pass, seconds, fetch);
+    }
+}
+
+/* Rule 3, up to the end of the awaited fetch. */
+static void follow(struct pass *pass, const struct process *process, uint64_t begin, uint64_t end)
+{
+    for (guint i = first_work_ending_after(process, begin); begin < end; i++) {
+        const struct work *work = i < process->works->len ? &g_array_index(process->works, struct work, i) : NULL;
+        uint64_t from = work ? CLAMP(work->begin, begin, end) : end;
+        uint64_t to = work ? MIN(work->end, end) : end;
+        bool complete = work && !process->lost && !process->counters.dropped;
+        enum cause between = work && (work->phase == ST_PHASE_SETUP || work->phase == ST_PHASE_OPEN)
+                                 ? CAUSE_worker_startup
+                             : complete ? CAUSE_handoff
+                                        : CAUSE_unknown;
+        pass->seconds[between] += loader_exposure(pass->loader, begin, from);
+        double seconds = loader_exposure(pass->loader, from, to);
+        if (seconds > 0 && work->phase == ST_PHASE_FETCH)
+            charge_fetch(pass, process, work, to, seconds);
+        else if (seconds > 0)
+            charge_work(pass,
+                        work->phase == ST_PHASE_SETUP  ? CAUSE_worker_startup
+                        : work->phase == ST_PHASE_OPEN ? CAUSE_first_batch
+                                                       : CAUSE_teardown,
+                        seconds, work, PART_COUNT);
+        begin = MAX(from, to);
+    }
+}
+
+/* Rule 3, after the fetch. The threads that hand a batch over need the GIL, which the next fetch holds while it runs.
+ */
+static void hand_over(struct pass *pass, const struct process *process, uint64_t begin, uint64_t end)
+{
+    double left = loader_exposure(pass->loader, begin, end);
+    double own = MIN(pass->wait->cpu_s - pass->wait->sampler_s, left);
+    for (guint i = first_work_ending_after(process, begin); i < process->works->len && left > own; i++) {
+        const struct work *work = &g_array_index(process->works, struct work, i);
+        double parts[PART_COUNT];
+        if (work->begin >= end)
+            break;
+        work_parts(work, parts);
+        double holding =
+            parts[ST_CPU] + parts[ST_RUNQUEUE] + parts[PART_GC] + parts[PART_SNAPSHOT] + parts[PART_OTHER_THREAD];
+        if (work->phase != ST_PHASE_FETCH || holding <= 0)
+            continue;
+        double overlap = loader_exposure(pass->loader, MAX(begin, work->begin), MIN(end, work->end));
+        double seconds = MIN(overlap * holding / seconds_between(work->begin, work->end), left - MAX(own, 0));
+        if (seconds > 0)
+            charge_fetch(pass, process, work, MIN(end, work->end), seconds);
+        left -= MAX(seconds, 0);
+    }
+    pass->seconds[CAUSE_handoff] += left;
+}
+
+/* A stream's loop also waits to hear that a worker has no more, and a wait that failed has no fetch of its own. */
+static const struct work *last_answer(const struct pass *pass, uint64_t after, uint64_t end, struct process **process)
+{
+    const struct work *latest = NULL;
+    EACH(struct worker, worker, pass->loader->workers) {
+        struct process *life = worker_life_at(worker, end);
+        for (guint i = life ? first_work_ending_after(life, after) : 0; life && i < life->works->len; i++) {
+            const struct work *work = &g_array_index(life->works, struct work, i);
+            if (work->end > end)
+                break;
+            bool earlier = pass->wait->outcome != ST_BATCH || work->index < pass->wait->index;
+            if (work->outcome == ST_EXHAUSTED && earlier && (!latest || work->end > latest->end)) {
+                latest = work;
+                *process = life;
+            }
+        }
+    }
+    return latest;
+}
+
+static void charge_next(struct pass *pass, uint64_t begin, uint64_t end)
+{
+    struct process *process = NULL;
+    const struct work *fetch = wait_fetch(pass->model, pass->wait, &process);
+    uint64_t ready = fetch ? MAX(fetch->end, begin) : begin;
+    bool ends_epoch = pass->wait->outcome == ST_DONE || pass->wait->outcome == ST_EXHAUSTED;
+    if (ends_epoch)
+        fetch = NULL;
+    if ((fetch || ends_epoch) && pass->loader->options.iterable && seconds_between(ready, end) > NOTICEABLE_S) {
+        const struct work *answer = last_answer(pass, ready, end, &process);
+        fetch = answer ? answer : fetch;
+    }
+    if (fetch) {
+        ready = CLAMP(fetch->end, begin, end);
+        follow(pass, process, begin, ready);
+        hand_over(pass, process, ready, end);
+    } else if (process && !ends_epoch && pass->wait->outcome != ST_BATCH) {
+        follow(pass, process, begin, end);
+    } else {
+        pass->seconds[ends_epoch ? CAUSE_teardown : CAUSE_unknown] += loader_exposure(pass->loader, begin, end);
+    }
+}
+
+/* Rule 2, for starting and ending workers: the training thread's seconds, with the workers' stacks of that time. */
+static void charge_with_workers(struct pass *pass, enum cause cause, uint64_t begin, uint64_t end)
+{
+    double left = loader_exposure(pass->loader, begin, end);
+    double share = left > 0 ? left / seconds_between(begin, end) / pass->loader->workers->len : 0;
+    EACH(struct worker, worker, pass->loader->workers) {
+        const struct process *life = worker_life_at(worker, end);
+        for (guint i = life ? first_work_ending_after(life, begin) : 0; life && i < life->works->len; i++) {
+            const struct work *work = &g_array_index(life->works, struct work, i);
+            if (work->begin >= end)
+                break;
+            double seconds = share * seconds_between(MAX(begin, work->begin), MIN(end, work->end));
+            charge_work(pass, cause, seconds, work, PART_COUNT);
+            left -= seconds;
+        }
+    }
+    pass->seconds[cause] += MAX(left, 0);
+}
+
+/* Persistent workers are not started again: iter() waits for them to finish what an abandoned epoch asked for. */
+static enum cause cause_of_iter(const struct pass *pass)
+{
+    const struct process *life =
+        worker_life_at(&g_array_index(pass->loader->workers, struct worker, 0), pass->wait->end);
+    if (!pass->loader->options.persistent_workers || !life || life->life.begin >= pass->wait->begin)
+        return CAUSE_worker_startup;
+    guint next = first_work_ending_after(life, pass->wait->begin);
+    bool stale = next < life->works->len && g_array_index(life->works, struct work, next).phase == ST_PHASE_FETCH;
+    return stale ? CAUSE_teardown : CAUSE_first_batch;
+}
+
+/* Workers that are threads have no fetches to follow, so a wait is split by their sampled states as a whole. */
+static void charge_threads(struct pass *pass, double seconds)
+{
+    double states[STATE_COUNT] = {0};
+    double busy = 0;
+    EACH(struct worker, worker, pass->loader->workers)
+        worker_states(pass->model, worker, states, (struct interval){0, 0}, NULL, 0);
+    for (int state = 0; state < ST_IDLE; state++)
+        busy += states[state];
+    for (int state = 0; state < ST_IDLE; state++)
+        pass->seconds[cause_of_part(pass, state)] += busy > 0              ? seconds * states[state] / busy
+                                                     : state == ST_UNKNOWN ? seconds
+                                                                           : 0;
+}
+
+static uint64_t take_own_work(struct pass *pass, enum cause cause, double seconds, uint64_t end)
+{
+    uint64_t begin = end - MIN((uint64_t)(seconds * 1e9), end - pass->wait->begin);
+    pass->seconds[cause] += loader_exposure(pass->loader, begin, end);
+    return begin;
+}
+
+static void charge_wait(struct pass *pass)
+{
+    const struct wait *wait = pass->wait;
+    const struct loader *loader = pass->loader;
+    if (!loader->workers->len) {
+        pass->seconds[loader->described ? CAUSE_no_workers : CAUSE_unknown] =
+            loader_exposure(loader, wait->begin, wait->end);
+        return;
+    }
+    uint64_t end = take_own_work(pass, CAUSE_sampler, wait->sampler_s, wait->end);
+    end = take_own_work(pass, CAUSE_snapshot, wait->snapshot_s, end);
+    if (g_array_index(loader->workers, struct worker, 0).thread)
+        charge_threads(pass, loader_exposure(loader, wait->begin, end));
+    else if (wait->phase == ST_PHASE_NEXT)
+        charge_next(pass, wait->begin, end);
+    else
+        charge_with_workers(pass, wait->phase == ST_PHASE_ITER ? cause_of_iter(pass) : CAUSE_teardown, wait->begin,
+                            end);
+}
+
+static enum cause cause_of_queueing(const struct load *load, const struct loader *loader)
+{
+    double queued = load->fetch_parts[ST_RUNQUEUE] / MAX(loader->workers->len, 1);
+    double lifetime = load->worker_wall_s / MAX(loader->workers->len, 1);
+    double use = lifetime > 0 && load->allowed_cpus
+                     ? load->worker_cpu_s / MIN(lifetime, loader->loop_s) / load->allowed_cpus
+                     : 0;
+    if (load->quota > 0 && load->throttled_s > THROTTLED * queued)
+        return CAUSE_cpu_throttled;
+    if (load->threads * loader->workers->len > 2 * load->allowed_cpus && load->pool_queue_s > load->worker_wall_s)
+        return CAUSE_too_many_threads;
+    if (load->allowed_cpus && load->allowed_cpus < load->machine_cpus && use > OWN_LOAD)
+        return CAUSE_cpu_affinity;
+    return use > OWN_LOAD || !load->lives ? CAUSE_worker_cpu : CAUSE_cpu_contention;
+}
+
+static void follow_rhythm(struct pass *pass, guint index)
+{
+    const struct wait *wait = wait_at(pass, index);
+    const struct load *load = &pass->result->load;
+    if (!index || wait[-1].epoch != wait->epoch) {
+        guint end = index;
+        while (end < pass->loader->waits->len && wait_at(pass, end)->epoch == wait->epoch)
+            end++;
+        pass->epoch_begin = wait->begin;
+        pass->epoch_middle = wait_at(pass, index + (end - index) / 2)->end;
+        pass->burst = 0;
+        pass->rested = false;
+        return;
+    }
+    double step = seconds_between(wait[-1].end, wait->begin);
+    if (step >= BURST_STEP * load->step_s) {
+        pass->burst = 0;
+        pass->rested = step > load->median_fetch_s * MAX(pass->loader->options.prefetch_factor, 1);
+    }
+    pass->burst++;
+}
+
+/* The training thread's own stacks explain what it did itself. */
+static void add_own_stacks(struct attribution *result)
+{
+    const struct loader *loader = result->loader;
+    profile_merge(&result->charges[CAUSE_sampler].stacks, loader->sampler_stacks, 1);
+    profile_merge(&result->charges[CAUSE_snapshot].stacks, loader->snapshot_stacks, 1);
+    if (!loader->workers->len) {
+        profile_merge(&result->charges[CAUSE_no_workers].stacks, loader->sampler_stacks, 1);
+        for (int phase = 0; phase < ST_PHASE_COUNT; phase++)
+            profile_merge(&result->charges[CAUSE_no_workers].stacks, loader->phase_stacks[phase], 1);
+    }
+    if (!result->charges[CAUSE_worker_startup].stacks)
+        profile_merge(&result->charges[CAUSE_worker_startup].stacks, loader->phase_stacks[ST_PHASE_ITER], 1);
+    g_autoptr(GArray) receiving = profile_entries(loader->phase_stacks[ST_PHASE_NEXT]);
+    EACH(struct profile_entry, entry, receiving)
+        if (entry->state == ST_CPU || entry->state == ST_NETWORK) /* not the poll for the next message */
+            profile_add(&result->charges[CAUSE_handoff].stacks, entry->stack, ST_HANDOFF, entry->seconds);
+}
+
+static void add_thread_stacks(struct pass *pass)
+{
+    EACH(struct worker, worker, pass->loader->workers) {
+        g_autoptr(GArray) entries = profile_entries(worker->thread ? worker->thread->outside : NULL);
+        EACH(struct profile_entry, entry, entries)
+            if (entry->state != ST_IDLE)
+                profile_add(&pass->result->charges[cause_of_part(pass, entry->state)].stacks, entry->stack,
+                            entry->state, entry->seconds);
+    }
+}
+
+void attribute(struct attribution *into, const struct model *model, const struct loader *loader,
+               wait_observer *observer, void *user)
+{
+    *into = (struct attribution){.model = model, .loader = loader};
+    load_measure(&into->load, model, loader);
+    into->queueing = cause_of_queueing(&into->load, loader);
+    g_autofree double *waited_before = g_new0(double, loader->waits->len + 1);
+    struct pass pass = {.result = into, .model = model, .loader = loader, .waited_before = waited_before};
+    for (guint i = 0; i < loader->waits->len; i++)
+        waited_before[i + 1] = waited_before[i] + seconds_between(wait_at(&pass, i)->begin, wait_at(&pass, i)->end);
+
+    for (guint i = 0; i < loader->waits->len; i++) {
+        pass.wait = wait_at(&pass, i);
+        follow_rhythm(&pass, i);
+        if (pass.wait->outcome == ST_REPLAY)
+            continue;
+        memset(pass.seconds, 0, sizeof pass.seconds);
+        charge_wait(&pass);
+        for (int cause = 0; cause < CAUSE_COUNT; cause++) {
+            into->charges[cause].seconds += pass.seconds[cause];
+            into->charges[cause].waits += pass.seconds[cause] > 0;
+        }
+        if (observer)
+            observer(user, pass.wait, pass.seconds);
+    }
+    add_own_stacks(into);
+    add_thread_stacks(&pass);
+}
+
+void attribution_clear(struct attribution *attribution)
+{
+    for (int cause = 0; cause < CAUSE_COUNT; cause++)
+        profile_clear(&attribution->charges[cause].stacks);
+}

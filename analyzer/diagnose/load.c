@@ -1,0 +1,125 @@
+#include "diagnose/load.h"
+
+#include <math.h>
+
+#define USABLE_CORE 0.35 /* less than this free is none */
+#define MOST_GROWTH 4    /* a trace says too little about more than this many times the workers */
+
+bool is_first_fetch(const struct process *process, const struct work *work)
+{
+    return work != (const struct work *)(void *)process->works->data && work[-1].phase != ST_PHASE_FETCH;
+}
+
+static int ascending(const void *one, const void *other)
+{
+    return ORDER(*(const float *)one, *(const float *)other);
+}
+
+static void add_fetches(struct load *load, const struct process *process, GArray *lengths)
+{
+    EACH(struct work, work, process->works) {
+        float seconds = (float)seconds_between(work->begin, work->end);
+        double parts[PART_COUNT];
+        load->setup_s += work->phase == ST_PHASE_SETUP ? seconds : 0;
+        if (work->phase != ST_PHASE_FETCH || work->outcome != ST_BATCH)
+            continue;
+        work_parts(work, parts);
+        for (int part = 0; part < PART_COUNT; part++)
+            load->fetch_parts[part] += parts[part];
+        load->fetches++;
+        load->mean_fetch_s += seconds;
+        load->longest_fetch_s = MAX(load->longest_fetch_s, seconds);
+        if (!is_first_fetch(process, work))
+            g_array_append_val(lengths, seconds);
+    }
+}
+
+static void add_bytes(struct load *load, const struct process *process)
+{
+    load->disk_bytes += process->counters.disk_bytes;
+    EACH_POINTER(struct thread, thread, process->threads) {
+        load->storage_bytes += thread->totals.storage_bytes;
+        load->network_bytes += thread->totals.network_bytes;
+    }
+}
+
+static void add_life(struct load *load, const struct process *process)
+{
+    load->lives++;
+    load->worker_cpu_s += (double)process->counters.cpu_ns / 1e9;
+    load->worker_wall_s += seconds_between(process->life.begin, process->life.end);
+    load->allowed_cpus = MAX(load->allowed_cpus, process->most_cpus);
+    load->threads = MAX(load->threads, process->threads->len);
+    add_bytes(load, process);
+    EACH_POINTER(struct thread, thread, process->threads)
+        load->pool_queue_s += thread->tid != process->pid ? (double)thread->totals.runqueue_ns / 1e9 : 0;
+}
+
+static void measure_cores(struct load *load, const struct loader *loader)
+{
+    const struct process *trainer = loader->process;
+    const struct st_counters *before = trainer->before_loops.time ? &trainer->before_loops : &trainer->first_counters;
+    const struct st_counters *after =
+        trainer->after_loops.time > before->time ? &trainer->after_loops : &trainer->counters;
+    double elapsed = seconds_between(before->time, after->time);
+    load->machine_cpus = trainer->machine_cpus;
+    /* Workers that are pinned to a core each may still use all of the trainer's together. */
+    bool spread =
+        load->allowed_cpus && loader->loop_s > 0 && load->worker_cpu_s / loader->loop_s > 1.2 * load->allowed_cpus;
+    if (!load->allowed_cpus || spread)
+        load->allowed_cpus = after->allowed_cpus;
+    load->quota = after->quota_millicpus / 1e3;
+    load->cores = load->quota > 0 ? MIN(load->quota, load->allowed_cpus) : load->allowed_cpus;
+    load->throttled_s = seconds_between(before->throttled_ns, after->throttled_ns);
+    if (elapsed <= 0 || loader->loop_s <= 0)
+        return;
+    /* The counters' interval is longer than the loops, and the trainer is taken to have been busy for the excess. */
+    double excess = MAX(elapsed - loader->loop_s, 0);
+    double trainer_cpu = seconds_between(before->cpu_ns, after->cpu_ns);
+    load->trainer_cores = MAX(trainer_cpu - excess, trainer_cpu * loader->loop_s / elapsed / 4) / loader->loop_s;
+    double unused = load->cores - load->trainer_cores - load->worker_cpu_s / loader->loop_s;
+    load->free_cores = MAX(MIN(unused, seconds_between(before->idle_ns, after->idle_ns) / elapsed), 0);
+}
+
+void load_measure(struct load *load, const struct model *model, const struct loader *loader)
+{
+    (void)model;
+    g_autoptr(GArray) lengths = g_array_new(FALSE, FALSE, sizeof(float));
+    *load = (struct load){0};
+    EACH(struct worker, worker, loader->workers)
+        EACH_POINTER(struct process, process, worker->lives) {
+            add_fetches(load, process, lengths);
+            add_life(load, process);
+        }
+    if (!load->lives) {
+        add_bytes(load, loader->process);
+        load->fetches = loader->batches;
+        for (int part = 0; part < PART_COUNT; part++) {
+            load->fetch_parts[part] = loader->own_parts[part];
+            load->mean_fetch_s += loader->own_parts[part];
+        }
+    }
+    load->mean_fetch_s /= (double)MAX(load->fetches, 1);
+    load->setup_s /= (double)MAX(load->lives, 1);
+    if (lengths->len)
+        qsort(lengths->data, lengths->len, sizeof(float), ascending);
+    load->median_fetch_s = lengths->len ? g_array_index(lengths, float, lengths->len / 2) : load->mean_fetch_s;
+    load->step_s = MAX(loader->loop_s - loader->wait_s, 0) / (double)MAX(loader->batches, 1);
+    measure_cores(load, loader);
+}
+
+uint32_t load_useful_workers(const struct load *load, const struct loader *loader)
+{
+    double now = loader->options.num_workers;
+    double fetching = load->mean_fetch_s * (double)load->fetches;
+    double busy = load->lives ? load->worker_cpu_s : load->fetch_parts[ST_CPU] + load->fetch_parts[PART_GC];
+    double cores_each = fetching > 0 ? MAX(busy / fetching, 0.05) : 1;
+    double free = load->free_cores + (load->lives || loader->loop_s <= 0 ? 0 : busy / loader->loop_s);
+    if (load->free_cores < USABLE_CORE || fetching <= 0)
+        return (uint32_t)now;
+    double needed = ceil(load->mean_fetch_s / MAX(load->step_s, 1e-4));
+    double most = MIN(now + floor(free / cores_each + 1 - USABLE_CORE * 2), MAX(MOST_GROWTH * now, load->cores));
+    if (loader->options.shards)
+        most = MIN(most, loader->options.shards);
+    return (uint32_t)MAX(MIN(needed, most), now);
+}

@@ -1,0 +1,33 @@
+/* A loader's figures as a whole: its typical fetch and step, and what its workers did with their time and cores. */
+#ifndef DIAGNOSE_LOAD_H
+#define DIAGNOSE_LOAD_H
+
+#include "model/model.h"
+
+struct load {
+    uint64_t fetches, lives;
+    double median_fetch_s, mean_fetch_s, longest_fetch_s; /* the median leaves out each epoch's first */
+    double step_s;                                        /* mean time between waits */
+    double fetch_parts[PART_COUNT];                       /* seconds, over all fetches */
+    double setup_s;                                       /* mean */
+
+    double cores; /* that affinity and cgroup allow; 0 if unknown */
+    uint32_t allowed_cpus, machine_cpus;
+    double quota, throttled_s;
+    double worker_cpu_s, worker_wall_s; /* all threads of all workers */
+    double trainer_cores;               /* in use during the loops */
+    double free_cores;
+    uint32_t threads;    /* of the worker that has most */
+    double pool_queue_s; /* that the workers' other threads spent in the run queue */
+    uint64_t disk_bytes, storage_bytes, network_bytes;
+};
+
+void load_measure(struct load *load, const struct model *model, const struct loader *loader);
+
+/* The first fetch after iter(dataset) or the worker's set-up. */
+bool is_first_fetch(const struct process *process, const struct work *work);
+
+/* The fewest workers that would keep up with the loop and fit the free cores; no more than now if none is free. */
+uint32_t load_useful_workers(const struct load *load, const struct loader *loader);
+
+#endif

@@ -1,0 +1,167 @@
+/* Completes each loader once all events are in: its workers, its loops, and what its waits cost the training thread. */
+#include "model/builder.h"
+
+#define MAX_WORKERS 4096
+#define PAUSE "between cells"
+
+static int by_start(const void *one, const void *other)
+{
+    return ORDER((*(struct process *const *)one)->life.begin, (*(struct process *const *)other)->life.begin);
+}
+
+static struct worker *worker_of(struct loader *loader, int32_t id)
+{
+    while (loader->workers->len <= (guint)id) {
+        struct worker worker = {.id = (int32_t)loader->workers->len, .lives = g_ptr_array_new()};
+        g_array_append_val(loader->workers, worker);
+    }
+    return &g_array_index(loader->workers, struct worker, id);
+}
+
+static void find_workers(struct model *model, struct loader *loader)
+{
+    g_autoptr(GHashTable) hired = g_hash_table_new(NULL, NULL);
+    loader->options.num_workers = MIN(loader->options.num_workers, MAX_WORKERS);
+    if (loader->options.num_workers)
+        worker_of(loader, (int32_t)loader->options.num_workers - 1);
+    EACH(struct st_worker, hiring, loader->hirings) {
+        if (hiring->worker < 0 || hiring->worker >= MAX_WORKERS)
+            continue;
+        struct process *process = model_process_at(model, hiring->worker_pid, hiring->time);
+        if (!process) /* it left no event, but the trainer's still tell which batches were its own */
+            process = process_new(model, hiring->worker_pid, hiring->time);
+        if (g_hash_table_add(hired, process))
+            g_ptr_array_add(worker_of(loader, hiring->worker)->lives, process);
+    }
+    EACH(struct worker, worker, loader->workers)
+        g_ptr_array_sort(worker->lives, by_start);
+    /* A program that marks its waits through the C API has threads for workers. */
+    if (g_str_equal(loader->options.framework, "c-api"))
+        EACH_POINTER(struct thread, thread, loader->process->threads)
+            if (thread != loader->thread && thread->timeline && thread->totals.cpu_ns &&
+                loader->workers->len < MAX_WORKERS)
+                worker_of(loader, (int32_t)loader->workers->len)->thread = thread;
+    loader->options.num_workers = loader->workers->len;
+}
+
+/* A thread drains the loader for another if it has woken the main thread during the loop, or itself waits for room. */
+static void find_exposure(struct model *model, struct loader *loader)
+{
+    const struct thread *trainer = loader->process->threads->pdata[0];
+    uint64_t last = g_array_index(loader->waits, struct wait, loader->waits->len - 1).end;
+    if (loader->thread == trainer)
+        return;
+    EACH(struct wait, blocked, trainer->blocked) {
+        loader->in_background |= blocked->peer == loader->thread->tid && blocked->end < last;
+        intervals_add(loader->exposed, blocked->begin, blocked->end);
+    }
+    intervals_unite(loader->exposed);
+    g_autoptr(GArray) entries = profile_entries(loader->thread->steps);
+    double putting = 0;
+    EACH(struct profile_entry, entry, entries) {
+        struct frame frames[MAX_FRAMES];
+        for (int i = frames_expand(model->frames, entry->stack, frames); i-- > 0;)
+            putting += frame_is(&frames[i], "put", "/queue.py") ? entry->seconds : 0;
+    }
+    loader->in_background |= putting > profile_seconds(loader->thread->steps) / 2;
+}
+
+static int by_epoch(const void *one, const void *other)
+{
+    const struct wait *first = *(struct wait *const *)one;
+    const struct wait *second = *(struct wait *const *)other;
+    return first->epoch != second->epoch ? ORDER(first->epoch, second->epoch) : ORDER(first->begin, second->begin);
+}
+
+static int by_time(const void *one, const void *other)
+{
+    return ORDER(((const struct wait *)one)->begin, ((const struct wait *)other)->begin);
+}
+
+/* An epoch's loop runs from iter() to its last wait. A shutdown long after the last step, of an iterator that was
+ * merely kept, adds only its own time. */
+static void find_loops(struct loader *loader)
+{
+    g_autoptr(GPtrArray) waits = g_ptr_array_sized_new(loader->waits->len);
+    EACH(struct wait, wait, loader->waits)
+        g_ptr_array_add(waits, wait);
+    g_ptr_array_sort(waits, by_epoch);
+    struct interval loop = {0, 0};
+    const struct wait *previous = NULL;
+    uint64_t longest_step = 0;
+    bool counted = false;
+    EACH_POINTER(struct wait, wait, waits) {
+        bool same_epoch = previous && previous->epoch == wait->epoch;
+        uint64_t step = same_epoch ? start_of(wait->begin, previous->end) : 0;
+        bool abandoned = same_epoch && wait->phase == ST_PHASE_SHUTDOWN &&
+                         (previous->outcome == ST_EXHAUSTED || step > 3 * longest_step + 1000000);
+        if (!same_epoch || abandoned || wait->outcome == ST_REPLAY) {
+            intervals_add(loader->loops, loop.begin, loop.end);
+            loop.begin = wait->outcome == ST_REPLAY ? wait->end : wait->begin;
+        }
+        loop.end = wait->end;
+        longest_step = abandoned ? longest_step : MAX(longest_step, step);
+        counted &= same_epoch;
+        loader->epochs += !counted && wait->phase == ST_PHASE_NEXT;
+        counted |= wait->phase == ST_PHASE_NEXT;
+        previous = wait;
+    }
+    intervals_add(loader->loops, loop.begin, loop.end);
+    intervals_unite(loader->loops);
+
+    g_autoptr(GArray) pauses = intervals_new();
+    EACH(struct section, section, loader->thread->sections)
+        if (g_str_equal(section->name, PAUSE))
+            intervals_add(pauses, section->time.begin, section->time.end);
+    EACH(struct wait, wait, loader->waits) { /* an iterator may be shut down between cells, and that is still a wait */
+        if (pauses->len && intervals_within(pauses, wait->begin, wait->end) > 0) {
+            g_autoptr(GArray) own = intervals_new();
+            intervals_add(own, wait->begin, wait->end);
+            intervals_remove(pauses, own);
+        }
+    }
+    intervals_remove(loader->loops, pauses);
+    loader->loop_s = intervals_within(loader->loops, 0, UINT64_MAX);
+}
+
+static void count_waits(struct model *model, struct loader *loader)
+{
+    EACH(struct wait, wait, loader->waits) {
+        if (wait->outcome == ST_REPLAY) {
+            loader->replay_s += seconds_between(wait->begin, wait->end);
+            loader->replayed_batches += wait->phase == ST_PHASE_NEXT;
+            continue;
+        }
+        loader->thread_wait_s += seconds_between(wait->begin, wait->end);
+        loader->wait_s += loader_exposure(loader, wait->begin, wait->end);
+        if (wait->outcome != ST_BATCH)
+            continue;
+        int32_t id = wait->peer ? loader_worker_id(loader, model_process_at(model, wait->peer, wait->end)) : -1;
+        loader->batches++;
+        if (id >= 0)
+            worker_of(loader, id)->batches++;
+    }
+}
+
+static int by_first_use(const void *one, const void *other)
+{
+    return by_time((*(struct loader *const *)one)->waits->data, (*(struct loader *const *)other)->waits->data);
+}
+
+void assemble_loaders(struct model *model)
+{
+    for (guint i = model->loaders->len; i-- > 0;)
+        if (!((struct loader *)model->loaders->pdata[i])->waits->len)
+            g_ptr_array_remove_index(model->loaders, i);
+    EACH_POINTER(struct loader, loader, model->loaders) {
+        for (guint i = 1; i < loader->waits->len; i++) /* only if several threads used it; a sort copies the array */
+            if (by_time(&g_array_index(loader->waits, struct wait, i - 1),
+                        &g_array_index(loader->waits, struct wait, i)) > 0)
+                g_array_sort(loader->waits, by_time);
+        find_workers(model, loader);
+        find_exposure(model, loader);
+        find_loops(loader);
+        count_waits(model, loader);
+    }
+    g_ptr_array_sort(model->loaders, by_first_use);
+}

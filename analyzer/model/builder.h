@@ -1,0 +1,43 @@
+/* The steps of building a model, for model/ alone. */
+#ifndef MODEL_BUILDER_H
+#define MODEL_BUILDER_H
+
+#include "model/model.h"
+
+/* A call on a pipe, or one that takes a descriptor or starts or ends a child: what batches can be inferred from. */
+struct channel_call {
+    uint64_t begin, end, inode;
+    int64_t result;
+    int32_t tid;
+    uint8_t type;
+    bool control;
+};
+
+static inline uint64_t start_of(uint64_t end, uint64_t duration)
+{
+    return end > duration ? end - duration : 0;
+}
+
+/* entities.c */
+struct process *process_new(struct model *model, int32_t pid, uint64_t time);
+struct thread *thread_of(struct model *model, struct process *process, int32_t tid);
+struct loader *loader_of(struct model *model, struct process *process, uint32_t number);
+void model_note(struct model *model, const char *text);
+
+/* spans.c */
+void add_sample(struct model *model, struct thread *thread, const struct st_sample *sample);
+void add_span(struct model *model, struct thread *thread, const struct st_work *span, bool exact);
+void add_section(struct thread *thread, const struct st_section *section);
+void close_open_spans(struct model *model);
+void work_set_parts(struct work *work, const double parts[PART_COUNT]);
+void work_set_sightings(struct model *model, struct work *work, GArray *sightings);
+
+/* split.c: what a span's time went to, from its counters and its samples. */
+void split_span(struct thread *thread, const struct st_work *span, bool exact, const struct st_sample *samples,
+                guint count, double parts[PART_COUNT]);
+
+/* infer.c and assemble.c */
+void infer_loaders(struct model *model);
+void assemble_loaders(struct model *model);
+
+#endif

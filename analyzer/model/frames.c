@@ -1,0 +1,154 @@
+#include "model/frames.h"
+
+#include <string.h>
+
+struct code {
+    const char *function, *file, *build_id;
+    bool native;
+    enum origin origin;
+};
+
+struct node {
+    uint32_t parent, line;
+    uint64_t code;
+    struct frame *symbolized;
+    enum errand errand; /* 0 until asked */
+};
+
+struct frames {
+    GHashTable *codes, *numbers;
+    GArray *nodes;
+};
+
+const char *intern(const char *text)
+{
+    if (g_utf8_validate(text, -1, NULL))
+        return g_intern_string(text);
+    g_autofree char *valid = g_utf8_make_valid(text, -1);
+    return g_intern_string(valid);
+}
+
+const char *base_name(const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+bool frame_is(const struct frame *frame, const char *function, const char *in_file)
+{
+    const char *dot = strrchr(frame->function, '.');
+    return (!function || g_str_equal(dot ? dot + 1 : frame->function, function)) &&
+           (!in_file || strstr(frame->file, in_file));
+}
+
+struct frames *frames_new(void)
+{
+    struct frames *frames = g_new(struct frames, 1);
+    frames->codes = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    frames->numbers = g_hash_table_new(NULL, NULL);
+    frames->nodes = g_array_new(FALSE, TRUE, sizeof(struct node));
+    g_array_set_size(frames->nodes, 1);
+    return frames;
+}
+
+void frames_free(struct frames *frames)
+{
+    EACH(struct node, node, frames->nodes)
+        g_free(node->symbolized);
+    g_hash_table_unref(frames->codes);
+    g_hash_table_unref(frames->numbers);
+    g_array_unref(frames->nodes);
+    g_free(frames);
+}
+
+uint32_t frames_stack(struct frames *frames, uint64_t id)
+{
+    uint32_t number = id ? GPOINTER_TO_UINT(g_hash_table_lookup(frames->numbers, GSIZE_TO_POINTER(id))) : 0;
+    if (id && !number) {
+        number = frames->nodes->len;
+        g_array_set_size(frames->nodes, number + 1);
+        g_hash_table_insert(frames->numbers, GSIZE_TO_POINTER(id), GUINT_TO_POINTER(number));
+    }
+    return number;
+}
+
+static enum origin origin_of(const char *file, bool native)
+{
+    static const char *const runtimes[] = {"libc.so",    "libstdc++", "libgcc",    "libm.so",
+                                           "libpthread", "ld-linux",  "linux-vdso"};
+    for (size_t i = 0; native && i < G_N_ELEMENTS(runtimes); i++)
+        if (g_str_has_prefix(base_name(file), runtimes[i]))
+            return ORIGIN_RUNTIME;
+    if (native ? strstr(base_name(file), ".so") != NULL
+               : strstr(file, "/site-packages/") || strstr(file, "/dist-packages/"))
+        return ORIGIN_PACKAGE;
+    bool generated =
+        !file[0] || g_str_has_prefix(file, "<frozen ") || g_str_equal(file, "<__array_function__ internals>");
+    return generated || strstr(file, "/lib/python3") || strstr(file, "/lib64/python3") ? ORIGIN_RUNTIME : ORIGIN_USER;
+}
+
+void frames_define_code(struct frames *frames, const struct st_code *code)
+{
+    struct code known = {intern(code->function), intern(code->file), intern(code->build_id), code->native,
+                         origin_of(code->file, code->native)};
+    g_hash_table_insert(frames->codes, GSIZE_TO_POINTER(code->id), g_memdup2(&known, sizeof known));
+}
+
+void frames_define_stack(struct frames *frames, const struct st_stack *stack)
+{
+    uint32_t parent = frames_stack(frames, stack->parent);
+    uint32_t number = frames_stack(frames, stack->id);
+    struct node *node = &g_array_index(frames->nodes, struct node, number);
+    node->parent = parent;
+    node->code = stack->code;
+    node->line = stack->line;
+}
+
+static bool is_task_loop(const struct frame *frame)
+{
+    return frame_is(frame, "_worker_loop", "worker.py") || frame_is(frame, "worker", "/pool.py") ||
+           frame_is(frame, "_process_worker", NULL);
+}
+
+static struct frame frame_of(struct node *node, const struct code *code)
+{
+    struct frame frame = {code->function, code->file, NULL, node->line, code->origin};
+    if (code->native && !node->symbolized) {
+        frame.library = code->file;
+        symbolize(code->file, code->build_id, node->line, &frame);
+        node->symbolized = g_memdup2(&frame, sizeof frame);
+    }
+    return code->native ? *node->symbolized : frame;
+}
+
+int frames_expand(struct frames *frames, uint32_t stack, struct frame *out)
+{
+    int depth = 0;
+    while (stack && depth < MAX_FRAMES) {
+        struct node *node = &g_array_index(frames->nodes, struct node, stack);
+        const struct code *code = g_hash_table_lookup(frames->codes, GSIZE_TO_POINTER(node->code));
+        if (!code)
+            break;
+        const struct frame *frame = &out[depth];
+        out[depth++] = frame_of(node, code);
+        if (is_task_loop(frame) || frame_is(frame, "_bootstrap", "/process.py"))
+            break;
+        stack = node->parent;
+    }
+    return depth;
+}
+
+enum errand frames_errand(struct frames *frames, uint32_t stack)
+{
+    struct node *node = &g_array_index(frames->nodes, struct node, stack);
+    if (!node->errand) {
+        struct frame all[MAX_FRAMES];
+        int depth = frames_expand(frames, stack, all);
+        if (!depth || !is_task_loop(&all[depth - 1]))
+            node->errand = ERRAND_NONE;
+        else
+            node->errand =
+                depth > 1 && frame_is(&all[depth - 2], "get", "/queues.py") ? ERRAND_WAITS_FOR_TASK : ERRAND_RUNS_TASK;
+    }
+    return node->errand;
+}

@@ -1,0 +1,62 @@
+/* Stacks, and the seconds spent in each. */
+#ifndef MODEL_FRAMES_H
+#define MODEL_FRAMES_H
+
+#include "trace/trace.h"
+
+#define MAX_FRAMES 320
+
+enum origin { ORIGIN_RUNTIME, ORIGIN_PACKAGE, ORIGIN_USER }; /* the runtime is the standard library, or libc */
+
+struct frame {
+    const char *function, *file; /* interned: equal texts are equal pointers */
+    const char *library;         /* of a native frame, else NULL */
+    uint32_t line;
+    enum origin origin;
+};
+
+/* A stack is a small number; 0 is none. It may be used before it is defined. */
+struct frames;
+struct frames *frames_new(void);
+void frames_free(struct frames *frames);
+uint32_t frames_stack(struct frames *frames, uint64_t id);
+void frames_define_code(struct frames *frames, const struct st_code *code);
+void frames_define_stack(struct frames *frames, const struct st_stack *stack);
+
+/* Fills `out`, which holds MAX_FRAMES, innermost first, and returns the depth. A worker's stack stops at its loop. */
+int frames_expand(struct frames *frames, uint32_t stack, struct frame *out);
+
+/* What a stack says of a process without marks. */
+enum errand { ERRAND_NONE = 1, ERRAND_WAITS_FOR_TASK, ERRAND_RUNS_TASK };
+enum errand frames_errand(struct frames *frames, uint32_t stack);
+
+/* Valid UTF-8 that lasts for good. */
+const char *intern(const char *text);
+const char *base_name(const char *path);
+bool frame_is(const struct frame *frame, const char *function, const char *in_file); /* NULL matches any */
+
+/* symbols.c: fills in function, file and line from the library on this machine, if it is still the same build. */
+void symbolize(const char *library, const char *build_id, uint32_t address, struct frame *frame);
+
+/* A profile: seconds by stack and state. NULL is an empty one. */
+typedef GHashTable profile;
+struct profile_entry {
+    uint32_t stack;
+    enum st_state state;
+    double seconds;
+};
+void profile_add(profile **into, uint32_t stack, enum st_state state, double seconds);
+void profile_merge(profile **into, profile *from, double scale);
+GArray *profile_entries(profile *from); /* of struct profile_entry, largest first */
+double profile_seconds(profile *from);
+void profile_clear(profile **which);
+
+#define EACH(type, item, array)                                                                                   \
+    for (type *item = (type *)(void *)(array)->data; item && item < (type *)(void *)(array)->data + (array)->len; \
+         item++)
+#define EACH_POINTER(type, item, array)                            \
+    for (type *item = NULL, **item##_at = (type **)(array)->pdata; \
+         item##_at && item##_at < (type **)(array)->pdata + (array)->len && (item = *item##_at); item##_at++)
+#define ORDER(one, other) (((one) > (other)) - ((one) < (other)))
+
+#endif

@@ -1,0 +1,211 @@
+/* One recording as processes, threads, loaders and spans. Times are nanoseconds of its clock; lengths are seconds.
+ *
+ * Memory grows with batches and with distinct stacks, not with events: samples are folded in as they are read.
+ */
+#ifndef MODEL_MODEL_H
+#define MODEL_MODEL_H
+
+#include "model/frames.h"
+
+/* The parts of a span of work: the states up to ST_IDLE, then kinds of CPU time that have a cause of their own. */
+enum { STATE_COUNT = ST_THREAD, PART_GC = STATE_COUNT, PART_SNAPSHOT, PART_OTHER_THREAD, PART_COUNT };
+
+#define TIMELINE_BINS 64
+#define MEMORY_POINTS 64
+
+struct interval {
+    uint64_t begin, end;
+};
+
+/* A stack that was seen in a span of work, with the seconds that it stands for. */
+struct sighting {
+    uint32_t stack;
+    float seconds;
+    uint8_t state, aside;
+};
+
+/* A span of a worker's: its set-up, iter(dataset), a fetch, or its end. */
+struct work {
+    uint64_t begin, end;
+    int32_t index;
+    uint32_t first_sighting;    /* in model.sightings */
+    uint16_t parts[PART_COUNT]; /* in proportion: read them with work_parts */
+    uint8_t sightings, phase, outcome;
+};
+
+/* A span of the training thread's inside its loader: iter(), next() or shutdown. */
+struct wait {
+    uint64_t begin, end;
+    uint32_t epoch;
+    int32_t index, peer; /* the batch, and its worker's pid */
+    float cpu_s, sampler_s, snapshot_s;
+    uint8_t phase, outcome;
+};
+
+struct section {
+    struct interval time;
+    const char *name;
+};
+
+/* Sampled states over time, in bins that widen as the thread lives on. */
+struct timeline {
+    uint64_t begin, width;
+    float seconds[TIMELINE_BINS][STATE_COUNT];
+};
+
+struct thread {
+    struct process *process;
+    int32_t tid;
+    const char *name, *library;
+    uint32_t creator_stack, creator_native_stack;
+    struct st_thread_totals totals;
+    struct interval life;
+
+    /* Outside spans. For a training thread, `outside` is its start-up and `steps` the time between its waits. */
+    profile *outside, *steps, *since_wait;
+    struct timeline *timeline;
+    bool has_spans, runs_tasks;
+    uint64_t first_wait;
+    double handing_over_s;      /* of a worker's idle time */
+    GArray *sections, *blocked; /* of struct section; of struct wait */
+    int section_depth;
+
+    struct st_sample last_sample;
+    uint32_t last_stack; /* of the latest sample at work */
+    uint64_t still_since;
+    struct st_wait open; /* the span that had not ended; phase is none if there is none */
+    GArray *pending;     /* samples that wait for their span */
+    float evidence[2][PART_COUNT];
+};
+
+struct step {
+    const char *name;
+    uint32_t loader;
+    uint64_t calls;
+    double seconds;
+};
+
+struct item {
+    uint32_t loader, samples;
+    double seconds;
+    char *indices, *files;
+};
+
+struct resource {
+    bool seen, refused; /* refused: a call failed for the lack of it */
+    uint64_t limit, used;
+    const char *holders;
+};
+
+struct memory_point {
+    uint64_t time, private_kb;
+};
+
+struct process {
+    int32_t pid, ppid, rank, world_size;
+    uint32_t machine_cpus;
+    const char *program, *python;
+    struct interval life;
+    struct process *earlier; /* with the same pid */
+    GPtrArray *threads;      /* the first is the main thread */
+    GArray *works;
+    GArray *channel_calls; /* of struct channel_call, until the process shows marks */
+    GArray *steps, *items;
+    GHashTable *targets[STATE_COUNT]; /* seconds of slow calls by path or peer */
+
+    bool announced, exited, reaped, has_gpu, timed_out, is_worker;
+    int status, signal;
+    uint64_t reaped_at;
+    const char *raised; /* the exception that a loader raised */
+    struct resource descriptors, shm;
+
+    struct st_counters counters, first_counters, before_loops, after_loops;
+    uint32_t most_cpus;
+    bool in_loops;
+    uint64_t seen, lost;
+    struct memory_point memory[MEMORY_POINTS];
+    uint32_t memory_points;
+};
+
+/* A worker id over all epochs. Its lives are processes; a worker that is a thread has `thread` instead. */
+struct worker {
+    int32_t id;
+    GPtrArray *lives;
+    struct thread *thread;
+    uint64_t batches;
+};
+
+struct loader {
+    struct process *process;
+    struct thread *thread;
+    uint32_t number;
+    struct st_loader options; /* with interned strings */
+    bool described, inferred, in_background;
+    GArray *waits;   /* in order */
+    GArray *hirings; /* of struct st_worker */
+    GArray *workers;
+    GArray *loops;   /* of struct interval: one an epoch, less pauses and replay */
+    GArray *exposed; /* of struct interval: if in_background, when the training thread was waiting too */
+
+    profile *sampler_stacks, *snapshot_stacks, *phase_stacks[ST_PHASE_COUNT];
+    double own_parts[PART_COUNT]; /* of the fetches that the training thread made itself */
+
+    uint64_t epochs, batches, replayed_batches;
+    double wait_s, loop_s, replay_s, thread_wait_s; /* thread_wait_s is the background thread's own */
+};
+
+/* Seconds from the recording's start. `last_s`, if not 0, counts from its end instead. `to_s` 0 is the end. */
+struct window {
+    double from_s, to_s, last_s;
+};
+
+struct model {
+    const char *host;
+    struct interval time, window;
+    struct frames *frames;
+    GPtrArray *processes;
+    GHashTable *by_pid, *by_tid;
+    GPtrArray *loaders; /* in order of first use, once finished */
+    GArray *sightings, *child_exits;
+    GPtrArray *notes; /* interned sentences on missing evidence */
+    uint64_t events, lost_events, samples;
+    uint32_t format;
+    bool trimmed, has_marks, has_python_frames;
+    struct window wanted;
+};
+
+/* build.c: feed a new model its events, then finish it. model_read does all three. */
+struct model *model_new(struct window window);
+void model_add(void *model, enum st_event_type type, const union st_event *event);
+void model_finish(struct model *model);
+struct model *model_read(struct recording *recording, struct window window);
+void model_free(struct model *model);
+
+/* query.c */
+static inline double seconds_between(uint64_t begin, uint64_t end)
+{
+    return end > begin ? (double)(end - begin) / 1e9 : 0;
+}
+extern const char *const state_names[ST_STATE_COUNT];
+struct process *model_process_at(const struct model *model, int32_t pid, uint64_t time);
+void work_parts(const struct work *work, double parts[PART_COUNT]); /* in seconds */
+enum st_state part_state(int part);
+guint first_work_ending_after(const struct process *process, uint64_t time);
+/* The fetch that made a wait's batch, and its process; NULL where the trace lacks it. */
+const struct work *wait_fetch(const struct model *model, const struct wait *wait, struct process **process);
+int32_t loader_worker_id(const struct loader *loader, const struct process *process);
+struct process *worker_life_at(const struct worker *worker, uint64_t time);
+/* The seconds of [begin, end) in which a wait of this loader held up the training thread. */
+double loader_exposure(const struct loader *loader, uint64_t begin, uint64_t end);
+/* Adds a worker's states, which sum to its wall time, and if `bins` is not NULL spreads them over `range`. */
+void worker_states(const struct model *model, const struct worker *worker, double states[STATE_COUNT],
+                   struct interval range, double (*bins)[STATE_COUNT], int bin_count);
+
+/* intervals.c: arrays of struct interval. All but intervals_unite need them sorted and apart. */
+GArray *intervals_new(void);
+void intervals_add(GArray *intervals, uint64_t begin, uint64_t end);
+void intervals_unite(GArray *intervals);
+void intervals_remove(GArray *intervals, const GArray *holes);
+double intervals_within(const GArray *intervals, uint64_t begin, uint64_t end);
+
+#endif

@@ -1,0 +1,163 @@
+/* Questions to a finished model. */
+#include "model/model.h"
+
+#define LOOK_BACK 4096 /* fetches that a worker can be ahead of the loop */
+
+#define STATE_NAME(constant, label) #label,
+const char *const state_names[ST_STATE_COUNT] = {ST_STATES(STATE_NAME)};
+
+static uint64_t distance(const struct interval *life, uint64_t time)
+{
+    return time < life->begin ? life->begin - time : time > life->end ? time - life->end : 0;
+}
+
+/* Pids are used again, and an exec begins a new process under the same one: the image that became a worker counts. */
+struct process *model_process_at(const struct model *model, int32_t pid, uint64_t time)
+{
+    struct process *best = g_hash_table_lookup(model->by_pid, GINT_TO_POINTER(pid));
+    for (struct process *other = best; other; other = other->earlier)
+        if (other->is_worker != best->is_worker ? other->is_worker
+                                                : distance(&other->life, time) < distance(&best->life, time))
+            best = other;
+    return best;
+}
+
+void work_parts(const struct work *work, double parts[PART_COUNT])
+{
+    double total = 0;
+    double wall = seconds_between(work->begin, work->end);
+    for (int part = 0; part < PART_COUNT; part++)
+        total += work->parts[part];
+    for (int part = 0; part < PART_COUNT; part++)
+        parts[part] = total > 0 ? wall * work->parts[part] / total : part == ST_UNKNOWN ? wall : 0;
+}
+
+enum st_state part_state(int part)
+{
+    return part < STATE_COUNT ? (enum st_state)part : ST_CPU;
+}
+
+guint first_work_ending_after(const struct process *process, uint64_t time)
+{
+    guint low = 0;
+    for (guint high = process->works->len; low < high;) {
+        guint middle = low + (high - low) / 2;
+        if (g_array_index(process->works, struct work, middle).end > time)
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    return low;
+}
+
+const struct work *wait_fetch(const struct model *model, const struct wait *wait, struct process **process)
+{
+    *process = wait->peer ? model_process_at(model, wait->peer, wait->end) : NULL;
+    if (!*process)
+        return NULL;
+    const GArray *works = (*process)->works;
+    guint last = first_work_ending_after(*process, wait->end);
+    if (last < works->len && g_array_index(works, struct work, last).begin < wait->end)
+        last++; /* it was still running when the wait failed or the trace ended */
+    for (guint i = last; i-- > 0 && last - i < LOOK_BACK;) {
+        const struct work *work = &g_array_index(works, struct work, i);
+        if (work->phase == ST_PHASE_FETCH && work->index == wait->index)
+            return work;
+        if (work->phase != ST_PHASE_EXIT && (work->phase != ST_PHASE_FETCH || work->index < wait->index))
+            break;
+    }
+    return NULL;
+}
+
+struct process *worker_life_at(const struct worker *worker, uint64_t time)
+{
+    guint low = 0;
+    for (guint high = worker->lives->len; low + 1 < high;) {
+        guint middle = low + (high - low) / 2;
+        if (((struct process *)worker->lives->pdata[middle])->life.begin > time)
+            high = middle;
+        else
+            low = middle;
+    }
+    return worker->lives->len ? worker->lives->pdata[low] : NULL;
+}
+
+int32_t loader_worker_id(const struct loader *loader, const struct process *process)
+{
+    EACH(struct worker, worker, loader->workers)
+        if (process && worker_life_at(worker, process->life.begin) == process)
+            return worker->id;
+    return -1;
+}
+
+double loader_exposure(const struct loader *loader, uint64_t begin, uint64_t end)
+{
+    return loader->in_background ? intervals_within(loader->exposed, begin, end) : seconds_between(begin, end);
+}
+
+struct tally {
+    double *states;
+    struct interval range;
+    double (*bins)[STATE_COUNT];
+    int bin_count;
+};
+
+static void count(struct tally *tally, struct interval span, struct interval window, enum st_state state, double share)
+{
+    uint64_t begin = MAX(span.begin, window.begin);
+    uint64_t end = MIN(span.end, window.end);
+    tally->states[state] += share * seconds_between(begin, end);
+    if (!tally->bins || share <= 0 || end <= tally->range.begin)
+        return;
+    uint64_t width = (tally->range.end - tally->range.begin) / (uint64_t)tally->bin_count + 1;
+    for (uint64_t bin = begin > tally->range.begin ? (begin - tally->range.begin) / width : 0;
+         bin < (uint64_t)tally->bin_count; bin++) {
+        uint64_t bin_begin = tally->range.begin + bin * width;
+        if (bin_begin >= end)
+            break;
+        tally->bins[bin][state] += share * seconds_between(MAX(begin, bin_begin), MIN(end, bin_begin + width));
+    }
+}
+
+static void count_process(struct tally *tally, const struct process *process, struct interval window)
+{
+    double idle_before = tally->states[ST_IDLE];
+    uint64_t cursor = process->life.begin;
+    /* Time between spans is idle only if no span can be missing. */
+    enum st_state between = process->lost || process->counters.dropped || !process->works->len ? ST_UNKNOWN : ST_IDLE;
+    EACH(struct work, work, process->works) {
+        double parts[PART_COUNT];
+        work_parts(work, parts);
+        count(tally, (struct interval){cursor, work->begin}, window, between, 1);
+        for (int part = 0; part < PART_COUNT; part++)
+            if (parts[part] > 0)
+                count(tally, (struct interval){work->begin, work->end}, window, part_state(part),
+                      parts[part] / seconds_between(work->begin, work->end));
+        cursor = work->end;
+    }
+    count(tally, (struct interval){cursor, process->life.end}, window, between, 1);
+    double handing_over =
+        MIN(((struct thread *)process->threads->pdata[0])->handing_over_s, tally->states[ST_IDLE] - idle_before);
+    tally->states[ST_IDLE] -= handing_over;
+    tally->states[ST_HANDOFF] += handing_over;
+}
+
+static void count_timeline(struct tally *tally, const struct timeline *timeline)
+{
+    for (uint64_t bin = 0; timeline && bin < TIMELINE_BINS; bin++) {
+        struct interval span = {timeline->begin + bin * timeline->width, timeline->begin + (bin + 1) * timeline->width};
+        for (int state = 0; state < STATE_COUNT; state++)
+            count(tally, span, span, state, timeline->seconds[bin][state] / ((double)timeline->width / 1e9));
+    }
+}
+
+void worker_states(const struct model *model, const struct worker *worker, double states[STATE_COUNT],
+                   struct interval range, double (*bins)[STATE_COUNT], int bin_count)
+{
+    struct tally tally = {states, range, range.end > range.begin ? bins : NULL, bin_count};
+    if (worker->thread)
+        count_timeline(&tally, worker->thread->timeline);
+    else
+        EACH_POINTER(struct process, process, worker->lives)
+            count_process(&tally, process, model->window);
+}

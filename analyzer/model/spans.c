@@ -1,0 +1,284 @@
+/* Joins a thread's samples to its spans. A sample always comes before the span that it was taken in. */
+#include "model/builder.h"
+
+#include <string.h>
+
+#define FIRST_BIN_NS 20000000ULL
+#define MAX_PENDING 4096
+#define KEPT_APART 256
+#define SHORT_SPAN_SIGHTINGS 12
+#define LONG_SPAN_SIGHTINGS 96
+#define MAX_SAMPLE_MS 60000.0F
+
+static void add_to_timeline(struct thread *thread, enum st_state state, uint64_t end, double seconds)
+{
+    if (!thread->timeline) {
+        thread->timeline = g_new0(struct timeline, 1);
+        *thread->timeline = (struct timeline){.begin = start_of(end, (uint64_t)(seconds * 1e9)), .width = FIRST_BIN_NS};
+    }
+    struct timeline *timeline = thread->timeline;
+    if (end <= timeline->begin)
+        return;
+    while ((end - timeline->begin) / timeline->width >= TIMELINE_BINS) {
+        for (size_t bin = 0; bin < TIMELINE_BINS; bin++)
+            for (int each = 0; each < STATE_COUNT; each++)
+                timeline->seconds[bin][each] =
+                    bin < TIMELINE_BINS / 2 ? timeline->seconds[2 * bin][each] + timeline->seconds[2 * bin + 1][each]
+                                            : 0;
+        timeline->width *= 2;
+    }
+    for (size_t bin = (end - timeline->begin) / timeline->width + 1; bin-- > 0 && seconds > 0;) {
+        uint64_t bin_begin = timeline->begin + bin * timeline->width;
+        double part = bin ? MIN(seconds, seconds_between(bin_begin, end)) : seconds;
+        timeline->seconds[bin][state] += (float)part;
+        seconds -= part;
+        end = bin_begin;
+    }
+}
+
+static void add_outside(struct model *model, struct thread *thread, const struct st_sample *sample, uint32_t stack)
+{
+    double seconds = sample->weight_ms / 1e3;
+    double queued = sample->waits_in == ST_CPU ? MIN(sample->runqueue_ms / 1e3, seconds) : 0;
+    enum st_state state = sample->state == ST_THREAD ? ST_LOCK : sample->state;
+    if (thread->has_spans) {
+        if (!thread->section_depth)
+            profile_add(&thread->since_wait, stack, state, seconds);
+        return;
+    }
+    enum errand errand = thread->process->python[0] ? frames_errand(model->frames, stack) : ERRAND_NONE;
+    thread->runs_tasks |= errand != ERRAND_NONE;
+    if (errand == ERRAND_WAITS_FOR_TASK)
+        state = ST_IDLE;
+    profile_add(&thread->outside, stack, state, seconds);
+    add_to_timeline(thread, state, sample->time, seconds - queued);
+    add_to_timeline(thread, ST_RUNQUEUE, sample->time, queued);
+}
+
+static int by_subject(const void *one, const void *other)
+{
+    const struct st_sample *first = one;
+    const struct st_sample *second = other;
+    return first->stack != second->stack ? ORDER(first->stack, second->stack)
+                                         : memcmp(&first->state, &second->state, 4);
+}
+
+/* Bounds what a very long span keeps. The latest samples stay apart, as they may belong to the next span. */
+static void compact(GArray *pending)
+{
+    struct st_sample *samples = (void *)pending->data;
+    guint old = pending->len - KEPT_APART;
+    guint kept = 0;
+    qsort(samples, old, sizeof *samples, by_subject);
+    for (guint i = 1; i < old; i++) {
+        if (by_subject(&samples[kept], &samples[i]) == 0 || kept >= MAX_PENDING / 2) {
+            samples[kept].weight_ms += samples[i].weight_ms;
+            samples[kept].runqueue_ms += samples[i].runqueue_ms;
+        } else {
+            samples[++kept] = samples[i];
+        }
+    }
+    g_array_remove_range(pending, kept + 1, old - kept - 1);
+}
+
+void add_sample(struct model *model, struct thread *thread, const struct st_sample *event)
+{
+    struct st_sample sample = *event;
+    sample.stack = frames_stack(model->frames, event->stack);
+    sample.weight_ms = MIN(sample.weight_ms, MAX_SAMPLE_MS);
+    uint64_t begin = start_of(sample.time, (uint64_t)(sample.weight_ms * 1e6));
+    model->samples++;
+    thread->life = (struct interval){thread->life.begin ? thread->life.begin : begin, sample.time};
+    if (sample.stack != thread->last_sample.stack || sample.state != thread->last_sample.state || !thread->still_since)
+        thread->still_since = begin;
+    thread->last_sample = sample;
+    if (sample.stack)
+        thread->last_stack = (uint32_t)sample.stack;
+
+    if (sample.phase == ST_PHASE_NONE) {
+        add_outside(model, thread, &sample, (uint32_t)sample.stack);
+    } else if (sample.phase == ST_PHASE_IDLE) {
+        thread->handing_over_s += sample.state == ST_HANDOFF ? sample.weight_ms / 1e3 : 0;
+    } else {
+        g_array_append_val(thread->pending, sample);
+        if (thread->pending->len > MAX_PENDING)
+            compact(thread->pending);
+    }
+}
+
+void add_section(struct thread *thread, const struct st_section *event)
+{
+    if (event->begins && !thread->section_depth++) {
+        struct section section = {{event->time, UINT64_MAX}, intern(event->name)};
+        g_array_append_val(thread->sections, section);
+    } else if (!event->begins && thread->section_depth && !--thread->section_depth) {
+        g_array_index(thread->sections, struct section, thread->sections->len - 1).time.end = event->time;
+    }
+}
+
+void work_set_parts(struct work *work, const double parts[PART_COUNT])
+{
+    double largest = 0;
+    for (int part = 0; part < PART_COUNT; part++)
+        largest = MAX(largest, parts[part]);
+    for (int part = 0; part < PART_COUNT; part++)
+        work->parts[part] = largest > 0 ? (uint16_t)(parts[part] / largest * UINT16_MAX + 0.5) : 0;
+}
+
+/* Too many sightings are thinned to evenly spaced draws, which keeps each stack's expected weight. */
+void work_set_sightings(struct model *model, struct work *work, GArray *sightings)
+{
+    guint limit = seconds_between(work->begin, work->end) < 1 ? SHORT_SPAN_SIGHTINGS : LONG_SPAN_SIGHTINGS;
+    work->first_sighting = model->sightings->len;
+    if (sightings->len <= limit) {
+        g_array_append_vals(model->sightings, sightings->data, sightings->len);
+    } else {
+        double total = 0;
+        EACH(struct sighting, sighting, sightings)
+            total += sighting->seconds;
+        double due = total / limit / 2;
+        EACH(struct sighting, sighting, sightings) {
+            struct sighting drawn = *sighting;
+            drawn.seconds = 0;
+            for (due -= sighting->seconds; due < 0; due += total / limit)
+                drawn.seconds += (float)(total / limit);
+            if (drawn.seconds > 0)
+                g_array_append_val(model->sightings, drawn);
+        }
+    }
+    work->sightings = (uint8_t)(model->sightings->len - work->first_sighting);
+}
+
+/* StatefulDataLoader's snapshot follows the fetch, and the batch waits for it. */
+static bool extend_fetch(GArray *works, const struct st_work *span, double parts[PART_COUNT])
+{
+    struct work *last = works->len ? &g_array_index(works, struct work, works->len - 1) : NULL;
+    if (!last || span->phase != ST_PHASE_FETCH || span->outcome != ST_DONE || last->index != span->index)
+        return false;
+    double earlier[PART_COUNT];
+    work_parts(last, earlier);
+    for (int part = 0; part < PART_COUNT; part++)
+        parts[part] += earlier[part];
+    last->end = MAX(last->end, span->time);
+    work_set_parts(last, parts);
+    return true;
+}
+
+static void add_work(struct model *model, struct thread *thread, const struct st_work *span, bool exact, guint count)
+{
+    GArray *works = thread->process->works;
+    const struct st_sample *samples = (void *)thread->pending->data;
+    uint64_t earliest = works->len ? g_array_index(works, struct work, works->len - 1).end : 0;
+    struct work work = {.begin = MAX(start_of(span->time, span->duration_ns), earliest),
+                        .end = span->time,
+                        .index = span->index,
+                        .phase = span->phase,
+                        .outcome = span->outcome};
+    double parts[PART_COUNT];
+    split_span(thread, span, exact, samples, count, parts);
+    thread->process->is_worker = true;
+    if (work.end < work.begin || extend_fetch(works, span, parts))
+        return;
+    g_autoptr(GArray) sightings = g_array_new(FALSE, FALSE, sizeof(struct sighting));
+    g_autoptr(GArray) before_marks = profile_entries(span->phase == ST_PHASE_SETUP ? thread->outside : NULL);
+    EACH(struct profile_entry, entry, before_marks)
+        g_array_append_val(sightings, ((struct sighting){entry->stack, (float)entry->seconds, entry->state, 0}));
+    for (guint i = 0; i < count; i++)
+        g_array_append_val(sightings, ((struct sighting){(uint32_t)samples[i].stack, samples[i].weight_ms / 1e3F,
+                                                         MIN(samples[i].state, ST_IDLE), samples[i].aside}));
+    profile_clear(&thread->outside);
+    g_clear_pointer(&thread->timeline, g_free);
+    work_set_parts(&work, parts);
+    work_set_sightings(model, &work, sightings);
+    g_array_append_val(works, work);
+}
+
+static void add_wait(struct model *model, struct thread *thread, const struct st_work *span, bool exact, guint count)
+{
+    struct loader *loader = loader_of(model, thread->process, span->loader);
+    const struct st_sample *samples = (void *)thread->pending->data;
+    uint64_t earliest = loader->waits->len && loader->thread == thread
+                            ? g_array_index(loader->waits, struct wait, loader->waits->len - 1).end
+                            : 0;
+    struct wait wait = {MAX(start_of(span->time, span->duration_ns), MAX(earliest, model->window.begin)),
+                        MIN(span->time, model->window.end),
+                        span->epoch,
+                        span->index,
+                        span->peer,
+                        span->cpu_ms / 1e3F,
+                        span->sampler_ms / 1e3F,
+                        span->snapshot_ms / 1e3F,
+                        span->phase,
+                        span->outcome};
+    if (wait.end < wait.begin)
+        return;
+    g_array_append_val(loader->waits, wait);
+    loader->thread = thread;
+    thread->process->in_loops = true;
+    thread->first_wait = thread->first_wait ? thread->first_wait : wait.begin;
+    if (span->phase != ST_PHASE_ITER) /* what precedes iter() is between loops */
+        profile_merge(&thread->steps, thread->since_wait, 1);
+    profile_clear(&thread->since_wait);
+    if (span->outcome == ST_REPLAY)
+        return;
+    for (guint i = 0; i < count; i++) {
+        profile **into = samples[i].aside == ST_ASIDE_SAMPLER    ? &loader->sampler_stacks
+                         : samples[i].aside == ST_ASIDE_SNAPSHOT ? &loader->snapshot_stacks
+                                                                 : &loader->phase_stacks[span->phase];
+        profile_add(into, (uint32_t)samples[i].stack, MIN(samples[i].state, ST_IDLE), samples[i].weight_ms / 1e3);
+    }
+    if (exact) {
+        double parts[PART_COUNT];
+        split_span(thread, span, exact, samples, count, parts);
+        for (int part = 0; part < PART_COUNT; part++)
+            loader->own_parts[part] += parts[part];
+    }
+}
+
+static void close_span(struct model *model, struct thread *thread, const struct st_work *span, bool exact)
+{
+    guint count = 0;
+    while (count < thread->pending->len && g_array_index(thread->pending, struct st_sample, count).time <= span->time)
+        count++;
+    bool in_window = span->time >= model->window.begin && start_of(span->time, span->duration_ns) <= model->window.end;
+    if (in_window && span->phase >= ST_PHASE_SETUP)
+        add_work(model, thread, span, exact, count);
+    else if (in_window)
+        add_wait(model, thread, span, exact, count);
+    if (count)
+        g_array_remove_range(thread->pending, 0, count);
+    thread->has_spans = true;
+}
+
+void add_span(struct model *model, struct thread *thread, const struct st_work *event, bool exact)
+{
+    struct st_work span = *event;
+    span.duration_ns =
+        MIN(span.duration_ns, start_of(span.time, thread->process->announced ? thread->process->life.begin : 0));
+    if (span.phase == ST_PHASE_NONE || span.phase == ST_PHASE_IDLE)
+        return;
+    model->has_marks = true;
+    g_clear_pointer(&thread->process->channel_calls, g_array_unref);
+    if (span.phase == ST_PHASE_BLOCKED) {
+        struct wait blocked = {.begin = start_of(span.time, span.duration_ns), .end = span.time, .peer = span.peer};
+        g_array_append_val(thread->blocked, blocked);
+    } else if (span.outcome == ST_OPEN) {
+        memcpy(&thread->open, &span, sizeof thread->open);
+    } else {
+        /* The sampler may have seen this span open just after it ended. */
+        if (start_of(thread->open.time, thread->open.duration_ns) < span.time)
+            thread->open.phase = ST_PHASE_NONE;
+        close_span(model, thread, &span, exact);
+    }
+}
+
+void close_open_spans(struct model *model)
+{
+    EACH_POINTER(struct process, process, model->processes)
+        EACH_POINTER(struct thread, thread, process->threads) {
+            struct st_work span = {0};
+            memcpy(&span, &thread->open, sizeof thread->open);
+            if (span.phase != ST_PHASE_NONE)
+                close_span(model, thread, &span, false);
+        }
+}

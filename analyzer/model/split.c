@@ -1,0 +1,101 @@
+/* Splits a span into parts that sum to its wall time.
+ *
+ * CPU time and the time in wrapped calls are measured. Samples settle the two things that are not: what the threads
+ * that it waited for were doing, and what it was kept off the CPU by outside any call.
+ */
+#include "model/builder.h"
+
+enum { WAITED_FOR, OFF_CPU };
+
+#define MEMORY_S 0.3         /* a span much shorter than this goes by the samples of earlier ones */
+#define MINOR_FAULT_COST 0.1 /* as a share of a major fault's time in the kernel */
+#define BRIEF_S 0.005
+
+static int part_of(const struct st_sample *sample)
+{
+    return sample->state == ST_CPU ? PART_OTHER_THREAD : sample->state == ST_THREAD ? ST_LOCK : sample->state;
+}
+
+static void gather(struct thread *thread, double wall, const struct st_sample *samples, guint count)
+{
+    for (int part = 0; part < PART_COUNT; part++) {
+        thread->evidence[WAITED_FOR][part] /= (float)(1 + wall / MEMORY_S);
+        thread->evidence[OFF_CPU][part] /= (float)(1 + wall / MEMORY_S);
+    }
+    for (guint i = 0; i < count; i++) {
+        const struct st_sample *sample = &samples[i];
+        thread->evidence[OFF_CPU][ST_RUNQUEUE] += sample->runqueue_ms;
+        if (sample->waits_in == ST_THREAD || sample->waits_in == ST_UNKNOWN)
+            thread->evidence[sample->waits_in == ST_THREAD ? WAITED_FOR : OFF_CPU][part_of(sample)] +=
+                sample->weight_ms;
+    }
+}
+
+static void spread(double parts[PART_COUNT], double seconds, const float evidence[PART_COUNT], int fallback)
+{
+    double total = 0;
+    for (int part = 0; part < PART_COUNT; part++)
+        total += evidence[part];
+    if (total < 1e-6) {
+        parts[fallback] += seconds;
+        return;
+    }
+    for (int part = 0; part < PART_COUNT; part++)
+        parts[part] += seconds * evidence[part] / total;
+}
+
+static void move(double parts[PART_COUNT], int to, double seconds)
+{
+    seconds = CLAMP(seconds, 0, parts[ST_CPU]);
+    parts[ST_CPU] -= seconds;
+    parts[to] += seconds;
+}
+
+static void split_by_samples(double wall, const struct st_sample *samples, guint count, double parts[PART_COUNT])
+{
+    float seen[PART_COUNT] = {0};
+    for (guint i = 0; i < count; i++) {
+        float queued = samples[i].waits_in == ST_CPU ? MIN(samples[i].runqueue_ms, samples[i].weight_ms) : 0;
+        seen[ST_RUNQUEUE] += queued;
+        seen[samples[i].waits_in == ST_CPU ? ST_CPU : part_of(&samples[i])] += samples[i].weight_ms - queued;
+    }
+    spread(parts, wall, seen, ST_UNKNOWN);
+}
+
+void split_span(struct thread *thread, const struct st_work *span, bool exact, const struct st_sample *samples,
+                guint count, double parts[PART_COUNT])
+{
+    double wall = (double)span->duration_ns / 1e9;
+    for (int part = 0; part < PART_COUNT; part++)
+        parts[part] = 0;
+    if (!exact) {
+        split_by_samples(wall, samples, count, parts);
+        return;
+    }
+    gather(thread, wall, samples, count);
+    double in_calls = ((double)span->storage_ms + span->network_ms + span->lock_ms + span->sleep_ms +
+                       span->subprocess_ms + span->thread_ms) /
+                      1e3;
+    double scale = (in_calls > wall ? wall / in_calls : 1) / 1e3;
+    parts[ST_STORAGE] = span->storage_ms * scale;
+    parts[ST_NETWORK] = span->network_ms * scale;
+    parts[ST_LOCK] = span->lock_ms * scale;
+    parts[ST_SLEEP] = span->sleep_ms * scale;
+    parts[ST_SUBPROCESS] = span->subprocess_ms * scale;
+    spread(parts, span->thread_ms * scale, thread->evidence[WAITED_FOR], ST_LOCK);
+
+    double outside_calls = MAX(wall - in_calls, 0);
+    parts[ST_CPU] = MIN(span->cpu_ms / 1e3, outside_calls);
+    double off_cpu = outside_calls - parts[ST_CPU];
+    double running = outside_calls > 0 ? parts[ST_CPU] / outside_calls : 0;
+    spread(parts, off_cpu, thread->evidence[OFF_CPU],
+           span->major_faults  ? ST_STORAGE
+           : off_cpu < BRIEF_S ? ST_RUNQUEUE
+                               : ST_UNKNOWN);
+
+    if (span->major_faults)
+        move(parts, ST_STORAGE,
+             span->kernel_ms / 1e3 * span->major_faults / (span->major_faults + span->minor_faults * MINOR_FAULT_COST));
+    move(parts, PART_GC, span->gc_ms / 1e3 * running);
+    move(parts, PART_SNAPSHOT, span->snapshot_ms / 1e3);
+}

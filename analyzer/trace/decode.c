@@ -1,0 +1,129 @@
+#include "trace/decode.h"
+
+#include <math.h>
+#include <string.h>
+
+#define MAX_FIELDS 32
+#define PROVIDER "stalltrace:"
+
+enum type { U32, I32, U64, I64, ID, MS, TEXT, STATE, PHASE, ASIDE, OUTCOME, KIND };
+
+struct field {
+    const char *name;
+    enum type type;
+    size_t offset;
+};
+
+struct plan {
+    enum st_event_type type;
+    size_t size, count;
+    struct field fields[MAX_FIELDS];
+    int positions[MAX_FIELDS]; /* in the payload, or -1 */
+};
+
+#define DESCRIBE_FIELD(type, name) plan->fields[plan->count++] = (struct field){#name, type, offsetof(event, name)};
+#define DESCRIBE_EVENT(name, layout)                                        \
+    static void describe_##name(struct plan *plan)                          \
+    {                                                                       \
+        typedef struct st_##layout event;                                   \
+        plan->size = sizeof(event);                                         \
+        ST_COMMON_FIELDS(DESCRIBE_FIELD) ST_FIELDS_##layout(DESCRIBE_FIELD) \
+    }
+ST_EVENTS(DESCRIBE_EVENT)
+
+#define EVENT_ROW(name, layout) {PROVIDER #name, describe_##name},
+static const struct {
+    const char *name;
+    void (*describe)(struct plan *);
+} known_events[] = {ST_EVENTS(EVENT_ROW)};
+
+static bool fits(enum type type, const bt_field_class *class)
+{
+    bt_field_class_type found = bt_field_class_get_type(class);
+    if (type == MS)
+        return found == BT_FIELD_CLASS_TYPE_SINGLE_PRECISION_REAL;
+    if (type == TEXT)
+        return found == BT_FIELD_CLASS_TYPE_STRING;
+    bool is_signed = type == I32 || type == I64;
+    return bt_field_class_type_is(found, is_signed ? BT_FIELD_CLASS_TYPE_SIGNED_INTEGER
+                                                   : BT_FIELD_CLASS_TYPE_UNSIGNED_INTEGER);
+}
+
+static int position_of(const bt_field_class *payload, const struct field *field)
+{
+    uint64_t count = bt_field_class_structure_get_member_count(payload);
+    for (uint64_t i = 0; i < count; i++) {
+        const bt_field_class_structure_member *member =
+            bt_field_class_structure_borrow_member_by_index_const(payload, i);
+        if (g_str_equal(bt_field_class_structure_member_get_name(member), field->name))
+            return fits(field->type, bt_field_class_structure_member_borrow_field_class_const(member)) ? (int)i : -1;
+    }
+    return -1;
+}
+
+static struct plan *make_plan(const bt_event_class *class)
+{
+    struct plan *plan = g_new0(struct plan, 1);
+    const bt_field_class *payload = bt_event_class_borrow_payload_field_class_const(class);
+    plan->type = ST_EVENT_COUNT;
+    for (size_t type = 0; payload && type < G_N_ELEMENTS(known_events); type++)
+        if (g_strcmp0(bt_event_class_get_name(class), known_events[type].name) == 0) {
+            plan->type = (enum st_event_type)type;
+            known_events[type].describe(plan);
+        }
+    for (size_t i = 0; i < plan->count; i++)
+        plan->positions[i] = position_of(payload, &plan->fields[i]);
+    return plan;
+}
+
+static void store(const bt_field *from, enum type type, void *to)
+{
+    static const uint64_t counts[] = {[STATE] = ST_STATE_COUNT,
+                                      [PHASE] = ST_PHASE_COUNT,
+                                      [ASIDE] = ST_ASIDE_COUNT,
+                                      [OUTCOME] = ST_OUTCOME_COUNT,
+                                      [KIND] = ST_KIND_COUNT};
+    if (type == TEXT) {
+        const char *text = from ? bt_field_string_get_value(from) : ST_NO_TEXT;
+        *(const char **)to = strcmp(text, ST_NO_TEXT) == 0 ? "" : text;
+    } else if (!from) {
+        return;
+    } else if (type == MS) {
+        float value = bt_field_real_single_precision_get_value(from);
+        *(float *)to = isfinite(value) && value > 0 ? MIN(value, 1e10F) : 0;
+    } else if (type == I32) {
+        *(int32_t *)to = (int32_t)bt_field_integer_signed_get_value(from);
+    } else if (type == I64) {
+        *(int64_t *)to = bt_field_integer_signed_get_value(from);
+    } else if (type == U32) {
+        *(uint32_t *)to = (uint32_t)bt_field_integer_unsigned_get_value(from);
+    } else if (type == U64 || type == ID) {
+        *(uint64_t *)to = bt_field_integer_unsigned_get_value(from);
+    } else {
+        uint64_t value = bt_field_integer_unsigned_get_value(from);
+        *(uint8_t *)to = value < counts[type] ? (uint8_t)value : 0;
+    }
+}
+
+GHashTable *decoder_new(void)
+{
+    return g_hash_table_new_full(NULL, NULL, NULL, g_free);
+}
+
+enum st_event_type decode(GHashTable *decoder, const bt_event *from, union st_event *event)
+{
+    const bt_event_class *class = bt_event_borrow_class_const(from);
+    struct plan *plan = g_hash_table_lookup(decoder, class);
+    if (!plan) {
+        plan = make_plan(class);
+        g_hash_table_insert(decoder, (void *)class, plan);
+    }
+    const bt_field *payload = bt_event_borrow_payload_field_const(from);
+    memset(event, 0, sizeof *event);
+    for (size_t i = 0; i < plan->count; i++) {
+        int position = plan->positions[i];
+        store(position < 0 ? NULL : bt_field_structure_borrow_member_field_by_index_const(payload, (uint64_t)position),
+              plan->fields[i].type, (char *)event + plan->fields[i].offset);
+    }
+    return plan->type;
+}

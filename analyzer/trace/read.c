@@ -1,0 +1,151 @@
+/* Runs a libbabeltrace2 graph over each chunk in turn: its streams, merged by time, into a handler. */
+#include "trace/decode.h"
+#include "trace/salvage.h"
+
+#include <stdio.h>
+
+#define PROGRESS_EVERY (1U << 18)
+#define TYPICAL_EVENT_BYTES 80
+#define LATEST_WRITE (3600 * 1000000000ULL) /* an event is written this long after its time at the very most */
+
+bool trace_shows_progress;
+
+struct reader {
+    struct recording *recording;
+    trace_handler *handler;
+    void *user;
+    GHashTable *decoder;
+    uint64_t events, implausible;
+};
+
+/* Packets have no checksum, so damage inside one shows only as nonsense. */
+static bool is_plausible(const bt_message *message, enum st_event_type type, const union st_event *event)
+{
+    const bt_stream_class *class =
+        bt_stream_borrow_class_const(bt_event_borrow_stream_const(bt_message_event_borrow_event_const(message)));
+    if (event->common.pid <= 0 || !bt_stream_class_borrow_default_clock_class_const(class))
+        return false;
+    uint64_t written = bt_clock_snapshot_get_value(bt_message_event_borrow_default_clock_snapshot_const(message));
+    bool repeated = type == ST_EVENT_loader || type == ST_EVENT_worker;
+    return event->common.time <= written + 1000000 && (repeated || event->common.time + LATEST_WRITE >= written);
+}
+
+static void take(struct reader *reader, const bt_message *message)
+{
+    bt_message_type kind = bt_message_get_type(message);
+    uint64_t count = 0;
+    if (kind == BT_MESSAGE_TYPE_DISCARDED_EVENTS &&
+        bt_message_discarded_events_get_count(message, &count) == BT_PROPERTY_AVAILABILITY_AVAILABLE)
+        reader->recording->discarded += MIN(count, UINT32_MAX);
+    if (kind != BT_MESSAGE_TYPE_EVENT)
+        return;
+    union st_event event;
+    enum st_event_type type = decode(reader->decoder, bt_message_event_borrow_event_const(message), &event);
+    if (type == ST_EVENT_COUNT)
+        return;
+    if (is_plausible(message, type, &event))
+        reader->handler(reader->user, type, &event);
+    else
+        reader->implausible++;
+    if (++reader->events % PROGRESS_EVERY == 0 && trace_shows_progress)
+        fprintf(stderr, "\rReading the trace: %.1f million events of about %.1f\033[K", (double)reader->events / 1e6,
+                (double)MAX(reader->events, reader->recording->bytes / TYPICAL_EVENT_BYTES) / 1e6);
+}
+
+static bt_graph_simple_sink_component_consume_func_status consume(bt_message_iterator *messages, void *reader)
+{
+    bt_message_array_const batch = NULL;
+    uint64_t count = 0;
+    switch (bt_message_iterator_next(messages, &batch, &count)) {
+    case BT_MESSAGE_ITERATOR_NEXT_STATUS_OK:
+        break;
+    case BT_MESSAGE_ITERATOR_NEXT_STATUS_END:
+        return BT_GRAPH_SIMPLE_SINK_COMPONENT_CONSUME_FUNC_STATUS_END;
+    default:
+        return BT_GRAPH_SIMPLE_SINK_COMPONENT_CONSUME_FUNC_STATUS_ERROR;
+    }
+    for (uint64_t i = 0; i < count; i++) {
+        take(reader, batch[i]);
+        bt_message_put_ref(batch[i]);
+    }
+    return BT_GRAPH_SIMPLE_SINK_COMPONENT_CONSUME_FUNC_STATUS_OK;
+}
+
+static const bt_plugin *find_plugin(const char *name)
+{
+    const bt_plugin *plugin = NULL;
+    bt_plugin_find(name, BT_TRUE, BT_FALSE, BT_TRUE, BT_TRUE, BT_FALSE, &plugin);
+    return plugin;
+}
+
+static bool build_graph(bt_graph *graph, const char *folder, struct reader *reader, const bt_plugin *ctf,
+                        const bt_plugin *utils)
+{
+    const bt_component_source *source = NULL;
+    const bt_component_filter *muxer = NULL;
+    const bt_component_sink *sink = NULL;
+    bt_value *parameters = bt_value_map_create();
+    bt_value *inputs = NULL;
+    bt_value_map_insert_empty_array_entry(parameters, "inputs", &inputs);
+    bt_value_array_append_string_element(inputs, folder);
+    bool built =
+        bt_graph_add_source_component(graph, bt_plugin_borrow_source_component_class_by_name_const(ctf, "fs"), "source",
+                                      parameters, BT_LOGGING_LEVEL_NONE, &source) == 0 &&
+        bt_graph_add_filter_component(graph, bt_plugin_borrow_filter_component_class_by_name_const(utils, "muxer"),
+                                      "muxer", NULL, BT_LOGGING_LEVEL_NONE, &muxer) == 0 &&
+        bt_graph_add_simple_sink_component(graph, "sink", NULL, consume, NULL, reader, &sink) == 0;
+    bt_value_put_ref(parameters);
+    for (uint64_t i = 0; built && i < bt_component_source_get_output_port_count(source); i++)
+        built = bt_graph_connect_ports(graph, bt_component_source_borrow_output_port_by_index_const(source, i),
+                                       bt_component_filter_borrow_input_port_by_index_const(muxer, i), NULL) == 0;
+    return built && bt_graph_connect_ports(graph, bt_component_filter_borrow_output_port_by_index_const(muxer, 0),
+                                           bt_component_sink_borrow_input_port_by_index_const(sink, 0), NULL) == 0;
+}
+
+static bool read_folder(struct reader *reader, const char *folder, const bt_plugin *ctf, const bt_plugin *utils)
+{
+    bt_graph *graph = bt_graph_create(0);
+    reader->decoder = decoder_new();
+    bool whole = build_graph(graph, folder, reader, ctf, utils) && bt_graph_run(graph) == BT_GRAPH_RUN_STATUS_OK;
+    bt_current_thread_clear_error();
+    g_hash_table_unref(reader->decoder);
+    bt_graph_put_ref(graph);
+    return whole;
+}
+
+void trace_read(struct recording *recording, trace_handler *handler, void *user)
+{
+    static const bt_plugin *ctf;
+    static const bt_plugin *utils;
+    struct reader reader = {.recording = recording, .handler = handler, .user = user};
+    uint64_t skipped = 0;
+    unsigned broken = 0;
+    if (!ctf || !utils) {
+        bt_logging_set_global_level(BT_LOGGING_LEVEL_NONE);
+        ctf = find_plugin("ctf");
+        utils = find_plugin("utils");
+    }
+    if (!ctf || !utils) {
+        g_ptr_array_add(recording->gaps,
+                        g_strdup("libbabeltrace2's plugins ctf and utils are missing: install babeltrace2."));
+        return;
+    }
+    for (guint i = 0; i < recording->chunks->len; i++) {
+        char *view = salvage_chunk(recording->chunks->pdata[i], &skipped);
+        broken += !read_folder(&reader, view ? view : recording->chunks->pdata[i], ctf, utils);
+        if (view)
+            salvage_remove(view);
+    }
+    if (trace_shows_progress && reader.events >= PROGRESS_EVERY)
+        fputs("\r\033[K", stderr);
+    if (skipped)
+        g_ptr_array_add(recording->gaps, g_strdup_printf("The trace is cut short or damaged: %" G_GUINT64_FORMAT
+                                                         " bytes are in no whole packet.",
+                                                         skipped));
+    if (broken || reader.implausible)
+        g_ptr_array_add(
+            recording->gaps,
+            g_strdup_printf("The trace is damaged: %u of %u chunks could not be read to the end, and %" G_GUINT64_FORMAT
+                            " events made no sense.",
+                            broken, recording->chunks->len, reader.implausible));
+}

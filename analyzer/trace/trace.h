@@ -1,0 +1,33 @@
+/* A trace on disk, as typed events. Nothing outside trace/ knows CTF or libbabeltrace2. */
+#ifndef TRACE_TRACE_H
+#define TRACE_TRACE_H
+
+#include <glib.h>
+#include <stalltrace/events.h>
+#include <stdbool.h>
+
+#define TRACE_ERROR g_quark_from_static_string("stalltrace")
+
+/* What one recorder wrote: one machine, one clock. */
+struct recording {
+    GPtrArray *chunks; /* folders with a CTF trace each, oldest first */
+    GPtrArray *gaps;   /* sentences on what is missing; reading adds to them */
+    bool has_journal, trimmed, ended, exited;
+    int status;         /* the command's, or minus its signal */
+    uint64_t discarded; /* by LTTng; set by reading */
+    uint64_t bytes;
+};
+
+/* Returns the recordings under a folder, or NULL with an error that says what to do. */
+GPtrArray *trace_find(const char *folder, GError **error);
+
+/* An event's strings last only for the call. Enumerations are within their range, and times are finite. */
+typedef void trace_handler(void *user, enum st_event_type type, const union st_event *event);
+
+/* Passes on every event that can be read, in each process's own order. Damage is added to `gaps`. */
+void trace_read(struct recording *recording, trace_handler *handler, void *user);
+
+/* Show progress on stderr while reading. */
+extern bool trace_shows_progress;
+
+#endif

@@ -1,0 +1,185 @@
+#include "analysis.h"
+#include "failure.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+struct job {
+    pid_t pid;
+    int result; /* a file in memory */
+};
+
+static GPtrArray *find(const char *folder)
+{
+    g_autoptr(GError) error = NULL;
+    GPtrArray *recordings = trace_find(folder, &error);
+    if (!recordings)
+        failure_set("%s", error->message);
+    trace_shows_progress = recordings && recordings->len == 1 && isatty(STDERR_FILENO);
+    return recordings;
+}
+
+static bool fail_empty(const char *folder, const GPtrArray *recordings, const char *note)
+{
+    const struct recording *first = recordings->pdata[0];
+    if (note)
+        return failure_set("%s has no events that can be read. %s", folder, note);
+    if (first->has_journal)
+        return failure_set("%s has no events. The job must be dynamically linked and keep LD_PRELOAD; `stalltrace "
+                           "doctor` checks the rest.",
+                           folder);
+    return failure_set("%s has no stalltrace events. Record with `stalltrace run`, or in your own session enable them "
+                       "with `lttng enable-event -u 'stalltrace:*'`.",
+                       folder);
+}
+
+static json_t *summarize_recording(struct recording *recording, struct window window)
+{
+    struct model *model = model_read(recording, window);
+    json_t *machine = summarize_machine(model, recording);
+    model_free(model);
+    return machine;
+}
+
+static pid_t fork_follower(void)
+{
+    fflush(NULL);
+    pid_t pid = fork();
+    if (pid == 0)
+        prctl(PR_SET_PDEATHSIG, SIGKILL);
+    return pid;
+}
+
+static struct job start_job(struct recording *recording, struct window window)
+{
+    struct job job = {.result = memfd_create("summary", 0)};
+    job.pid = job.result < 0 ? -1 : fork_follower();
+    if (job.pid == 0) {
+        FILE *out = fdopen(job.result, "w");
+        _exit(!out || json_dumpf(summarize_recording(recording, window), out, JSON_COMPACT) != 0 || fclose(out) != 0);
+    }
+    return job;
+}
+
+static json_t *finish_job(struct job job)
+{
+    while (job.pid > 0 && waitpid(job.pid, NULL, 0) < 0 && errno == EINTR)
+        ;
+    FILE *in = job.result < 0 ? NULL : fdopen(job.result, "r");
+    json_t *machine = in && fseek(in, 0, SEEK_SET) == 0 ? json_loadf(in, 0, NULL) : NULL;
+    if (in)
+        fclose(in);
+    return machine ? machine
+                   : json_pack("{s[s]}", "notes", "One machine's recording is too damaged to read, and is left out.");
+}
+
+static json_t *summarize_all(const GPtrArray *recordings, struct window window)
+{
+    json_t *machines = json_array();
+    if (recordings->len == 1) {
+        json_array_append_new(machines, summarize_recording(recordings->pdata[0], window));
+        return machines;
+    }
+    g_autofree struct job *jobs = g_new0(struct job, recordings->len);
+    guint started = 0;
+    for (guint done = 0; done < recordings->len; done++) {
+        for (; started < recordings->len && started - done < MIN(g_get_num_processors(), 32); started++)
+            jobs[started] = start_job(recordings->pdata[started], window);
+        json_array_append_new(machines, finish_job(jobs[done]));
+        if (isatty(STDERR_FILENO))
+            fprintf(stderr, done + 1 < recordings->len ? "\rRead %u of %u recordings\033[K" : "\r\033[K", done + 1,
+                    recordings->len);
+    }
+    return machines;
+}
+
+static bool has_loader(int wanted, int count)
+{
+    return wanted < count || failure_set("there is no loader %d: the trace has %d, numbered from 0.", wanted, count);
+}
+
+json_t *analysis_report(const char *folder, struct selection selection)
+{
+    g_autoptr(GPtrArray) recordings = find(folder);
+    if (!recordings)
+        return NULL;
+    g_autoptr(json_t) machines = summarize_all(recordings, selection.window);
+    double events = 0;
+    int loaders = 0;
+    EACH_JSON(machine, machines) {
+        events += number_in(machine, "events");
+        loaders += (int)json_array_size(json_object_get(machine, "loaders"));
+    }
+    if (!events)
+        fail_empty(folder, recordings,
+                   json_string_value(json_array_get(json_object_get(json_array_get(machines, 0), "notes"), 0)));
+    return events && has_loader(selection.loader, loaders) ? summarize(machines, selection.loader) : NULL;
+}
+
+bool analysis_visit(const char *folder, struct selection selection, model_visitor *visit, void *user)
+{
+    g_autoptr(GPtrArray) recordings = find(folder);
+    uint64_t events = 0;
+    int loaders = 0;
+    if (!recordings)
+        return false;
+    EACH_POINTER(struct recording, recording, recordings) {
+        struct model *model = model_read(recording, selection.window);
+        if (model->events)
+            visit(user, model, loaders);
+        events += model->events;
+        loaders += (int)model->loaders->len;
+        model_free(model);
+    }
+    const GPtrArray *gaps = ((struct recording *)recordings->pdata[0])->gaps;
+    return events ? has_loader(selection.loader, loaders)
+                  : fail_empty(folder, recordings, gaps->len ? gaps->pdata[0] : NULL);
+}
+
+int analysis_guarded(int (*command)(void *), void *argument)
+{
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0) { /* a stream file for each CPU is open at once */
+        files.rlim_cur = files.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &files);
+    }
+    int status = 0;
+    pid_t pid = fork_follower();
+    if (pid == 0)
+        setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+    if (pid <= 0)
+        return command(argument);
+    while (waitpid(pid, &status, 0) < 0 && errno == EINTR)
+        ;
+    if (WIFEXITED(status))
+        return WEXITSTATUS(status);
+    if (WTERMSIG(status) != SIGPIPE) {
+        failure_set(
+            "reading the trace ended with signal %d (%s). It may be damaged: `babeltrace2 DIR` shows how far it reads.",
+            WTERMSIG(status), g_strsignal(WTERMSIG(status)));
+        return failure_print(1);
+    }
+    return 128 + SIGPIPE;
+}
+
+bool analysis_parse_time(const char *option, const char *text, double *seconds)
+{
+    static const struct {
+        const char *name;
+        double seconds;
+    } units[] = {{"", 1}, {"s", 1}, {"ms", 1e-3}, {"m", 60}, {"min", 60}, {"h", 3600}, {"d", 86400}};
+    char *unit = NULL;
+    double number = g_ascii_strtod(text, &unit);
+    for (size_t i = 0; unit != text && number >= 0 && number < 1e9 && i < G_N_ELEMENTS(units); i++)
+        if (g_str_equal(unit + (*unit == ' '), units[i].name)) {
+            *seconds = MIN(number * units[i].seconds, 1e9);
+            return true;
+        }
+    return failure_set("%s takes a time such as 90s, 5m or 2h, not \"%s\".", option, text);
+}

@@ -1,0 +1,27 @@
+/* From a trace folder to its report, for the subcommands that read traces. */
+#ifndef CLI_ANALYSIS_H
+#define CLI_ANALYSIS_H
+
+#include "diagnose/summary.h"
+
+struct selection {
+    struct window window;
+    int loader; /* -1 for all */
+};
+
+/* Each sets the failure if it returns NULL or false. */
+
+/* Recordings are analyzed side by side, each in a process of its own. */
+json_t *analysis_report(const char *folder, struct selection selection);
+
+/* Calls `visit` with each recording's model in turn, and the report's number for that model's first loader. */
+typedef void model_visitor(void *user, const struct model *model, int first_loader);
+bool analysis_visit(const char *folder, struct selection selection, model_visitor *visit, void *user);
+
+/* Runs a subcommand's analysis in a child process and returns its status. libbabeltrace2 aborts on some damage. */
+int analysis_guarded(int (*command)(void *), void *argument);
+
+/* Reads "90", "90s", "1.5m", "2h" or "250ms". */
+bool analysis_parse_time(const char *option, const char *text, double *seconds);
+
+#endif

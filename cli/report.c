@@ -1,0 +1,169 @@
+/* stalltrace report: a trace's summary, as text, JSON or CSV. */
+#include "report/report.h"
+#include "analysis.h"
+#include "commands.h"
+#include "failure.h"
+
+#include <errno.h>
+#include <getopt.h>
+
+#define USAGE_ERROR 2
+#define OVER_LIMIT 3
+
+static const char usage[] = "Usage: stalltrace report DIR [OPTION]...\n"
+                            "Says why the job that DIR recorded waited for data.\n\n"
+                            "  --json             the whole report, as JSON\n"
+                            "  --batches          a CSV row for each batch\n"
+                            "  --line             the verdict alone, on one line\n"
+                            "  --steps            time a sample by step, and the slowest samples\n"
+                            "  --startup          what happened before the first batch\n"
+                            "  --threads          who started each thread, and the setting that controls it\n"
+                            "  --limits           how close to its limits each loader runs\n"
+                            "  --all              all four, and every finding, loader and worker\n"
+                            "  --from, --to TIME  only this part, counted from the start (90s, 5m, 2h)\n"
+                            "  --last TIME        only the end\n"
+                            "  --loader N         only this loader, counted from 0\n"
+                            "  --fail-over SHARE  exit with 3 if training waited for more than this share (20%)\n";
+
+enum format { TEXT, JSON = 'j', BATCHES = 'b', LINE = 'l' };
+
+struct request {
+    const char *folder;
+    struct selection selection;
+    enum format format;
+    unsigned details;
+    double fail_over; /* negative for never */
+    bool wrote_header, wants_help;
+};
+
+static bool parse_share(const char *text, double *share)
+{
+    char *rest = NULL;
+    double number = g_ascii_strtod(text, &rest);
+    *share = number / 100;
+    return (rest != text && number >= 0 && number <= 100 && g_str_equal(rest, "%")) ||
+           failure_set("--fail-over takes a percentage such as 20%%, not \"%s\".", text);
+}
+
+static bool take_option(struct request *request, int option, const char *word)
+{
+    guint64 number = 0;
+    struct window *window = &request->selection.window;
+    switch (option) {
+    case JSON:
+    case BATCHES:
+    case LINE:
+        if (request->format != TEXT && (int)request->format != option)
+            return failure_set("give only one of --json, --batches and --line.");
+        request->format = option;
+        return true;
+    case 'F':
+        return analysis_parse_time("--from", optarg, &window->from_s);
+    case 'T':
+        return analysis_parse_time("--to", optarg, &window->to_s);
+    case 'E':
+        return analysis_parse_time("--last", optarg, &window->last_s);
+    case 'L':
+        if (!g_ascii_string_to_unsigned(optarg, 10, 0, G_MAXINT, &number, NULL))
+            return failure_set("--loader takes a loader's number, counted from 0, not \"%s\".", optarg);
+        request->selection.loader = (int)number;
+        return true;
+    case 'O':
+        return parse_share(optarg, &request->fail_over);
+    case 'h':
+        request->wants_help = true;
+        return true;
+    case '?':
+    case ':':
+        return failure_set("%s %s. See `stalltrace report --help`.", word,
+                           option == ':' ? "needs a value" : "is not an option");
+    default:
+        request->details |= (unsigned)option;
+        return true;
+    }
+}
+
+static bool parse(int argc, char **argv, struct request *request)
+{
+    static const struct option options[] = {
+        {"json", 0, NULL, JSON},
+        {"batches", 0, NULL, BATCHES},
+        {"line", 0, NULL, LINE},
+        {"steps", 0, NULL, DETAIL_STEPS},
+        {"startup", 0, NULL, DETAIL_STARTUP},
+        {"threads", 0, NULL, DETAIL_THREADS},
+        {"limits", 0, NULL, DETAIL_LIMITS},
+        {"all", 0, NULL, DETAIL_ALL},
+        {"from", 1, NULL, 'F'},
+        {"to", 1, NULL, 'T'},
+        {"last", 1, NULL, 'E'},
+        {"loader", 1, NULL, 'L'},
+        {"fail-over", 1, NULL, 'O'},
+        {"help", 0, NULL, 'h'},
+        {0},
+    };
+    const struct window *window = &request->selection.window;
+    for (int option = 0; (option = getopt_long(argc, argv, ":h", options, NULL)) != -1;)
+        if (!take_option(request, option, argv[optind - 1]))
+            return false;
+    request->folder = argv[optind];
+    if (window->last_s > 0 && (window->from_s > 0 || window->to_s > 0))
+        return failure_set("give --last, or --from and --to, not both.");
+    if (window->to_s > 0 && window->to_s <= window->from_s)
+        return failure_set("--to must be later than --from.");
+    return request->wants_help || optind == argc - 1 || failure_set("give one trace folder: stalltrace report DIR");
+}
+
+static void print_batches(void *pointer, const struct model *model, int first_loader)
+{
+    struct request *request = pointer;
+    if (!request->wrote_header)
+        report_batches_header(stdout);
+    request->wrote_header = true;
+    report_batches(stdout, model, first_loader, request->selection.loader);
+}
+
+static int check_share(const json_t *report, double limit)
+{
+    if (!json_array_size(json_object_get(report, "loaders"))) {
+        failure_set("--fail-over has nothing to check: no data loader was seen.");
+        return failure_print(1);
+    }
+    if (number_in(report, "wait_share") <= limit)
+        return 0;
+    failure_set("training waited for data %.1f%% of its time, which is over %g%%.",
+                100 * number_in(report, "wait_share"), 100 * limit);
+    return failure_print(OVER_LIMIT);
+}
+
+static int run_report(void *pointer)
+{
+    struct request *request = pointer;
+    g_autoptr(json_t) report = NULL;
+    if (request->format == BATCHES && !analysis_visit(request->folder, request->selection, print_batches, request))
+        return failure_print(1);
+    if ((request->format != BATCHES || request->fail_over >= 0) &&
+        !(report = analysis_report(request->folder, request->selection)))
+        return failure_print(1);
+    if (request->format == JSON) {
+        json_dumpf(report, stdout, JSON_INDENT(1) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15));
+        putchar('\n');
+    } else if (request->format == LINE) {
+        report_line(stdout, report);
+    } else if (request->format == TEXT) {
+        report_text(stdout, report, request->details);
+    }
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        failure_set("cannot write the report: %s.", g_strerror(errno));
+        return failure_print(1);
+    }
+    return request->fail_over >= 0 ? check_share(report, request->fail_over) : 0;
+}
+
+int cmd_report(int argc, char **argv)
+{
+    struct request request = {.selection.loader = -1, .fail_over = -1};
+    if (!parse(argc, argv, &request))
+        return failure_print(USAGE_ERROR);
+    return request.wants_help ? fputs(usage, stdout) < 0 : analysis_guarded(run_report, &request);
+}
