@@ -161,11 +161,14 @@ static int match_library(struct dl_phdr_info *info, size_t size, void *wanted)
 static const struct library *find_library(uintptr_t address)
 {
     static struct library library;
+    static char program[ST_MAX_TEXT];
     library = (struct library){.address = address};
     if (!dl_iterate_phdr(match_library, &library))
         return NULL;
-    if (!library.path[0] && readlink("/proc/self/exe", library.path, sizeof library.path - 1) < 0)
-        return NULL;
+    if (!program[0] && readlink("/proc/self/exe", program, sizeof program - 1) < 0)
+        program[0] = '\0';
+    if (!library.path[0])
+        memcpy(library.path, program, sizeof program);
     return &library;
 }
 

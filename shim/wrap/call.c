@@ -1,5 +1,6 @@
 #include "call.h"
 #include "python/python.h"
+#include "ticks.h"
 
 #include <errno.h>
 #include <string.h>
@@ -52,7 +53,7 @@ void st_on_state(struct st_call *call, enum st_event_type event, enum st_state s
     call->event = event;
     call->state = state;
     st_self->call_state = state;
-    call->began = st_now();
+    call->ticks = st_ticks();
 }
 
 void st_on_kind(struct st_call *call, enum st_event_type event, int fd, enum st_kind kind)
@@ -133,39 +134,62 @@ static bool deserves_event(const struct st_call *call, int error)
            (allow(&slow_calls, call->ended) || (st_self->stall_stack && allow(&long_calls, call->ended)));
 }
 
+static bool transfers(const struct st_call *call)
+{
+    return call->event == ST_EVENT_read || call->event == ST_EVENT_recvmsg;
+}
+
+static inline void add_to_totals(struct st_thread *self, const struct st_call *call, long result, uint64_t duration)
+{
+    self->calls++;
+    self->call_ns[call->state] += duration;
+    if (transfers(call) && result > 0 && call->kind != ST_FD_UNIX)
+        self->bytes[call->state] += (uint64_t)result;
+    self->call_state = ST_UNKNOWN;
+    self->stall_stack = 0;
+    self->call_frame = 0;
+}
+
+__attribute__((noinline)) static void close_with_care(struct st_thread *self, struct st_call *call, long result)
+{
+    int saved = errno;
+    int error = result < 0 ? saved : 0;
+    uint64_t duration = st_ticks_since(call->ticks, &call->ended);
+    call->began = call->ended - duration;
+
+    /* glibc closes and reuses descriptors without us, so the cache can be stale. */
+    if (duration >= SUSPECT_CALL && transfers(call) && call->ended - inspected_at > ST_MS) {
+        inspected_at = call->ended;
+        call->kind = st_fd_inspect(call->fd, NULL);
+        call->state = state_of(call->kind);
+    }
+    if (deserves_event(call, error))
+        write_event(call, result, error);
+    add_to_totals(self, call, result, duration);
+
+    if (is_exhaustion(call, error))
+        st_tracer_census(error == ENOSPC ? ST_CENSUS_SHM : ST_CENSUS_DESCRIPTORS);
+    else if ((call->event == ST_EVENT_poll || call->event == ST_EVENT_sleep) &&
+             call->ended - st_shim.started > ST_SECOND)
+        st_tracer_start_if_safe();
+    errno = saved;
+}
+
 void st_call_close(struct st_call *call, long result)
 {
     struct st_thread *self = st_self;
     if (!self)
         return;
-    call->ended = st_now();
-    uint64_t duration = call->ended - call->began;
-    int saved = errno;
-    int error = result < 0 ? saved : 0;
-    bool transfers = call->event == ST_EVENT_read || call->event == ST_EVENT_recvmsg;
-
-    /* glibc closes and reuses descriptors without us, so the cache can be stale. */
-    if (duration >= SUSPECT_CALL && transfers && call->ended - inspected_at > ST_MS) {
-        inspected_at = call->ended;
-        call->kind = st_fd_inspect(call->fd, NULL);
-        call->state = state_of(call->kind);
-    }
-    self->calls++;
-    self->call_ns[call->state] += duration;
-    if (transfers && result > 0 && call->kind != ST_FD_UNIX)
-        self->bytes[call->state] += (uint64_t)result;
-    if (deserves_event(call, error))
-        write_event(call, result, error);
-    self->call_state = ST_UNKNOWN;
-    self->stall_stack = 0;
-    self->call_frame = 0;
-
-    if (is_exhaustion(call, error))
-        st_tracer_census(error == ENOSPC ? ST_CENSUS_SHM : ST_CENSUS_DESCRIPTORS);
-    else if (call->event == ST_EVENT_file && call->target && !error)
+    float duration =
+        (float)(int64_t)(st_ticks() - call->ticks) * atomic_load_explicit(&st_tick_ns, memory_order_relaxed);
+    if (duration > 0 && duration < SUSPECT_CALL && result >= 0 && written[call->event] >= FIRST_CALLS &&
+        !is_channel(call))
+        add_to_totals(self, call, result, (uint32_t)duration);
+    else
+        close_with_care(self, call, result);
+    if (call->event == ST_EVENT_file && call->target && result >= 0) {
+        int saved = errno;
         st_python_saw_path(call->target);
-    else if ((call->event == ST_EVENT_poll || call->event == ST_EVENT_sleep) &&
-             call->ended - st_shim.started > ST_SECOND)
-        st_tracer_start_if_safe();
-    errno = saved;
+        errno = saved;
+    }
 }

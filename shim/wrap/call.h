@@ -14,9 +14,10 @@ struct st_call {
     enum st_kind kind;
     int fd;
     const char *target;
-    const void *payload; /* of a write; looked at for PyTorch's control messages, never recorded */
-    bool creates;        /* a descriptor, so a full table can fail it */
-    uint64_t began, ended;
+    const void *payload;   /* of a write; looked at for PyTorch's control messages, never recorded */
+    bool creates;          /* a descriptor, so a full table can fail it */
+    uint64_t ticks;        /* at its start */
+    uint64_t began, ended; /* known only once it has ended, and only if it may become an event */
 };
 
 extern bool st_marks_active;

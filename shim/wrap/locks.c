@@ -28,7 +28,7 @@ static long woken(const struct st_call *call, const sem_t *semaphore, int result
         pid_t poster = result == 0 ? *poster_of(semaphore) : 0;
         if (poster && poster != st_self->tid)
             st_self->waker = poster;
-        st_span_blocked(call->began, poster);
+        st_span_blocked(call->ticks, poster);
     }
     return result;
 }

@@ -1,4 +1,5 @@
 #include "span.h"
+#include "ticks.h"
 
 #include <string.h>
 #include <sys/resource.h>
@@ -158,12 +159,12 @@ void st_aside_leave(enum st_aside previous)
     switch_aside(previous);
 }
 
-void st_span_blocked(uint64_t began, pid_t waker)
+void st_span_blocked(uint64_t began_ticks, pid_t waker)
 {
     if (!background_loader || st_self != &st_shim.threads[0] || st_self->span.phase != ST_PHASE_NONE)
         return;
-    uint64_t now = st_now();
-    struct st_wait event = {.time = now, .phase = ST_PHASE_BLOCKED, .duration_ns = now - began, .peer = waker};
+    struct st_wait event = {.phase = ST_PHASE_BLOCKED, .peer = waker};
+    event.duration_ns = st_ticks_since(began_ticks, &event.time);
     if (event.duration_ns >= BRIEF_BLOCK)
         st_emit(ST_EVENT_wait, &event);
 }

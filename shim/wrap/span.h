@@ -17,7 +17,7 @@ enum st_aside st_aside_enter(enum st_aside aside);
 void st_aside_leave(enum st_aside previous);
 
 /* The main thread waited for another thread. That matters where the other thread drains a loader. */
-void st_span_blocked(uint64_t began, pid_t waker);
+void st_span_blocked(uint64_t began_ticks, pid_t waker);
 
 void st_span_finish(void);
 void st_span_forget(void);

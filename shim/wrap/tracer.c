@@ -2,6 +2,7 @@
 #include "host.h"
 #include "python/python.h"
 #include "real.h"
+#include "ticks.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -240,7 +241,10 @@ __attribute__((constructor)) void st_init(void)
     int saved = errno;
     st_real_resolve_all();
     st_shim.pid = getpid();
-    if (!getenv(ST_HELPER_VARIABLE) && st_daemon_find() && find_tracer() && st_queue_open() && st_threads_init()) {
+    bool wanted = !getenv(ST_HELPER_VARIABLE) && st_daemon_find() && find_tracer();
+    if (wanted)
+        st_ticks_init();
+    if (wanted && st_queue_open() && st_threads_init()) {
         st_shim.started = st_now() - st_clock(CLOCK_THREAD_CPUTIME_ID); /* the dynamic linker's time counts */
         st_fork_init();
         if (st_python_init())
