@@ -196,20 +196,20 @@ static void follow(struct pass *pass, const struct process *process, uint64_t be
     }
 }
 
-/* Rule 3, after the fetch. The threads that hand a batch over need the GIL, which the next fetch holds while it runs.
- */
+/* Rule 3, after the fetch. The threads that hand a batch over need the GIL, which the next fetch holds while it runs,
+ * and also through a page fault or a library's own read. */
 static void hand_over(struct pass *pass, const struct process *process, uint64_t begin, uint64_t end)
 {
     double left = loader_exposure(pass->loader, begin, end);
-    double own = MIN(pass->wait->cpu_s - pass->wait->sampler_s, left);
+    double own = MIN(2 * (pass->wait->cpu_s - pass->wait->sampler_s), left); /* the worker's side costs as much */
     for (guint i = first_work_ending_after(process, begin); i < process->works->len && left > own; i++) {
         const struct work *work = &g_array_index(process->works, struct work, i);
         double parts[PART_COUNT];
         if (work->begin >= end)
             break;
         work_parts(work, parts);
-        double holding =
-            parts[ST_CPU] + parts[ST_RUNQUEUE] + parts[PART_GC] + parts[PART_SNAPSHOT] + parts[PART_OTHER_THREAD];
+        double holding = parts[ST_STORAGE] + parts[ST_CPU] + parts[ST_RUNQUEUE] + parts[PART_GC] +
+                         parts[PART_SNAPSHOT] + parts[PART_OTHER_THREAD];
         if (work->phase != ST_PHASE_FETCH || holding <= 0)
             continue;
         double overlap = loader_exposure(pass->loader, MAX(begin, work->begin), MIN(end, work->end));

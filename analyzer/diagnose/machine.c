@@ -34,9 +34,10 @@ static json_t *loader_json(const struct model *model, const struct loader *loade
     json_t *steps = steps_of(loader);
     json_t *workers = workers_of(model, loader->workers, range);
     json_t *findings = json_array();
+    json_t *what_if = whatif_of(&attribution);
     for (int cause = 0; cause < CAUSE_COUNT; cause++)
         if (attribution.charges[cause].seconds > 0)
-            json_array_append_new(findings, causes_describe(&attribution, cause, steps));
+            json_array_append_new(findings, causes_describe(&attribution, cause, steps, what_if));
     failures_find(&attribution, recording, findings);
     sort_by_number(findings, "seconds");
 
@@ -52,9 +53,10 @@ static json_t *loader_json(const struct model *model, const struct loader *loade
                                            (json_int_t)loader->replayed_batches, "replay_s",
                                            json_figure(loader->replay_s), "in_background", loader->in_background,
                                            "thread_wait_s", json_figure(loader->thread_wait_s)));
-    json_object_update_new(json, json_pack("{so so so so so s[]}", "findings", findings, "limits",
+    json_object_update_new(json, json_pack("{so so so so so}", "findings", findings, "limits",
                                            limits_of(&attribution, workers), "workers", workers, "steps", steps,
-                                           "slowest", steps_slowest(loader), "what_if"));
+                                           "slowest", steps_slowest(loader)));
+    json_object_update_new(json, what_if);
     attribution_clear(&attribution);
     return json;
 }
@@ -85,6 +87,9 @@ json_t *summarize_machine(const struct model *model, const struct recording *rec
     EACH_POINTER(struct loader, loader, model->loaders) {
         json_array_append_new(loaders, loader_json(model, loader, recording));
         gpu |= loader->process->has_gpu;
+        if (loader->process->raised)
+            json_array_append_new(notes,
+                                  json_sprintf("A loader raised %s in the training loop.", loader->process->raised));
     }
     EACH_POINTER(const char, note, model->notes)
         json_array_append_new(notes, json_string(note));

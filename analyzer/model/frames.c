@@ -72,8 +72,10 @@ uint32_t frames_stack(struct frames *frames, uint64_t id)
     return number;
 }
 
-static enum origin origin_of(const char *file, bool native)
+static enum origin origin_of(const struct st_code *code)
 {
+    const char *file = code->file;
+    bool native = code->native;
     static const char *const runtimes[] = {"libc.so",    "libstdc++", "libgcc",    "libm.so",
                                            "libpthread", "ld-linux",  "linux-vdso"};
     for (size_t i = 0; native && i < G_N_ELEMENTS(runtimes); i++)
@@ -84,13 +86,14 @@ static enum origin origin_of(const char *file, bool native)
         return ORIGIN_PACKAGE;
     bool generated =
         !file[0] || g_str_has_prefix(file, "<frozen ") || g_str_equal(file, "<__array_function__ internals>");
+    generated |= g_str_equal(file, "<string>") && (code->function[0] == '<' || strstr(code->function, "__create_fn__"));
     return generated || strstr(file, "/lib/python3") || strstr(file, "/lib64/python3") ? ORIGIN_RUNTIME : ORIGIN_USER;
 }
 
 void frames_define_code(struct frames *frames, const struct st_code *code)
 {
     struct code known = {intern(code->function), intern(code->file), intern(code->build_id), code->native,
-                         origin_of(code->file, code->native)};
+                         origin_of(code)};
     g_hash_table_insert(frames->codes, GSIZE_TO_POINTER(code->id), g_memdup2(&known, sizeof known));
 }
 

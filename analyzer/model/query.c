@@ -121,6 +121,7 @@ static void count(struct tally *tally, struct interval span, struct interval win
 
 static void count_process(struct tally *tally, const struct process *process, struct interval window)
 {
+    window.begin = MAX(window.begin, process->life.begin);
     double idle_before = tally->states[ST_IDLE];
     uint64_t cursor = process->life.begin;
     /* Time between spans is idle only if no span can be missing. */

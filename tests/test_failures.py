@@ -1,0 +1,122 @@
+"""Jobs that die, hang, run out of something or are killed."""
+
+import json
+import os
+import signal
+import textwrap
+
+import pytest
+from report_support import finding, functions
+from support import PYTHON, ROOT, STALLTRACE, Trace, conda, stalltrace, started, wait_until
+
+LOOP = """
+import ctypes, os, resource, signal, time, torch
+from torch.utils.data import DataLoader
+kept = []
+class Data:
+    def __len__(self): return {length}
+    def __getitem__(self, i):
+        return make(i)
+{body}
+for batch in DataLoader(Data(), batch_size=4, num_workers=2, timeout={timeout}):
+    {step}
+"""
+
+
+def job(body, step="pass", length=80, timeout=0):
+    return LOOP.format(body=textwrap.dedent(body), step=step, length=length, timeout=timeout)
+
+
+@pytest.mark.parametrize(
+    ("death", "number"),
+    [("os.system(f'kill -9 {os.getpid()}; sleep 5')", 9), ("ctypes.string_at(0)", 11)],
+    ids=["killed from outside", "segmentation fault"],
+)
+def test_a_dead_worker_is_named_with_its_signal_batch_line_and_memory(trace, death, number):
+    traced = trace(
+        job(f"""
+        def make(i):
+            if i == 29:
+                kept.append(b"x" * 200_000_000)
+                linger()
+            return i
+        def linger():
+            time.sleep(2.5); {death}
+        """)
+    )
+    died = finding(traced.report, "worker_died")
+    assert (traced.status, traced.report["verdict"]["cause"]) == (1, "worker_died")
+    assert f"by signal {number} " in died["evidence"]
+    assert "worker 1 " in died["evidence"] and "in batch 7," in died["evidence"]
+    assert 200 <= int(died["evidence"].split("with ")[1].split(" MB")[0]) < 300
+    assert "linger" in functions(died)
+
+
+def test_a_timeout_is_a_hang_at_the_workers_line(trace):
+    report = trace(ROOT / "examples" / "deadlock.py").report
+    hang = finding(report, "hang")
+    assert report["verdict"]["cause"] == "hang"
+    assert "for batch 0 from worker 0" in hang["evidence"] and "lock" in hang["evidence"]
+    assert (hang["where"][0]["line"], functions(hang)[0]) == (23, "__getitem__")
+
+
+def test_a_hang_shows_while_it_hangs_and_after_the_job_is_killed(tmp_path):
+    stuck = "def make(i): return i if i != 45 else wait_for_ever()\ndef wait_for_ever(): os.read(os.pipe()[0], 1)"
+    (tmp_path / "job.py").write_text(job(stuck))
+
+    def hanging():
+        done = stalltrace("report", tmp_path / "trace", "--json")
+        report = json.loads(done.stdout) if done.returncode == 0 else None
+        return report if report and report["verdict"]["cause"] == "hang" else None
+
+    with started([STALLTRACE, "run", "-o", tmp_path / "trace", "--", PYTHON, tmp_path / "job.py"]) as process:
+        live = wait_until(hanging, "the report shows the hang")
+        os.killpg(process.pid, signal.SIGKILL)
+    wait_until(lambda: "still running" not in Trace(tmp_path / "trace").text, "the recorder has ended")
+    assert any("still running" in note for note in live["notes"])
+    for report in (live, hanging()):
+        assert report["loaders"][0]["batches"] == 11
+        assert "for batch 11 from worker 1" in finding(report, "hang")["evidence"]
+        assert functions(finding(report, "hang"))[0] == "wait_for_ever"
+
+
+def test_a_dataset_that_raises_is_no_hang_or_death(trace):
+    traced = trace(job("def make(i): return 1 // (i - 30)"))
+    assert traced.status == 1
+    assert not {"hang", "worker_died", "fd_limit"} & {each["cause"] for each in traced.report["findings"]}
+    assert "ZeroDivisionError" in traced.text
+
+
+@pytest.mark.parametrize(
+    ("body", "step", "who", "holders"),
+    [
+        ("def make(i): return torch.zeros(4)", "kept.append(batch)", "the trainer", "shared tensors"),
+        ("def make(i): kept.append(open(__file__)); return i", "pass", "a worker", "files"),
+    ],
+    ids=["kept batches", "leaked files"],
+)
+def test_a_full_descriptor_table_gives_the_limit_and_what_used_it(trace, body, step, who, holders):
+    limit = "\nresource.setrlimit(resource.RLIMIT_NOFILE, (100, 100))"
+    report = trace(job(body + limit, step, length=1000, timeout=5)).report
+    evidence = finding(report, "fd_limit")["evidence"]
+    assert report["verdict"]["cause"] == "fd_limit"
+    assert evidence.startswith(who) and "limit of 100" in evidence and holders in evidence
+
+
+@pytest.mark.root
+@pytest.mark.parametrize("python", [PYTHON, pytest.param(conda(), marks=pytest.mark.conda)], ids=["default", "current"])
+def test_a_full_dev_shm_gives_its_size_and_what_used_it(trace, tmp_path, python):
+    (tmp_path / "job.py").write_text(job("def make(i): return torch.zeros(250_000)", "kept.append(batch)", timeout=5))
+    small = 'mount -t tmpfs -o size=32000000 none /dev/shm && head -c 5000000 /dev/zero > /dev/shm/litter && exec "$@"'
+    report = trace(["unshare", "--mount", "sh", "-c", small, "sh", python, tmp_path / "job.py"]).report
+    evidence = finding(report, "shm_full")["evidence"]
+    assert report["verdict"]["cause"] == "shm_full"
+    assert "holds 32 MB" in evidence and "litter (5 MB)" in evidence
+
+
+@pytest.mark.parametrize("leaks", [True, False], ids=["leak", "one large buffer"])
+def test_memory_that_keeps_growing_is_a_warning_and_not_the_verdict(trace, leaks):
+    grow = 'kept.append(b"x" * 2_000_000)' if leaks else 'kept or kept.append(b"x" * 200_000_000)'
+    traced = trace(job(f"def make(i): {grow}; time.sleep(0.06); return i", length=200))
+    assert traced.report["verdict"]["cause"] == "sleep"
+    assert ("memory_growth" in traced.text) == leaks

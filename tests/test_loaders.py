@@ -1,0 +1,93 @@
+"""Each shape of DataLoader, against the loop's own clock and its own note of each batch's worker."""
+
+import pytest
+from report_support import assert_matches_the_loop, assert_sums_hold, finding, functions, plant
+from support import PYTHON, ROOT, conda
+
+SLOW = {"costs": {"sleep": 8}, "batches": 18, "epochs": 2}
+SHAPES = {
+    "map": {"options": {"num_workers": 3}},
+    "stream": {"shards": 5, "options": {"num_workers": 2}},
+    "spawn": {"epochs": 1, "options": {"num_workers": 2, "multiprocessing_context": "spawn"}},
+    "forkserver": {"epochs": 1, "options": {"num_workers": 2, "multiprocessing_context": "forkserver"}},
+    "persistent": {"options": {"num_workers": 2, "persistent_workers": True}},
+    "persistent stream": {"shards": 3, "options": {"num_workers": 2, "persistent_workers": True}},
+    "no workers": {},
+    "left early": {"stop_after": 7, "options": {"num_workers": 2}},
+    "left early, no workers": {"stop_after": 7},
+    "left early, persistent": {"stop_after": 7, "options": {"num_workers": 2, "persistent_workers": True}},
+}
+PYTHONS = [pytest.param(PYTHON, id="default"), pytest.param(conda(), id="current", marks=pytest.mark.conda)]
+
+
+@pytest.mark.parametrize("python", PYTHONS)
+@pytest.mark.parametrize("shape", SHAPES)
+def test_the_report_matches_the_loop(trace, shape, python):
+    plan = {**SLOW, **SHAPES[shape]}
+    traced, truth = plant(trace, plan, python=python)
+    assert_matches_the_loop(traced, truth)
+    (loader,) = traced.report["loaders"]
+    workers = plan.get("options", {}).get("num_workers", 0)
+    assert (loader["epochs"], loader["num_workers"], len(loader["workers"])) == (plan["epochs"], workers, workers)
+    assert all(float(row["fetch_s"]) > 0.008 for row in traced.batches)
+    assert "doze" in functions(finding(traced.report, "sleep" if workers else "no_workers"))
+
+
+@pytest.mark.conda
+def test_batches_out_of_order_keep_their_workers(trace):
+    plan = {"costs": {"head_of_line": 200}, "batches": 40, "options": {"num_workers": 3, "in_order": False}}
+    traced, truth = plant(trace, plan, python=conda())
+    assert_matches_the_loop(traced, truth)
+    indices = [int(row["index"]) for row in traced.batches]
+    assert indices != sorted(indices) and sorted(indices) == list(range(40))
+    assert "head_of_line" not in [each["cause"] for each in traced.report["findings"]]
+
+
+@pytest.mark.parametrize("shards", [0, 4], ids=["map", "stream"])
+def test_libc_calls_alone_give_batches_workers_and_waits(trace, shards):
+    plan = {**SLOW, "costs": {"sleep": 20}, "shards": shards, "batches": 20, "options": {"num_workers": 2}}
+    traced, truth = plant(trace, plan, env={"STALLTRACE_MARKS": "0"})
+    (loader,) = traced.report["loaders"]
+    assert not traced.report["layers"]["marks"]
+    assert (loader["batches"], loader["epochs"]) == (40, 2)
+    assert [worker["batches"] for worker in loader["workers"]] == [20, 20]
+    assert loader["wait_s"] == pytest.approx(truth["wait_s"], rel=0.1)
+    assert traced.report["verdict"]["cause"] == "sleep"
+    assert "inferred from libc calls" in traced.text
+    assert_sums_hold(traced.report)
+
+
+def test_loaders_in_turn_are_told_apart_and_one_made_anew_is_the_same(trace):
+    traced = trace("""
+        import time
+        from torch.utils.data import DataLoader
+        class Slow:
+            def __len__(self): return 6
+            def __getitem__(self, i): time.sleep(0.05); return i
+        training, slow = DataLoader(list(range(20)), num_workers=2), Slow()
+        for _ in range(3):
+            for _ in training: time.sleep(0.02)
+            for _ in DataLoader(slow, num_workers=1): pass
+    """)
+    seen = [(each["name"], each["epochs"], each["batches"]) for each in traced.report["loaders"]]
+    assert seen == [("loader (list, job.py:7)", 3, 60), ("loader (Slow, job.py:10)", 3, 18)]
+    assert traced.report["loaders"][1]["verdict"]["cause"] == "sleep"
+    assert [row["loader"] for row in traced.batches] == (["0"] * 20 + ["1"] * 6) * 3
+
+
+def test_the_demo_names_its_slow_transform(trace):
+    traced = trace(ROOT / "examples" / "slow_transform.py")
+    assert traced.stderr.startswith("\nTraining waited for data")
+    assert traced.report["loaders"][0]["steps"][0]["name"] == "Smooth"
+    assert "worker 0" in traced.stderr
+
+
+@pytest.mark.conda
+def test_the_parquet_job_is_per_row_work_and_not_reads(trace):
+    job = ROOT / "examples" / "parquet_stream.py"
+    traced = trace(job, {"HF_HUB_OFFLINE": 1}, conda(), args=[16_000])
+    assert traced.stdout == "16000 rows\n"
+    assert {row["worker"] for row in traced.batches} == {str(worker) for worker in range(8)}
+    for worker in traced.report["loaders"][0]["workers"]:
+        assert worker["states"]["storage"] < 0.1 * (worker["states"]["cpu"] + worker["states"]["runqueue"])
+    assert_sums_hold(traced.report)
