@@ -19,7 +19,8 @@ static const char usage[] = "Usage: stalltrace report DIR [OPTION]...\n"
                             "  --startup          what happened before the first batch\n"
                             "  --threads          who started each thread, and the setting that controls it\n"
                             "  --limits           how close to its limits each loader runs\n"
-                            "  --all              all four, and every finding, loader and worker\n"
+                            "  --what-if          the loop's predicted time with other loader options\n"
+                            "  --all              all five, and every finding, loader and worker\n"
                             "  --from, --to TIME  only this part, counted from the start (90s, 5m, 2h)\n"
                             "  --last TIME        only the end\n"
                             "  --loader N         only this loader, counted from 0\n"
@@ -93,6 +94,7 @@ static bool parse(int argc, char **argv, struct request *request)
         {"startup", 0, NULL, DETAIL_STARTUP},
         {"threads", 0, NULL, DETAIL_THREADS},
         {"limits", 0, NULL, DETAIL_LIMITS},
+        {"what-if", 0, NULL, DETAIL_WHAT_IF},
         {"all", 0, NULL, DETAIL_ALL},
         {"from", 1, NULL, 'F'},
         {"to", 1, NULL, 'T'},

@@ -12,7 +12,7 @@ struct case_file {
     const struct loader *loader;
     const struct load *load;
     const struct charge *charge;
-    const json_t *steps;
+    const json_t *steps, *what_if;
     GString *evidence, *advice;
 };
 
@@ -83,7 +83,15 @@ static void say_target(struct case_file *file, enum st_state state, const char *
 static bool advise_workers(struct case_file *file)
 {
     const struct load *load = file->load;
-    uint32_t workers = load_useful_workers(load, file->loader);
+    const json_t *predicted = whatif_row(file->what_if, "recommended");
+    uint32_t workers =
+        predicted ? (uint32_t)number_in(predicted, "num_workers") : load_useful_workers(load, file->loader);
+    if (predicted && workers > file->loader->options.num_workers) {
+        SAY(file->advice, "%.1f of %.3g cores are free: ", load->free_cores, load->cores);
+        whatif_say(file->advice, file->what_if, file->loader);
+        SAY(file->advice, " (--what-if). ");
+        return true;
+    }
     if (workers > file->loader->options.num_workers) {
         SAY(file->advice, "%.1f of %.3g cores are free: set %s=%u. ", load->free_cores, load->cores,
             option_name(file->loader, "num_workers"), workers);
@@ -175,6 +183,7 @@ static void on_handoff(struct case_file *file)
     SAY(file->advice,
         "Each tensor of a batch costs a shared-memory file and an exchange with its worker, and other objects are "
         "pickled. Have collate_fn return a few large tensors, in the smallest dtype that will do.");
+    trainers_explain_pinning(file->attribution, file->evidence, file->advice);
 }
 
 static void on_snapshot(struct case_file *file)
@@ -354,12 +363,14 @@ static const struct {
     ROW(cpu_contention, "The workers compete with others for the CPU."),
 };
 
-json_t *causes_describe(const struct attribution *attribution, enum cause cause, const json_t *steps)
+json_t *causes_describe(const struct attribution *attribution, enum cause cause, const json_t *steps,
+                        const json_t *what_if)
 {
     g_autoptr(GString) evidence = g_string_new(NULL);
     g_autoptr(GString) advice = g_string_new(NULL);
     struct case_file file = {
-        attribution, attribution->loader, &attribution->load, &attribution->charges[cause], steps, evidence, advice};
+        attribution, attribution->loader, &attribution->load, &attribution->charges[cause], steps, what_if, evidence,
+        advice};
     table[cause].describe(&file);
     streams_explain(attribution, cause, evidence, advice);
     return finding_new(cause_names[cause], file.charge->seconds, table[cause].title, evidence->str,

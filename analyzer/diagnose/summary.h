@@ -43,7 +43,8 @@ double share_with_frame(const struct model *model, profile *stacks, const char *
                         enum st_state state);
 
 /* The sections of the document, each in the file of its name. */
-json_t *causes_describe(const struct attribution *attribution, enum cause cause, const json_t *steps);
+json_t *causes_describe(const struct attribution *attribution, enum cause cause, const json_t *steps,
+                        const json_t *what_if);
 bool streams_explain(const struct attribution *attribution, enum cause cause, GString *evidence, GString *advice);
 json_t *steps_of(const struct loader *loader);
 json_t *steps_slowest(const struct loader *loader);
@@ -55,7 +56,14 @@ json_t *workers_of(const struct model *model, const GArray *workers, struct inte
 json_t *pools_of(const struct model *model);
 json_t *limits_of(const struct attribution *attribution, const json_t *workers);
 json_t *trainers_of(const struct model *model);
+void trainers_explain_pinning(const struct attribution *attribution, GString *evidence, GString *advice);
 json_t *ranks_straggler(json_t *trainers, const json_t *loaders);
+
+/* whatif.c: a loader's fields `what_if` and `what_if_caveats`; their "current" or "recommended" row, or NULL; and the
+ * recommendation in words. */
+json_t *whatif_of(const struct attribution *attribution);
+const json_t *whatif_row(const json_t *fields, const char *flag);
+void whatif_say(GString *text, const json_t *fields, const struct loader *loader);
 
 /* The name that the loader's framework gives a DataLoader option. */
 const char *option_name(const struct loader *loader, const char *option);

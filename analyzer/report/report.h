@@ -12,7 +12,8 @@ enum detail {
     DETAIL_LIMITS = 4,
     DETAIL_STEPS = 8,
     DETAIL_FINDINGS = 16,
-    DETAIL_ALL = 31
+    DETAIL_WHAT_IF = 128, /* details are also getopt's codes, where 63 is taken */
+    DETAIL_ALL = 159
 };
 
 /* text.c */
@@ -25,6 +26,9 @@ void print_limits(FILE *out, const json_t *loader);
 void print_startup(FILE *out, const json_t *report, bool full);
 void print_threads(FILE *out, const json_t *report, bool full);
 void print_ranks(FILE *out, const json_t *report, bool full);
+
+/* whatif_table.c */
+void print_what_if(FILE *out, const json_t *loader);
 
 /* terminal.c. All text from a trace goes through these, which show control characters instead of sending them. */
 void print_line(FILE *out, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -130,6 +130,8 @@ static void print_loader(FILE *out, const json_t *report, const json_t *loader, 
     print_workers(out, json_object_get(loader, "workers"), "worker", all);
     if (details & DETAIL_LIMITS)
         print_limits(out, loader);
+    if (details & DETAIL_WHAT_IF)
+        print_what_if(out, loader);
 }
 
 static void print_loaders(FILE *out, const json_t *report, unsigned details)

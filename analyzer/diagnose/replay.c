@@ -1,0 +1,185 @@
+/* A discrete-event model of PyTorch's DataLoader. Whoever computes shares the cores equally. */
+#include "diagnose/replay.h"
+
+#include <math.h>
+
+enum task { IDLE, STARTING, OPENING, FETCHING, AWAITING, RECEIVING, STEPPING, FINISHED };
+
+struct actor {
+    enum task task;
+    bool computing;
+    double until, off; /* `until` is on the work clock while it computes, else on the wall clock */
+    double width;
+    int batch, last_queued; /* a worker's next and last batch, or -1 */
+    uint32_t outstanding;
+};
+
+struct stage {
+    const struct script *script;
+    const struct scripted_batch *batches;
+    struct setting setting;
+    struct actor *actors; /* the trainer, then the workers that have data */
+    uint32_t workers, turn;
+    int count, sent, delivered;
+    int *next_queued, *fetched_by; /* by batch; fetched_by is 0 until it is fetched */
+    int *arrivals, arrived;
+    double now, work, demand; /* the work clock runs as fast as a core that is shared among `demand` */
+    double first_delivery;
+};
+
+static void begin(struct stage *stage, struct actor *actor, enum task task, struct job job)
+{
+    actor->task = task;
+    actor->computing = job.cpu > 0;
+    actor->off = job.off + job.lock;
+    actor->until = actor->computing ? stage->work + job.cpu : stage->now + actor->off;
+    stage->demand += actor->computing ? actor->width : 0;
+}
+
+static void rest(struct actor *actor, enum task task)
+{
+    actor->task = task;
+    actor->until = INFINITY;
+}
+
+/* Workers that take turns at a lock deliver no more when there are more of them, and wait less when there are fewer. */
+static struct job fetch_job(const struct stage *stage, int batch)
+{
+    struct job job = stage->batches[batch].fetch;
+    double before = stage->script->workers;
+    if (stage->script->lock_bound && stage->workers > before)
+        job.lock = (job.cpu + job.off + job.lock) * stage->workers / before - job.cpu - job.off;
+    else if (stage->script->lock_bound)
+        job.lock *= (stage->workers - 1) / (before - 1);
+    return job;
+}
+
+static void take_next(struct stage *stage, struct actor *worker)
+{
+    if (worker->batch < 0)
+        rest(worker, IDLE);
+    else
+        begin(stage, worker, FETCHING, fetch_job(stage, worker->batch));
+}
+
+/* In turn. Without in_order, a worker that has its share of the outstanding batches is passed over. */
+static void send_indices(struct stage *stage)
+{
+    if (stage->sent == stage->count)
+        return;
+    struct actor *worker = NULL;
+    uint32_t tried = 0;
+    do
+        worker = &stage->actors[1 + stage->turn++ % stage->workers];
+    while (!stage->setting.in_order && worker->outstanding >= stage->setting.prefetch && ++tried < stage->workers);
+    int batch = stage->sent++;
+    stage->next_queued[batch] = -1;
+    *(worker->batch < 0 ? &worker->batch : &stage->next_queued[worker->last_queued]) = batch;
+    worker->last_queued = batch;
+    worker->outstanding++;
+    if (worker->task == IDLE)
+        take_next(stage, worker);
+}
+
+static void ask_for_batch(struct stage *stage)
+{
+    struct actor *trainer = stage->actors;
+    bool ready = stage->delivered < stage->arrived && (!stage->setting.in_order || stage->fetched_by[stage->delivered]);
+    if (ready)
+        begin(stage, trainer, RECEIVING, stage->batches[stage->delivered].receive);
+    else
+        rest(trainer, stage->delivered == stage->count ? FINISHED : AWAITING);
+}
+
+static void finish_task(struct stage *stage, struct actor *actor)
+{
+    if (actor->task == STARTING) {
+        for (uint32_t i = 0; i < stage->workers * stage->setting.prefetch; i++)
+            send_indices(stage);
+        ask_for_batch(stage);
+    } else if (actor->task == RECEIVING) {
+        int batch = stage->setting.in_order ? stage->delivered : stage->arrivals[stage->delivered];
+        stage->actors[stage->fetched_by[batch]].outstanding--;
+        stage->first_delivery = stage->delivered ? stage->first_delivery : stage->now;
+        send_indices(stage);
+        begin(stage, actor, STEPPING, stage->batches[stage->delivered++].step);
+    } else if (actor->task == STEPPING) {
+        ask_for_batch(stage);
+    } else if (actor->task == OPENING) {
+        take_next(stage, actor);
+    } else {
+        stage->fetched_by[actor->batch] = (int)(actor - stage->actors);
+        stage->arrivals[stage->arrived++] = actor->batch;
+        actor->batch = stage->next_queued[actor->batch];
+        take_next(stage, actor);
+        if (stage->actors->task == AWAITING)
+            ask_for_batch(stage);
+    }
+}
+
+static void advance(struct stage *stage)
+{
+    double slowdown = MAX((stage->demand + stage->script->others) / stage->script->cores, 1);
+    double soonest = INFINITY;
+    struct actor *next = stage->actors;
+    for (struct actor *actor = stage->actors; actor <= stage->actors + stage->workers; actor++) {
+        double left = actor->computing ? (actor->until - stage->work) * slowdown : actor->until - stage->now;
+        next = left < soonest ? actor : next;
+        soonest = left < soonest ? left : soonest;
+    }
+    stage->now += soonest;
+    stage->work += soonest / slowdown;
+    if (next->computing) {
+        next->computing = false;
+        next->until = stage->now + next->off;
+        stage->demand -= next->width;
+        if (next->off > 0)
+            return;
+    }
+    finish_task(stage, next);
+}
+
+static double replay_epoch(const struct script *script, const struct scripted_epoch *epoch, struct setting setting,
+                           bool starts_workers)
+{
+    uint32_t workers = script->shards ? MIN(script->shards, setting.workers) : setting.workers;
+    g_autofree struct actor *actors = g_new0(struct actor, workers + 1);
+    g_autofree int *numbers = g_new0(int, 3 * epoch->count + 1);
+    struct stage stage = {.script = script,
+                          .batches = &g_array_index(script->batches, struct scripted_batch, epoch->first),
+                          .setting = setting,
+                          .actors = actors,
+                          .workers = workers,
+                          .count = (int)epoch->count,
+                          .next_queued = numbers,
+                          .fetched_by = numbers + epoch->count,
+                          .arrivals = numbers + 2 * epoch->count};
+    double forks = !starts_workers ? 0 : script->workers ? (double)setting.workers / script->workers : 1;
+    double setups = starts_workers ? (double)setting.workers / workers : 0; /* those without data compute too */
+    actors->width = script->trainer_width;
+    begin(&stage, actors, STARTING, (struct job){epoch->start.cpu * forks, epoch->start.off * forks, 0});
+    for (struct actor *worker = actors + 1; worker <= actors + workers; worker++) {
+        *worker = (struct actor){.width = script->worker_width, .batch = -1};
+        begin(&stage, worker, OPENING,
+              (struct job){epoch->opening.cpu + epoch->setup.cpu * MIN(setups, MAX(setups / script->cores, 1)),
+                           epoch->opening.off + (starts_workers ? epoch->setup.off : 0), epoch->opening.lock});
+    }
+    while (actors->task != FINISHED)
+        advance(&stage);
+    return stage.first_delivery + (stage.now - stage.first_delivery) * MAX(epoch->scale, 1);
+}
+
+double replay(const struct script *script, struct setting setting)
+{
+    double seconds = 0;
+    for (guint i = 0; i < script->epochs->len; i++) {
+        const struct scripted_epoch *epoch = &g_array_index(script->epochs, struct scripted_epoch, i);
+        double end_s = !setting.persistent            ? epoch->end_s
+                       : i + 1 == script->epochs->len ? epoch->end_s / script->scale
+                                                      : 0;
+        double running = replay_epoch(script, epoch, setting, !setting.persistent);
+        double starting = setting.persistent && !i ? replay_epoch(script, epoch, setting, true) - running : 0;
+        seconds += script->scale * (running + end_s) + starting;
+    }
+    return seconds;
+}
