@@ -33,7 +33,7 @@ _stalltrace() {
         what=(-W "run start stop report export compare doctor --help --version")
     elif [[ $position == "$COMP_CWORD" ]]; then
         what=(-c)
-    elif [[ $position || $previous == --html || $command$previous == export-* ]]; then
+    elif [[ $position || $command$previous =~ ^(report--html|export-o|export--output|export--torch)$ ]]; then
         what=(-f)
     elif [[ $word == -* || $command == stop || $command == doctor ]]; then
         what=(-W "$(_stalltrace_options "$command") --help")
