@@ -11,6 +11,10 @@ struct selection {
 
 /* Each sets the failure if it returns NULL or false. */
 
+/* Takes --from ('F'), --to ('T'), --last ('E') or --loader ('L'); and checks that those taken go together. */
+bool selection_take(struct selection *selection, int option, const char *value);
+bool selection_check(const struct selection *selection);
+
 /* Recordings are analyzed side by side, each in a process of its own. */
 json_t *analysis_report(const char *folder, struct selection selection);
 

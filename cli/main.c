@@ -17,6 +17,8 @@ static const struct command {
     {"start", cmd_start, "[-o DIR]", "record whatever you run with LD_PRELOAD, until stop", false},
     {"stop", cmd_stop, "", "end that recording", false},
     {"report", cmd_report, "DIR", "explain a trace, as text, JSON, CSV or HTML", true},
+    {"export", cmd_export, "DIR -o FILE", "write a Perfetto trace", true},
+    {"compare", cmd_compare, "BEFORE AFTER", "say what changed between two traces", true},
     {"doctor", cmd_doctor, "", "check that this machine can record", false},
 };
 

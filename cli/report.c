@@ -48,8 +48,6 @@ static bool parse_share(const char *text, double *share)
 
 static bool take_option(struct request *request, int option, const char *word)
 {
-    guint64 number = 0;
-    struct window *window = &request->selection.window;
     switch (option) {
     case JSON:
     case BATCHES:
@@ -59,16 +57,10 @@ static bool take_option(struct request *request, int option, const char *word)
         request->format = option;
         return true;
     case 'F':
-        return analysis_parse_time("--from", optarg, &window->from_s);
     case 'T':
-        return analysis_parse_time("--to", optarg, &window->to_s);
     case 'E':
-        return analysis_parse_time("--last", optarg, &window->last_s);
     case 'L':
-        if (!g_ascii_string_to_unsigned(optarg, 10, 0, G_MAXINT, &number, NULL))
-            return failure_set("--loader takes a loader's number, counted from 0, not \"%s\".", optarg);
-        request->selection.loader = (int)number;
-        return true;
+        return selection_take(&request->selection, option, optarg);
     case 'O':
         return parse_share(optarg, &request->fail_over);
     case 'h':
@@ -104,15 +96,12 @@ static bool parse(int argc, char **argv, struct request *request)
         {"help", 0, NULL, 'h'},
         {0},
     };
-    const struct window *window = &request->selection.window;
     for (int option = 0; (option = getopt_long(argc, argv, ":h", options, NULL)) != -1;)
         if (!take_option(request, option, argv[optind - 1]))
             return false;
     request->folder = argv[optind];
-    if (window->last_s > 0 && (window->from_s > 0 || window->to_s > 0))
-        return failure_set("give --last, or --from and --to, not both.");
-    if (window->to_s > 0 && window->to_s <= window->from_s)
-        return failure_set("--to must be later than --from.");
+    if (!selection_check(&request->selection))
+        return false;
     return request->wants_help || optind == argc - 1 || failure_set("give one trace folder: stalltrace report DIR");
 }
 

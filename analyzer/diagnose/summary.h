@@ -38,6 +38,7 @@ const char *plural(double count);
 json_t *where_in(const struct model *model, profile *stacks);
 json_t *where_of_stack(const struct model *model, uint32_t stack);
 json_t *frame_json(const struct frame *frame);
+int explaining_frame(const struct frame *frames, int depth); /* its place in an expanded stack */
 /* The share of a profile whose stacks have such a frame. NULL matches any; ST_STATE_COUNT any state. */
 double share_with_frame(const struct model *model, profile *stacks, const char *function, const char *in_file,
                         enum st_state state);

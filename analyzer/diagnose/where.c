@@ -17,7 +17,7 @@ json_t *frame_json(const struct frame *frame)
 }
 
 /* A frame of the runtime's, or a comprehension, says less than its caller. */
-static int explaining_frame(const struct frame *frames, int depth)
+int explaining_frame(const struct frame *frames, int depth)
 {
     for (int i = 0; i < depth; i++) {
         bool comprehension =

@@ -23,8 +23,10 @@ static void add_process(struct model *model, struct process *process, const stru
     process->ppid = process->ppid ? process->ppid : event->ppid;
     process->program = intern(event->program);
     process->python = intern(event->python);
-    process->rank = event->rank;
-    process->world_size = event->world_size;
+    if (process->rank < 0) { /* else it is known, and perhaps from the process group itself */
+        process->rank = event->rank;
+        process->world_size = event->world_size;
+    }
     process->machine_cpus = event->machine_cpus;
     process->seen++;
     model->host = intern(event->host);
@@ -101,6 +103,13 @@ static void add_call(struct process *process, enum st_event_type type, const str
                                                         event->inode, event->result, event->tid, type, event->control});
 }
 
+static void set_rank(struct process *process, const char *rank_and_size)
+{
+    char *size = NULL;
+    process->rank = (int32_t)g_ascii_strtoll(rank_and_size, &size, 10);
+    process->world_size = (int32_t)g_ascii_strtoll(size, NULL, 10);
+}
+
 static void add_note(struct model *model, struct process *process, const struct st_note *event)
 {
     if (g_str_equal(event->topic, "gpu"))
@@ -109,6 +118,8 @@ static void add_note(struct model *model, struct process *process, const struct 
         process->timed_out = true;
     else if (g_str_equal(event->topic, "raised"))
         process->raised = intern(event->text);
+    else if (g_str_equal(event->topic, "rank"))
+        set_rank(process, event->text);
     else
         model_note(model, event->text);
 }
@@ -324,6 +335,7 @@ struct model *model_read(struct recording *recording, struct window window)
     if (window.last_s > 0)
         model->window.begin = start_of_last(recording, window.last_s);
     trace_read(recording, model_add, model);
+    model->unix_offset_ns = recording->unix_offset_ns;
     model->lost_events = recording->discarded;
     EACH_POINTER(const char, gap, recording->gaps)
         model_note(model, gap);

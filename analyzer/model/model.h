@@ -162,6 +162,7 @@ struct window {
 struct model {
     const char *host;
     struct interval time, window;
+    int64_t unix_offset_ns; /* added to a time, gives Unix time */
     struct frames *frames;
     GPtrArray *processes;
     GHashTable *by_pid, *by_tid;
@@ -190,6 +191,7 @@ extern const char *const state_names[ST_STATE_COUNT];
 struct process *model_process_at(const struct model *model, int32_t pid, uint64_t time);
 void work_parts(const struct work *work, double parts[PART_COUNT]); /* in seconds */
 enum st_state part_state(int part);
+uint32_t work_hottest_stack(const struct model *model, const struct work *work); /* 0 if it has no sample */
 guint first_work_ending_after(const struct process *process, uint64_t time);
 /* The fetch that made a wait's batch, and its process; NULL where the trace lacks it. */
 const struct work *wait_fetch(const struct model *model, const struct wait *wait, struct process **process);

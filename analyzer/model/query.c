@@ -32,6 +32,21 @@ void work_parts(const struct work *work, double parts[PART_COUNT])
         parts[part] = total > 0 ? wall * work->parts[part] / total : part == ST_UNKNOWN ? wall : 0;
 }
 
+uint32_t work_hottest_stack(const struct model *model, const struct work *work)
+{
+    uint32_t hottest = 0;
+    float most = 0;
+    for (guint i = 0; i < work->sightings; i++) {
+        const struct sighting *sightings = &g_array_index(model->sightings, struct sighting, work->first_sighting);
+        float seconds = 0;
+        for (guint same = i; same < work->sightings && sightings[i].stack; same++)
+            seconds += sightings[same].stack == sightings[i].stack ? sightings[same].seconds : 0;
+        hottest = seconds > most ? sightings[i].stack : hottest;
+        most = MAX(most, seconds);
+    }
+    return hottest;
+}
+
 enum st_state part_state(int part)
 {
     return part < STATE_COUNT ? (enum st_state)part : ST_CPU;

@@ -30,6 +30,9 @@ void print_ranks(FILE *out, const json_t *report, bool full);
 /* whatif_table.c */
 void print_what_if(FILE *out, const json_t *loader);
 
+/* comparison.c */
+void report_comparison(FILE *out, const json_t *comparison);
+
 /* terminal.c. All text from a trace goes through these, which show control characters instead of sending them. */
 void print_line(FILE *out, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void print_wrapped(FILE *out, const char *lead, int indent, const char *text); /* `lead` fills the first indent */

@@ -15,7 +15,7 @@ struct reader {
     trace_handler *handler;
     void *user;
     GHashTable *decoder;
-    uint64_t events, implausible;
+    uint64_t events, implausible, packets;
 };
 
 /* Packets have no checksum, so damage inside one shows only as nonsense. */
@@ -30,6 +30,14 @@ static bool is_plausible(const bt_message *message, enum st_event_type type, con
     return event->common.time <= written + 1000000 && (repeated || event->common.time + LATEST_WRITE >= written);
 }
 
+static void read_clock(struct recording *recording, const bt_stream *stream)
+{
+    const bt_clock_class *clock =
+        bt_stream_class_borrow_default_clock_class_const(bt_stream_borrow_class_const(stream));
+    if (clock && !recording->unix_offset_ns)
+        bt_clock_class_cycles_to_ns_from_origin(clock, 0, &recording->unix_offset_ns);
+}
+
 static void take(struct reader *reader, const bt_message *message)
 {
     bt_message_type kind = bt_message_get_type(message);
@@ -37,6 +45,9 @@ static void take(struct reader *reader, const bt_message *message)
     if (kind == BT_MESSAGE_TYPE_DISCARDED_EVENTS &&
         bt_message_discarded_events_get_count(message, &count) == BT_PROPERTY_AVAILABILITY_AVAILABLE)
         reader->recording->discarded += MIN(count, UINT32_MAX);
+    if (kind == BT_MESSAGE_TYPE_STREAM_BEGINNING)
+        read_clock(reader->recording, bt_message_stream_beginning_borrow_stream_const(message));
+    reader->packets += kind == BT_MESSAGE_TYPE_PACKET_END;
     if (kind != BT_MESSAGE_TYPE_EVENT)
         return;
     union st_event event;
@@ -118,7 +129,7 @@ void trace_read(struct recording *recording, trace_handler *handler, void *user)
     static const bt_plugin *ctf;
     static const bt_plugin *utils;
     struct reader reader = {.recording = recording, .handler = handler, .user = user};
-    uint64_t skipped = 0;
+    struct salvage_counts counts = {0, 0};
     unsigned broken = 0;
     if (!ctf || !utils) {
         bt_logging_set_global_level(BT_LOGGING_LEVEL_NONE);
@@ -131,17 +142,20 @@ void trace_read(struct recording *recording, trace_handler *handler, void *user)
         return;
     }
     for (guint i = 0; i < recording->chunks->len; i++) {
-        char *view = salvage_chunk(recording->chunks->pdata[i], &skipped);
+        char *view = salvage_chunk(recording->chunks->pdata[i], &counts);
         broken += !read_folder(&reader, view ? view : recording->chunks->pdata[i], ctf, utils);
         if (view)
             salvage_remove(view);
     }
     if (trace_shows_progress && reader.events >= PROGRESS_EVERY)
         fputs("\r\033[K", stderr);
-    if (skipped)
+    recording->unread = (double)counts.skipped / (double)MAX(recording->bytes, 1);
+    if (broken && counts.packets > reader.packets)
+        recording->unread += (double)(counts.packets - reader.packets) / (double)counts.packets;
+    if (counts.skipped)
         g_ptr_array_add(recording->gaps, g_strdup_printf("The trace is cut short or damaged: %" G_GUINT64_FORMAT
                                                          " bytes are in no whole packet.",
-                                                         skipped));
+                                                         counts.skipped));
     if (broken || reader.implausible)
         g_ptr_array_add(
             recording->gaps,

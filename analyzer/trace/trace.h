@@ -16,6 +16,8 @@ struct recording {
     int status;         /* the command's, or minus its signal */
     uint64_t discarded; /* by LTTng; set by reading */
     uint64_t bytes;
+    double unread;          /* the share that damage kept from being read; set by reading */
+    int64_t unix_offset_ns; /* Unix time less the events' time; set by reading */
 };
 
 /* Returns the recordings under a folder, or NULL with an error that says what to do. */
