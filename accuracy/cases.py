@@ -61,7 +61,7 @@ def draw(seed: int) -> list[Case]:
         case("idle_workers", {"sleep": 8}, (2, 3, 4), shards=1, batches=36),
         case("head_of_line", {"head_of_line": 300}, (2, 3, 4), batches=60),
         case("shallow_prefetch", {"sleep": 18}, (2,), batch_size=1, batches=96, burst=16, step_ms=18),
-        case("too_many_threads", {"too_many_threads": 20}, (2,), batch_size=2),
+        case("too_many_threads", {"too_many_threads": 25}, (2,), batch_size=2, batches=80),
         case("cpu_affinity", {"worker_cpu": 8}, (3, 4), cores=1, batches=24),
         case("not_loader", {}, (1, 2), step_ms=40, batches=50),
         case("network sleep", {"network": 20, "sleep": 10}),

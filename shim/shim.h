@@ -88,8 +88,9 @@ struct st_thread {
     struct st_birth *_Atomic birth;
     volatile uintptr_t call_frame; /* non-zero inside a wrapped call */
     volatile uint8_t call_state, aside;
-    bool marked; /* has been in a span, so it is sampled even if it is not the main thread */
-    pid_t waker; /* the thread that last ended one of its waits for a thread */
+    bool marked;    /* has been in a span, so it is sampled even if it is not the main thread */
+    pid_t waker;    /* the thread that last ended one of its waits for a thread */
+    bool timed_out; /* its last such wait did: with no thread at work, the next is a sleep */
     uintptr_t python_base;
     struct st_span span;
     uint64_t calls, call_ns[ST_STATE_COUNT], bytes[ST_STATE_COUNT];

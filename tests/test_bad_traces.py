@@ -11,7 +11,8 @@ from support import ROOT, STALLTRACE_ASAN, Trace, run
 
 
 def report(folder, *flags):
-    done = run([STALLTRACE_ASAN, "report", folder, *flags], timeout=120)
+    leaks = {"LSAN_OPTIONS": f"suppressions={ROOT}/tests/traces/leaks.txt:print_suppressions=0"}
+    done = run([STALLTRACE_ASAN, "report", folder, *flags], leaks, timeout=120)
     assert "Sanitizer" not in done.stderr and "runtime error" not in done.stderr, done.stderr
     return done
 

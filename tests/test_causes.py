@@ -91,3 +91,37 @@ def test_a_wait_for_a_thread_takes_that_threads_state_and_keeps_both_stacks(trac
     """).report
     assert report["verdict"]["cause"] == "sleep"
     assert functions(finding(report, "sleep"))[:2] == ["in_the_pool", "__getitem__"]
+
+
+WAYS_TO_WAIT = {
+    "a polled file lock": ("lock", "poll_lock()"),
+    "a lock between processes": ("lock", "with shared: time.sleep(0.01)"),
+    "a child with a timeout": ("subprocess", "subprocess.run(['sleep', '0.04'], timeout=60)"),
+    "os.system": ("subprocess", "os.system('sleep 0.04')"),
+    "an event that is never set": ("sleep", "threading.Event().wait(0.04)"),
+    "asyncio.sleep": ("sleep", "asyncio.run(asyncio.sleep(0.04))"),
+}
+
+
+@pytest.mark.parametrize("way", WAYS_TO_WAIT)
+def test_a_wait_is_named_for_what_it_is_for(trace, way):
+    cause, statement = WAYS_TO_WAIT[way]
+    traced = trace(f"""
+        import asyncio, fcntl, multiprocessing, os, subprocess, threading, time
+        from torch.utils.data import DataLoader
+        shared = multiprocessing.Lock()
+        def poll_lock():
+            with open("lock", "w") as lock:
+                while True:
+                    try: fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB); break
+                    except BlockingIOError: time.sleep(0.003)
+                time.sleep(0.01)
+        class Data:
+            def __len__(self): return 120
+            def __getitem__(self, i):
+                {statement}
+                return i
+        for _ in DataLoader(Data(), num_workers=4): pass
+    """)
+    assert traced.report["verdict"]["cause"] == cause, traced.text
+    assert "__getitem__" in functions(finding(traced.report, cause))

@@ -97,7 +97,7 @@ def test_threads_are_listed_by_library_and_line_with_their_setting(trace):
         import torch
         torch.set_num_threads(12)
         def convert(pixels): return pixels.float().div(255)
-        for batch in torch.utils.data.DataLoader(torch.zeros(8, 500_000, dtype=torch.uint8), batch_size=None):
+        for batch in torch.utils.data.DataLoader(torch.empty(8, 500_000, dtype=torch.uint8), batch_size=None):
             convert(batch)
     """)
     pool = [thread for thread in traced.report["threads"] if thread["pool"] == "OpenMP"]

@@ -49,6 +49,8 @@ static bool sighting_shows(const struct sighting *sighting, int part)
         return true;
     if ((part == PART_GC) != (sighting->aside == ST_ASIDE_GC))
         return false;
+    if (part == PART_SNAPSHOT && sighting->aside != ST_ASIDE_SNAPSHOT)
+        return false;
     return sighting->state == (part == ST_RUNQUEUE ? ST_CPU : part_state(part));
 }
 
@@ -80,8 +82,8 @@ static enum cause cause_of_part(const struct pass *pass, int part)
         [PART_SNAPSHOT] = CAUSE_snapshot, [PART_OTHER_THREAD] = CAUSE_worker_cpu,
     };
     enum cause queueing = pass->result->queueing;
-    return part == ST_RUNQUEUE || (part == PART_OTHER_THREAD && queueing == CAUSE_too_many_threads) ? queueing
-                                                                                                    : causes[part];
+    bool at_barrier = queueing == CAUSE_too_many_threads && (part == PART_OTHER_THREAD || part == ST_LOCK);
+    return part == ST_RUNQUEUE || at_barrier ? queueing : causes[part];
 }
 
 /* Rule 5. The collector and the run queue claim first, as far as being rid of them would have ended the waiting. */

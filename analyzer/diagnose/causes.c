@@ -117,9 +117,14 @@ static void advise_persistence(struct case_file *file)
             option_name(file->loader, "persistent_workers"), say_count((double)file->loader->epochs));
 }
 
-static double per_epoch(const struct case_file *file)
+static void say_per_epoch(struct case_file *file, const char *moment)
 {
-    return file->charge->seconds / (double)MAX(file->loader->epochs, 1);
+    double epochs = (double)MAX(file->loader->epochs, 1);
+    SAY(file->evidence, "%s at the %s of ", say_time(file->charge->seconds / epochs), moment);
+    if (epochs > 1)
+        SAY(file->evidence, "each of %s epochs", say_count(epochs));
+    else
+        SAY(file->evidence, "the epoch");
 }
 
 static void on_unknown(struct case_file *file)
@@ -156,8 +161,8 @@ static void on_sampler(struct case_file *file)
 static void on_worker_startup(struct case_file *file)
 {
     const char *method = file->loader->options.start_method;
-    SAY(file->evidence, "%s in each of %s epoch%s; a worker takes %s to set up", say_time(per_epoch(file)),
-        say_count((double)file->loader->epochs), plural((double)file->loader->epochs), say_time(file->load->setup_s));
+    say_per_epoch(file, "start");
+    SAY(file->evidence, "; a worker takes %s to set up", say_time(file->load->setup_s));
     advise_persistence(file);
     if (g_str_equal(method, "spawn") || g_str_equal(method, "forkserver"))
         SAY(file->advice,
@@ -170,8 +175,7 @@ static void on_worker_startup(struct case_file *file)
 
 static void on_teardown(struct case_file *file)
 {
-    SAY(file->evidence, "%s at the end of each of %s epoch%s", say_time(per_epoch(file)),
-        say_count((double)file->loader->epochs), plural((double)file->loader->epochs));
+    say_per_epoch(file, "end");
     advise_persistence(file);
     SAY(file->advice, "The loop waits for each worker to finish its batch and clean up: shorten that.");
 }

@@ -104,7 +104,8 @@ json_t *summarize_machine(const struct model *model, const struct recording *rec
     else if (recording && recording->status < 0)
         json_array_append_new(notes, json_sprintf("The job was ended by signal %d (%s).", -recording->status,
                                                   g_strsignal(-recording->status)));
-    return json_pack("{so sI sI sb s{sb sb sb sb} so so so so so so}", "wall_s",
+    return json_pack("{so so sI sI sb s{sb sb sb sb} so so so so so so}", "unread_share",
+                     json_figure(recording ? MIN(recording->unread, 1) : 0), "wall_s",
                      json_figure(seconds_between(model->window.begin, model->window.end)), "events",
                      (json_int_t)model->events, "lost_events", (json_int_t)model->lost_events, "gpu", gpu, "layers",
                      "calls", model->events > 0, "marks", model->has_marks, "samples", model->samples > 0,

@@ -1,7 +1,8 @@
 /* Joins the machines' summaries, and gives the verdict: on each loader, and on the whole. */
 #include "diagnose/summary.h"
 
-#define TOO_MANY_LOST 0.1 /* of the events */
+#define MOSTLY_MISSING 0.5 /* of a trace: too much for any verdict but a failure */
+#define PARTLY_MISSING 0.1 /* too much to clear the loader, as the missing part may hold its waits */
 
 static const char *const failures[] = {"shm_full", "fd_limit", "worker_died", "hang", NULL}; /* cause before effect */
 
@@ -89,7 +90,8 @@ static void merge(json_t *report, const json_t *machine)
         json_object_set_new(report, *key,
                             json_integer((json_int_t)(number_in(report, *key) + number_in(machine, *key))));
     append_new_notes(json_object_get(report, "notes"), json_object_get(machine, "notes"));
-    json_object_set_new(report, "wall_s", json_figure(MAX(number_in(report, "wall_s"), number_in(machine, "wall_s"))));
+    for (const char *const *key = (const char *const[]){"wall_s", "unread_share", NULL}; *key; key++)
+        json_object_set_new(report, *key, json_figure(MAX(number_in(report, *key), number_in(machine, *key))));
     if (json_is_true(json_object_get(machine, "gpu")))
         json_object_set_new(report, "gpu", json_true());
     const char *layer = NULL;
@@ -100,6 +102,13 @@ static void merge(json_t *report, const json_t *machine)
     json_t *startup = json_object_get(machine, "startup");
     if (number_in(startup, "seconds") > number_in(json_object_get(report, "startup"), "seconds"))
         json_object_set(report, "startup", startup);
+}
+
+static void put_share(json_t *report, double wait, double wall)
+{
+    json_object_set_new(report, "wait_s", json_figure(wait));
+    json_object_set_new(report, "training_s", json_figure(wall));
+    json_object_set_new(report, "wait_share", json_figure(wall > 0 ? wait / wall : 0));
 }
 
 /* The mean over the training threads that have a loader; or one loader's own. */
@@ -118,9 +127,7 @@ static void set_share(json_t *report, int only_loader)
         ranks &= number_in(trainer, "rank") >= 0;
     }
     count = ranks ? MAX(count, 1) : 1; /* ranks run side by side; other trainers, such as a notebook's, in turn */
-    json_object_set_new(report, "wait_s", json_figure(wait / count));
-    json_object_set_new(report, "training_s", json_figure(wall / count));
-    json_object_set_new(report, "wait_share", json_figure(wall > 0 ? wait / wall : 0));
+    put_share(report, wait / count, wall / count);
 }
 
 static json_t *not_loader(const json_t *report)
@@ -138,15 +145,24 @@ static json_t *not_loader(const json_t *report)
         json_incref(json_object_get(longest, "where")));
 }
 
+static double missing_share(const json_t *report)
+{
+    double lost = number_in(report, "lost_events");
+    return MIN(number_in(report, "unread_share") + lost / MAX(lost + number_in(report, "events"), 1), 1);
+}
+
 static json_t *no_evidence(const json_t *report)
 {
-    if (json_array_size(json_object_get(report, "loaders"))) {
+    if (missing_share(report) > PARTLY_MISSING) {
         g_autofree char *evidence =
-            g_strdup_printf("%s events were lost, against %s that were recorded",
-                            say_count(number_in(report, "lost_events")), say_count(number_in(report, "events")));
+            g_strdup_printf("%.0f%% of the trace was lost or cannot be read", 100 * missing_share(report));
         return finding_new("unknown", 0, "Too much of the trace is missing to say why.", evidence,
                            "Run `stalltrace doctor`, and record again. The findings cover only what is there.", NULL);
     }
+    if (json_array_size(json_object_get(report, "pools")))
+        return finding_new("unknown", 0, "No data loader was seen, only pools of workers.",
+                           "no process iterated a PyTorch DataLoader or marked its batches",
+                           "See below for where each pool's time went.", NULL);
     return finding_new("unknown", 0, "No data loader was seen.",
                        "no process iterated a PyTorch DataLoader or marked its batches",
                        "Trace the job as far as its training loop. A program with its own loader can mark its waits "
@@ -159,12 +175,14 @@ static void judge(json_t *report, json_t *findings, int only_loader)
     const json_t *loaders = json_object_get(report, "loaders");
     const json_t *finding = find_failure(findings);
     json_t *added = NULL;
-    bool enough =
-        json_array_size(loaders) && number_in(report, "lost_events") <= TOO_MANY_LOST * number_in(report, "events");
+    bool stalls = number_in(report, "wait_share") >= STALL_SHARE;
+    bool enough = json_array_size(loaders) && missing_share(report) <= (stalls ? MOSTLY_MISSING : PARTLY_MISSING);
     if (!finding && !enough)
         added = no_evidence(report);
     if (!finding && !added && only_loader < 0)
         added = ranks_straggler(json_object_get(report, "trainers"), loaders);
+    if (number_in(added, "rank_wall_s") > 0) /* all ranks lose what the late one waits */
+        put_share(report, number_in(added, "rank_wait_s"), number_in(added, "rank_wall_s"));
     if (!finding && !added && number_in(report, "wait_share") >= STALL_SHARE)
         finding = largest_cause(findings);
     if (!finding && !added)

@@ -31,12 +31,13 @@ static uint64_t whole_packet(int fd, const struct packet_format *format, off_t a
 }
 
 /* Returns the bytes that are in no whole packet. Packets begin on page boundaries, so damage costs only its own. */
-static uint64_t copy_packets(int from, int to, const struct packet_format *format, off_t end)
+static uint64_t copy_packets(int from, int to, const struct packet_format *format, off_t end, uint64_t *packets)
 {
     uint64_t skipped = 0;
     for (off_t at = 0; at < end;) {
         uint64_t size = whole_packet(from, format, at, end);
         off_t position = at;
+        *packets += size && to < 0 && format == &stream_format;
         if (!size || (to >= 0 && sendfile(to, from, &position, size) != (ssize_t)size)) {
             size = (uint64_t)MIN(PAGE, end - at);
             skipped += size;
@@ -46,7 +47,7 @@ static uint64_t copy_packets(int from, int to, const struct packet_format *forma
     return skipped;
 }
 
-static uint64_t salvage_file(const char *path, const char *copy, bool is_metadata)
+static uint64_t salvage_file(const char *path, const char *copy, bool is_metadata, uint64_t *packets)
 {
     struct stat status;
     int from = open(path, O_RDONLY | O_NONBLOCK);
@@ -54,10 +55,10 @@ static uint64_t salvage_file(const char *path, const char *copy, bool is_metadat
     if (from >= 0 && fstat(from, &status) == 0 && S_ISREG(status.st_mode) && status.st_size > 0) {
         const struct packet_format *format = is_metadata ? &metadata_format : &stream_format;
         bool plain_text = is_metadata && !whole_packet(from, format, 0, status.st_size);
-        skipped = plain_text ? 0 : copy_packets(from, -1, format, status.st_size);
+        skipped = plain_text ? 0 : copy_packets(from, -1, format, status.st_size, packets);
         int to = skipped || symlink(path, copy) != 0 ? open(copy, O_WRONLY | O_CREAT | O_EXCL, 0600) : -1;
         if (to >= 0) {
-            skipped = copy_packets(from, to, format, status.st_size);
+            skipped = copy_packets(from, to, format, status.st_size, packets);
             close(to);
         }
     }
@@ -66,7 +67,7 @@ static uint64_t salvage_file(const char *path, const char *copy, bool is_metadat
     return skipped;
 }
 
-char *salvage_chunk(const char *chunk, uint64_t *skipped)
+char *salvage_chunk(const char *chunk, struct salvage_counts *counts)
 {
     g_autofree char *absolute = g_canonicalize_filename(chunk, NULL);
     g_autoptr(GDir) listing = g_dir_open(absolute, 0, NULL);
@@ -75,7 +76,7 @@ char *salvage_chunk(const char *chunk, uint64_t *skipped)
         g_autofree char *path = g_build_filename(absolute, name, NULL);
         g_autofree char *copy = g_build_filename(view, name, NULL);
         if (name[0] != '.')
-            *skipped += salvage_file(path, copy, g_str_equal(name, "metadata"));
+            counts->skipped += salvage_file(path, copy, g_str_equal(name, "metadata"), &counts->packets);
     }
     return view;
 }

@@ -5,8 +5,13 @@
 #include <glib.h>
 #include <stdint.h>
 
-/* Makes a temporary view of a chunk with only its whole packets, and counts the bytes left out. NULL on failure. */
-char *salvage_chunk(const char *chunk, uint64_t *skipped);
+struct salvage_counts {
+    uint64_t packets; /* whole ones, of events */
+    uint64_t skipped; /* bytes in no whole packet */
+};
+
+/* Makes a temporary view of a chunk with only its whole packets, and adds to the counts. NULL on failure. */
+char *salvage_chunk(const char *chunk, struct salvage_counts *counts);
 void salvage_remove(char *view);
 
 #endif

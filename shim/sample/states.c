@@ -42,7 +42,7 @@ static void follow(const struct st_thread *waiter, struct st_sample *sample, uin
     uint32_t best = count;
     int best_weight = 0;
     int questioned = 0;
-    sample->state = ST_LOCK;
+    sample->state = waiter->timed_out && sample->waits_in == ST_THREAD ? ST_SLEEP : ST_LOCK;
     for (uint32_t turn = 0; turn < count; turn++) {
         uint32_t i = (uint32_t)((turn + now / ST_US) % count); /* no thread is always asked first */
         const struct st_thread *thread = &shim->threads[i];

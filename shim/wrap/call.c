@@ -8,6 +8,7 @@
 #define SUSPECT_CALL (50 * ST_US) /* slow enough to pay for checking the cached kind of its descriptor */
 #define FIRST_CALLS 4             /* of each family, written however fast they are */
 #define CONTROL_BYTES 256
+#define RETRY_WITHIN (2 * ST_MS)
 
 /* A token bucket, so that the trace's size does not depend on how many slow calls a job makes. */
 struct allowance {
@@ -16,6 +17,11 @@ struct allowance {
 };
 
 bool st_marks_active;
+
+static ST_TLS struct {
+    enum st_state state;
+    uint64_t at;
+} tried;
 
 static struct allowance slow_calls = {.interval = 500 * ST_MS, .burst = 200};
 static struct allowance long_calls = {.interval = 500 * ST_MS, .burst = 50};
@@ -48,8 +54,23 @@ static enum st_state state_of(enum st_kind kind)
     return states[kind];
 }
 
+void st_tried_in_vain(enum st_state state)
+{
+    tried.state = state;
+    tried.at = st_now();
+}
+
+static enum st_state purpose_of_sleep(void)
+{
+    enum st_state state = tried.state && st_now() - tried.at < RETRY_WITHIN ? tried.state : ST_SLEEP;
+    tried.state = ST_UNKNOWN;
+    return state;
+}
+
 void st_on_state(struct st_call *call, enum st_event_type event, enum st_state state)
 {
+    if (state == ST_SLEEP)
+        state = purpose_of_sleep();
     call->event = event;
     call->state = state;
     st_self->call_state = state;

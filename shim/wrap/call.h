@@ -40,6 +40,9 @@ void st_on_fd(struct st_call *call, enum st_event_type event, int fd);
 void st_on_kind(struct st_call *call, enum st_event_type event, int fd, enum st_kind kind);
 void st_on_path(struct st_call *call, const char *path);
 
+/* A lock was taken or a child had not ended. A sleep that follows at once is polling for it, and gets this state. */
+void st_tried_in_vain(enum st_state state);
+
 void st_call_close(struct st_call *call, long result);
 void st_call_forget(void);
 

@@ -14,6 +14,8 @@ static void ended(pid_t child, int status, int signal)
 
 static long reaped(pid_t child, const int *status)
 {
+    if (child == 0)
+        st_tried_in_vain(ST_SUBPROCESS);
     if (child > 0 && status && WIFEXITED(*status))
         ended(child, WEXITSTATUS(*status), 0);
     else if (child > 0 && status && WIFSIGNALED(*status))

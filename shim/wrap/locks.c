@@ -2,6 +2,7 @@
 #include "call.h"
 #include "span.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <semaphore.h>
 #include <stdarg.h>
@@ -28,6 +29,7 @@ static long woken(const struct st_call *call, const sem_t *semaphore, int result
         pid_t poster = result == 0 ? *poster_of(semaphore) : 0;
         if (poster && poster != st_self->tid)
             st_self->waker = poster;
+        st_self->timed_out = result != 0 && errno == ETIMEDOUT;
         st_span_blocked(call->ticks, poster);
     }
     return result;
@@ -63,28 +65,35 @@ static void on_file_lock(struct st_call *call, int fd)
     st_on_state(call, ST_EVENT_lock, ST_LOCK);
 }
 
-#define WRAP_FCNTL(name)                                                                    \
-    ST_DEFINE(int, name, (int fd, int command, ...))                                        \
-    {                                                                                       \
-        va_list rest;                                                                       \
-        va_start(rest, command);                                                            \
-        void *argument = va_arg(rest, void *);                                              \
-        va_end(rest);                                                                       \
-        struct st_call call;                                                                \
-        if ((command != F_SETLKW && command != F_OFD_SETLKW) || !ST_CALL_OPEN(&call, name)) \
-            return ST_REAL(name)(fd, command, argument);                                    \
-        on_file_lock(&call, fd);                                                            \
-        int result = ST_REAL(name)(fd, command, argument);                                  \
-        st_call_close(&call, result);                                                       \
-        return result;                                                                      \
+static int tried_lock(bool locks, int result)
+{
+    if (locks && result < 0 && st_self && (errno == EAGAIN || errno == EACCES))
+        st_tried_in_vain(ST_LOCK);
+    return result;
+}
+
+#define WRAP_FCNTL(name)                                                                                           \
+    ST_DEFINE(int, name, (int fd, int command, ...))                                                               \
+    {                                                                                                              \
+        va_list rest;                                                                                              \
+        va_start(rest, command);                                                                                   \
+        void *argument = va_arg(rest, void *);                                                                     \
+        va_end(rest);                                                                                              \
+        struct st_call call;                                                                                       \
+        if ((command != F_SETLKW && command != F_OFD_SETLKW) || !ST_CALL_OPEN(&call, name))                        \
+            return tried_lock(command == F_SETLK || command == F_OFD_SETLK, ST_REAL(name)(fd, command, argument)); \
+        on_file_lock(&call, fd);                                                                                   \
+        int result = ST_REAL(name)(fd, command, argument);                                                         \
+        st_call_close(&call, result);                                                                              \
+        return result;                                                                                             \
     }
 
 /* clang-format off */
 ST_WRAP_AFTER(int, sem_wait, (sem_t *semaphore), (semaphore), on_semaphore(call, semaphore), woken(call, semaphore, result))
 ST_WRAP_AFTER(int, sem_clockwait, (sem_t *semaphore, clockid_t clock, const void *limit), (semaphore, clock, limit), on_semaphore(call, semaphore), woken(call, semaphore, result))
-ST_WRAP(int, flock, (int fd, int operation), (fd, operation), on_file_lock(call, fd))
-ST_WRAP(int, lockf, (int fd, int command, off_t size), (fd, command, size), on_file_lock(call, fd))
-ST_WRAP(int, lockf64, (int fd, int command, off64_t size), (fd, command, size), on_file_lock(call, fd))
+ST_WRAP_AFTER(int, flock, (int fd, int operation), (fd, operation), on_file_lock(call, fd), tried_lock(true, result))
+ST_WRAP_AFTER(int, lockf, (int fd, int command, off_t size), (fd, command, size), on_file_lock(call, fd), tried_lock(true, result))
+ST_WRAP_AFTER(int, lockf64, (int fd, int command, off64_t size), (fd, command, size), on_file_lock(call, fd), tried_lock(true, result))
 WRAP_FCNTL(fcntl)
 WRAP_FCNTL(fcntl64)
 /* clang-format on */
