@@ -1,8 +1,10 @@
-/* stalltrace report: a trace's summary, as text, JSON or CSV. */
+/* stalltrace report: a trace's summary, as text, JSON, CSV or HTML. */
 #include "report/report.h"
 #include "analysis.h"
 #include "commands.h"
 #include "failure.h"
+#include "output.h"
+#include "report/html.h"
 
 #include <errno.h>
 #include <getopt.h>
@@ -14,6 +16,7 @@ static const char usage[] = "Usage: stalltrace report DIR [OPTION]...\n"
                             "Says why the job that DIR recorded waited for data.\n\n"
                             "  --json             the whole report, as JSON\n"
                             "  --batches          a CSV row for each batch\n"
+                            "  --html FILE        one page with the findings, a timeline and a flame graph\n"
                             "  --line             the verdict alone, on one line\n"
                             "  --steps            time a sample by step, and the slowest samples\n"
                             "  --startup          what happened before the first batch\n"
@@ -26,10 +29,10 @@ static const char usage[] = "Usage: stalltrace report DIR [OPTION]...\n"
                             "  --loader N         only this loader, counted from 0\n"
                             "  --fail-over SHARE  exit with 3 if training waited for more than this share (20%)\n";
 
-enum format { TEXT, JSON = 'j', BATCHES = 'b', LINE = 'l' };
+enum format { TEXT, JSON = 'j', BATCHES = 'b', LINE = 'l', HTML = 'H' };
 
 struct request {
-    const char *folder;
+    const char *folder, *page;
     struct selection selection;
     enum format format;
     unsigned details;
@@ -52,9 +55,11 @@ static bool take_option(struct request *request, int option, const char *word)
     case JSON:
     case BATCHES:
     case LINE:
+    case HTML:
         if (request->format != TEXT && (int)request->format != option)
-            return failure_set("give only one of --json, --batches and --line.");
+            return failure_set("give only one of --json, --batches, --html and --line.");
         request->format = option;
+        request->page = optarg;
         return true;
     case 'F':
     case 'T':
@@ -81,6 +86,7 @@ static bool parse(int argc, char **argv, struct request *request)
     static const struct option options[] = {
         {"json", 0, NULL, JSON},
         {"batches", 0, NULL, BATCHES},
+        {"html", 1, NULL, HTML},
         {"line", 0, NULL, LINE},
         {"steps", 0, NULL, DETAIL_STEPS},
         {"startup", 0, NULL, DETAIL_STARTUP},
@@ -114,6 +120,27 @@ static void print_batches(void *pointer, const struct model *model, int first_lo
     report_batches(stdout, model, first_loader, request->selection.loader);
 }
 
+static bool write_page(const struct request *request, const json_t *report, FILE *out)
+{
+    struct timelines *timelines = timelines_new(report);
+    bool read = analysis_visit(request->folder, request->selection, timelines_add, timelines);
+    g_autoptr(json_t) drawn = timelines_finish(timelines);
+    if (read)
+        report_html(out, report, drawn);
+    return read;
+}
+
+/* The file is opened first, so that a bad path fails before a long analysis. */
+static json_t *report_to_page(const struct request *request)
+{
+    struct output output;
+    if (!output_open(&output, request->page))
+        return NULL;
+    g_autoptr(json_t) report = analysis_report(request->folder, request->selection);
+    bool whole = report && write_page(request, report, output.stream);
+    return output_close(&output, whole) ? g_steal_pointer(&report) : NULL;
+}
+
 static int check_share(const json_t *report, double limit)
 {
     if (!json_array_size(json_object_get(report, "loaders"))) {
@@ -134,7 +161,8 @@ static int run_report(void *pointer)
     if (request->format == BATCHES && !analysis_visit(request->folder, request->selection, print_batches, request))
         return failure_print(1);
     if ((request->format != BATCHES || request->fail_over >= 0) &&
-        !(report = analysis_report(request->folder, request->selection)))
+        !(report =
+              request->format == HTML ? report_to_page(request) : analysis_report(request->folder, request->selection)))
         return failure_print(1);
     if (request->format == JSON) {
         json_dumpf(report, stdout, JSON_INDENT(1) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15));

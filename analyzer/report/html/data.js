@@ -1,0 +1,85 @@
+// The embedded document, and words for its figures. Text from a trace reaches the page only through `element`.
+"use strict";
+
+const data = JSON.parse(document.getElementById("data").textContent);
+const byId = (id) => document.getElementById(id);
+
+function printable(text) {
+  const hidden = /[\u0000-\u001f\u007f-\u009f\u202a-\u202e\u2066-\u2069]/g;
+  return String(text).replace(hidden, (each) => {
+    const code = each.charCodeAt(0);
+    return code < 0x100 ? "\\x" + code.toString(16).padStart(2, "0") : "\\u" + code.toString(16);
+  });
+}
+
+function element(tag, className, ...children) {
+  const made = document.createElement(tag);
+  if (className) made.className = className;
+  for (const child of children) made.append(child instanceof Node ? child : printable(child));
+  return made;
+}
+
+function sayTime(seconds) {
+  const [value, unit] = seconds < 0.9995 ? [seconds * 1e3, "ms"] : seconds < 600 ? [seconds, "s"] : [seconds / 60, "min"];
+  return `${value.toFixed(value > 0 && value < 0.095 ? 2 : value < (unit === "s" ? 99.95 : 9.95) ? 1 : 0)} ${unit}`;
+}
+
+const baseName = (file) => file.slice(file.lastIndexOf("/") + 1);
+const sayFrame = (frame) => `${frame.function} (${baseName(frame.file)}${frame.line ? ":" + frame.line : ""})`;
+
+// Innermost first.
+function stackOf(node) {
+  const frames = [];
+  for (; node; node = data.nodes[2 * node - 2]) frames.push(data.frames[data.nodes[2 * node - 1]]);
+  return frames;
+}
+
+// Reads what timelines.c packs: a span is its gap and length, `fields`, and a list of shares.
+function unpack(text, fields) {
+  let at = 0;
+  function next() {
+    for (let value = 0, scale = 1; ; scale *= 32) {
+      const code = text.charCodeAt(at++);
+      if (code < 93) return value + (code - 40 - (code > 59)) * scale;
+      value += (code - 93) * scale;
+    }
+  }
+  const spans = [];
+  for (let time = 0; at < text.length; ) {
+    const span = { begin: (time += next()) / 1e6, end: (time += next()) / 1e6, shares: [] };
+    for (const field of fields) span[field] = next();
+    for (let left = next(); left > 0; left--) span.shares.push(next(), next() / 100);
+    spans.push(span);
+  }
+  return spans;
+}
+
+function firstEndingAfter(spans, time) {
+  let low = 0;
+  for (let high = spans.length; low < high; ) {
+    const middle = (low + high) >> 1;
+    if (spans[middle].end > time) high = middle;
+    else low = middle + 1;
+  }
+  return low;
+}
+
+// In a span, `batch`, `lane` and `work` count from 1, and 0 is none.
+function readTimeline(packed) {
+  const waits = unpack(packed.waits, ["phase", "afterStep", "epoch", "batch", "lane", "work", "held"]);
+  const lanes = packed.lanes.map((lane) => unpack(lane, ["phase", "batch", "stack"]));
+  for (const wait of waits) {
+    wait.held = ((wait.end - wait.begin) * wait.held) / 100;
+    wait.fetch = wait.work ? lanes[wait.lane - 1][wait.work - 1] : undefined;
+    if (wait.fetch) wait.fetch.wait = wait;
+  }
+  const fetched = Float64Array.from(waits.filter((wait) => wait.fetch), (wait) => wait.fetch.end).sort();
+  let finished = 0;
+  let taken = 0;
+  for (const wait of waits) {
+    while (fetched[finished] <= wait.begin) finished++;
+    if (wait.fetch) wait.ready = Math.max(finished - taken++, 0);
+  }
+  const whole = waits.length ? [waits[0].begin, waits[waits.length - 1].end + 1e-6] : [0, 1];
+  return { waits, lanes, whole, hasFetches: fetched.length > 0 };
+}
