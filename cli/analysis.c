@@ -3,12 +3,15 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <stalltrace/board.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#define REACHES_DISK_US 2600000 /* a little more than the recorder's switch timer */
 
 struct job {
     pid_t pid;
@@ -19,6 +22,12 @@ static GPtrArray *find(const char *folder)
 {
     g_autoptr(GError) error = NULL;
     GPtrArray *recordings = trace_find(folder, &error);
+    if (recordings && !((struct recording *)recordings->pdata[0])->ended && getenv(ST_HOME_VARIABLE)) {
+        /* Asked from inside the job, as from a notebook's cell: its last loop may not have reached the disk yet. */
+        g_ptr_array_unref(recordings);
+        g_usleep(REACHES_DISK_US);
+        recordings = trace_find(folder, &error);
+    }
     if (!recordings)
         failure_set("%s", error->message);
     trace_shows_progress = recordings && recordings->len == 1 && isatty(STDERR_FILENO);

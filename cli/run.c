@@ -5,7 +5,9 @@
 #include "record_options.h"
 
 #include <glib.h>
+#include <stalltrace/board.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -26,6 +28,7 @@ static pid_t start_report(const struct job *job, const char *trace, const char *
         return pid;
     sigprocmask(SIG_SETMASK, &job->old_mask, NULL);
     dup2(STDERR_FILENO, STDOUT_FILENO);
+    unsetenv(ST_HOME_VARIABLE); /* this report is not asked for from inside the job */
     if (last)
         execl(layout_executable(), "stalltrace", "report", trace, "--last", last, "--line", (char *)NULL);
     else

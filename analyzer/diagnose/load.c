@@ -81,6 +81,20 @@ static void measure_cores(struct load *load, const struct loader *loader)
     load->free_cores = MAX(MIN(unused, seconds_between(before->idle_ns, after->idle_ns) / elapsed), 0);
 }
 
+/* Evaluations and checkpoints inside the loader's loops, but for those in which it is itself used. */
+static double seconds_apart(const struct loader *loader)
+{
+    double seconds = 0;
+    guint next = 0;
+    EACH(struct section, section, loader->thread->sections) {
+        while (next < loader->waits->len && g_array_index(loader->waits, struct wait, next).end <= section->time.begin)
+            next++;
+        if (next < loader->waits->len && g_array_index(loader->waits, struct wait, next).begin >= section->time.end)
+            seconds += intervals_within(loader->loops, section->time.begin, section->time.end);
+    }
+    return seconds;
+}
+
 void load_measure(struct load *load, const struct model *model, const struct loader *loader)
 {
     (void)model;
@@ -104,7 +118,7 @@ void load_measure(struct load *load, const struct model *model, const struct loa
     if (lengths->len)
         qsort(lengths->data, lengths->len, sizeof(float), ascending);
     load->median_fetch_s = lengths->len ? g_array_index(lengths, float, lengths->len / 2) : load->mean_fetch_s;
-    load->step_s = MAX(loader->loop_s - loader->wait_s, 0) / (double)MAX(loader->batches, 1);
+    load->step_s = MAX(loader->loop_s - loader->wait_s - seconds_apart(loader), 0) / (double)MAX(loader->batches, 1);
     measure_cores(load, loader);
 }
 

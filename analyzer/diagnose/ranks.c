@@ -42,15 +42,16 @@ json_t *ranks_straggler(json_t *trainers, const json_t *loaders)
     g_autofree char *title =
         g_strdup_printf("The other ranks wait for rank %.0f. %s", number_in(late, "rank"), text_in(cause, "title"));
     g_autofree char *evidence = g_strdup_printf(
-        "rank %.0f on %s waited %s for data, mostly %s, and %d other rank%s %s for it in collectives%s",
+        "rank %.0f on %s waited %s for data, mostly %s; %d other rank%s waited %s for it in collectives%s",
         number_in(late, "rank"), text_in(late, "host"), say_time(wait), text_in(cause, "cause"), victims,
         plural(victims), say_time(held_up / victims), dispatches ? "; accelerate has this rank fetch for all" : "");
-    g_autofree char *advice =
-        g_strconcat(dispatches ? "Set dispatch_batches=False, so that each rank fetches its own batches. " : "",
-                    text_in(cause, "advice"), NULL);
+    const char *advice = dispatches ? "Set dispatch_batches=False, with a `datasets` stream of more shards than ranks: "
+                                      "each rank would read all of any other stream."
+                                    : text_in(cause, "advice");
     json_t *finding = finding_new("rank_straggler", held_up / victims, title, evidence, advice,
                                   json_incref(json_object_get(cause, "where")));
-    json_object_update_new(
-        finding, json_pack("{sO ss}", "rank", json_object_get(late, "rank"), "rank_cause", text_in(cause, "cause")));
+    json_object_update_new(finding, json_pack("{sO ss sO sO}", "rank", json_object_get(late, "rank"), "rank_cause",
+                                              text_in(cause, "cause"), "rank_wait_s", json_object_get(late, "wait_s"),
+                                              "rank_wall_s", json_object_get(late, "wall_s")));
     return finding;
 }

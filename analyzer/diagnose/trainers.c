@@ -6,7 +6,19 @@ static const struct thread *training_thread(const struct loader *loader)
     return loader->in_background ? loader->process->threads->pdata[0] : loader->thread;
 }
 
-/* Blocked in torch.distributed, or in the backward pass, where DistributedDataParallel reduces gradients. */
+/* In torch.distributed's operations, or blocked where DistributedDataParallel reduces gradients. */
+static bool is_collective(const struct frame *frame, enum st_state state)
+{
+    static const char *const operations[] = {"torch/distributed/distributed_c10d.py", "_functional_collectives.py"};
+    static const char *const reducers[] = {"torch/autograd/", "nn/parallel/distributed.py", "torch/distributed/fsdp/"};
+    bool found = false;
+    for (size_t i = 0; i < G_N_ELEMENTS(operations); i++)
+        found |= frame_is(frame, NULL, operations[i]) && !frame_is(frame, "<module>", NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(reducers) && state != ST_CPU; i++)
+        found |= frame_is(frame, NULL, reducers[i]) && !frame_is(frame, "<module>", NULL);
+    return found;
+}
+
 static double collective_seconds(const struct model *model, profile *steps)
 {
     double seconds = 0;
@@ -14,13 +26,29 @@ static double collective_seconds(const struct model *model, profile *steps)
     EACH(struct profile_entry, entry, entries) {
         struct frame frames[MAX_FRAMES];
         bool collective = false;
-        for (int i = MIN(frames_expand(model->frames, entry->stack, frames), 4); i-- > 0;)
-            collective |= frame_is(&frames[i], NULL, "torch/distributed/") ||
-                          (entry->state != ST_CPU && (frame_is(&frames[i], NULL, "torch/autograd/") ||
-                                                      frame_is(&frames[i], NULL, "nn/parallel/distributed.py")));
+        int depth = frames_expand(model->frames, entry->stack, frames);
+        for (int i = 0; i < MIN(depth, 4); i++)
+            collective |= is_collective(&frames[i], entry->state);
         seconds += collective ? entry->seconds : 0;
     }
     return seconds;
+}
+
+void trainers_explain_pinning(const struct attribution *attribution, GString *evidence, GString *advice)
+{
+    const struct loader *loader = attribution->loader;
+    profile *waiting = loader->phase_stacks[ST_PHASE_NEXT]; /* with the frames of the thread that was waited for */
+    double seconds = profile_seconds(waiting) *
+                     share_with_frame(attribution->model, waiting, "pin_memory", "/pin_memory.py", ST_STATE_COUNT);
+    if (!loader->options.pin_memory || seconds < attribution->charges[CAUSE_handoff].seconds / 2)
+        return;
+    g_string_append_printf(
+        evidence, ", %s of it in the pin_memory thread",
+        say_time(MIN(seconds, attribution->charges[CAUSE_handoff].seconds) / (double)MAX(loader->batches, 1)));
+    g_string_printf(
+        advice,
+        "One thread pins every batch: make batches smaller in bytes (uint8, converted on the device), or try %s=False.",
+        option_name(loader, "pin_memory"));
 }
 
 static json_t *sections_json(const struct thread *thread, const GArray *loops, const struct model *model)
@@ -82,7 +110,8 @@ static json_t *trainer_json(const struct model *model, const struct thread *thre
 /* A rank that another fetches for has no loader, and is known by its collectives. */
 static json_t *follower_json(const struct model *model, const struct thread *thread)
 {
-    double collective = collective_seconds(model, thread->outside);
+    double collective = collective_seconds(model, thread->has_spans ? thread->steps : thread->outside) +
+                        collective_seconds(model, thread->since_wait);
     return collective <= 0 ? NULL
                            : json_pack("{si ss si s[] sf sf s{} so s[]}", "pid", thread->process->pid, "host",
                                        model->host, "rank", thread->process->rank, "loaders", "wait_s", 0.0, "wall_s",

@@ -148,10 +148,20 @@ static int by_first_use(const void *one, const void *other)
     return by_time((*(struct loader *const *)one)->waits->data, (*(struct loader *const *)other)->waits->data);
 }
 
+/* Where accelerate has rank 0 fetch for all, the other ranks start their loaders and never ask them for a batch. */
+static bool is_unused(const struct loader *loader)
+{
+    bool follows = loader->options.dispatches && loader->process->rank > 0;
+    EACH(struct wait, wait, loader->waits)
+        if (!follows || wait->phase == ST_PHASE_NEXT)
+            return false;
+    return true;
+}
+
 void assemble_loaders(struct model *model)
 {
     for (guint i = model->loaders->len; i-- > 0;)
-        if (!((struct loader *)model->loaders->pdata[i])->waits->len)
+        if (is_unused(model->loaders->pdata[i]))
             g_ptr_array_remove_index(model->loaders, i);
     EACH_POINTER(struct loader, loader, model->loaders) {
         for (guint i = 1; i < loader->waits->len; i++) /* only if several threads used it; a sort copies the array */

@@ -150,18 +150,22 @@ void work_set_sightings(struct model *model, struct work *work, GArray *sighting
 }
 
 /* StatefulDataLoader's snapshot follows the fetch, and the batch waits for it. */
-static bool extend_fetch(GArray *works, const struct st_work *span, double parts[PART_COUNT])
+static void reopen_fetch(struct model *model, GArray *works, struct work *work, double parts[PART_COUNT],
+                         GArray *sightings)
 {
-    struct work *last = works->len ? &g_array_index(works, struct work, works->len - 1) : NULL;
-    if (!last || span->phase != ST_PHASE_FETCH || span->outcome != ST_DONE || last->index != span->index)
-        return false;
+    const struct work *last = works->len ? &g_array_index(works, struct work, works->len - 1) : NULL;
+    if (!last || work->phase != ST_PHASE_FETCH || work->outcome != ST_DONE || last->index != work->index)
+        return;
     double earlier[PART_COUNT];
     work_parts(last, earlier);
     for (int part = 0; part < PART_COUNT; part++)
         parts[part] += earlier[part];
-    last->end = MAX(last->end, span->time);
-    work_set_parts(last, parts);
-    return true;
+    if (last->sightings)
+        g_array_append_vals(sightings, &g_array_index(model->sightings, struct sighting, last->first_sighting),
+                            last->sightings);
+    *work = (struct work){
+        .begin = last->begin, .end = work->end, .index = last->index, .phase = last->phase, .outcome = last->outcome};
+    g_array_set_size(works, works->len - 1);
 }
 
 static void add_work(struct model *model, struct thread *thread, const struct st_work *span, bool exact, guint count)
@@ -177,9 +181,10 @@ static void add_work(struct model *model, struct thread *thread, const struct st
     double parts[PART_COUNT];
     split_span(thread, span, exact, samples, count, parts);
     thread->process->is_worker = true;
-    if (work.end < work.begin || extend_fetch(works, span, parts))
+    if (work.end < work.begin)
         return;
     g_autoptr(GArray) sightings = g_array_new(FALSE, FALSE, sizeof(struct sighting));
+    reopen_fetch(model, works, &work, parts, sightings);
     g_autoptr(GArray) before_marks = profile_entries(span->phase == ST_PHASE_SETUP ? thread->outside : NULL);
     EACH(struct profile_entry, entry, before_marks)
         g_array_append_val(sightings, ((struct sighting){entry->stack, (float)entry->seconds, entry->state, 0}));
@@ -214,6 +219,8 @@ static void add_wait(struct model *model, struct thread *thread, const struct st
         return;
     g_array_append_val(loader->waits, wait);
     loader->thread = thread;
+    if (!thread->process->in_loops) /* the peers of its start-up are not those of its loops */
+        g_clear_pointer(&thread->process->targets[ST_NETWORK], g_hash_table_unref);
     thread->process->in_loops = true;
     thread->first_wait = thread->first_wait ? thread->first_wait : wait.begin;
     if (span->phase != ST_PHASE_ITER) /* what precedes iter() is between loops */

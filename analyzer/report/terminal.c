@@ -47,6 +47,8 @@ void print_wrapped(FILE *out, const char *lead, int indent, const char *text)
 
 void say_frame(GString *text, const json_t *frame)
 {
-    g_string_append_printf(text, "%s (%s", text_in(frame, "function"), base_name(text_in(frame, "file")));
+    const char *file = text_in(frame, "file"); /* a notebook's cell has a hash for a name */
+    g_string_append_printf(text, "%s (%s", text_in(frame, "function"),
+                           g_pattern_match_simple("*/ipykernel_*/*.py", file) ? "cell" : base_name(file));
     g_string_append_printf(text, number_in(frame, "line") > 0 ? ":%.0f)" : ")", number_in(frame, "line"));
 }

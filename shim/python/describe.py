@@ -62,13 +62,21 @@ def own_dataset(loader: Any) -> Any:
     return dataset
 
 
+def cell_name(file: str) -> str:
+    """A notebook's cell as its user knows it; any other file as it is."""
+    shells = getattr(sys.modules.get("IPython.core.interactiveshell"), "InteractiveShell", None)
+    compiler = fields_of(getattr(shells, "_instance", None)).get("compile")
+    number = fields_of(compiler).get("_filename_map", {}).get(file)
+    return file if number is None else f"In[{number}]"
+
+
 def calling_site() -> tuple[tuple[str, int], set[str]]:
     """The nearest line of the user's, and the libraries between it and here."""
     between: set[str] = set()
     for frame in callers():
         package = str(frame.f_globals.get("__name__")).partition(".")[0]
         if package not in LIBRARIES:
-            return (frame.f_code.co_filename, frame.f_lineno), between
+            return (cell_name(frame.f_code.co_filename), frame.f_lineno), between
         between.add(package)
     return ("", 0), between
 
@@ -110,15 +118,16 @@ def stream_stages(dataset: object) -> Iterator[Any]:
 def describe_stream(dataset: object) -> tuple[int, int, int, int]:
     """Its shards, its shards before `.shuffle()` merged them, its shuffle buffer and the rows that it skips."""
     shards = sources = buffer = skipped = 0
+    kind = ""
     for stage in stream_stages(dataset):
-        fields, kind = fields_of(stage), type(stage).__name__
+        fields, feeds, kind = fields_of(stage), kind, type(stage).__name__
         shards = shards or getattr(stage, "num_shards", 0) or getattr(stage, "n_shards", 0)
         if kind == "BufferShuffledExamplesIterable":
             buffer = fields.get("buffer_size", 0)
         elif kind == "SkipExamplesIterable":
             skipped += fields.get("n", 0)
-        elif kind == "CyclingMultiSourcesExamplesIterable" and buffer and not sources:
-            sources = sum(getattr(branch, "num_shards", 0) for branch in fields["ex_iterables"])
+        elif kind == "CyclingMultiSourcesExamplesIterable" and feeds == "BufferShuffledExamplesIterable":
+            sources = sources or sum(getattr(branch, "num_shards", 0) for branch in fields["ex_iterables"])
     return int(shards), int(sources or shards), int(buffer), int(skipped)
 
 
