@@ -9,6 +9,8 @@
 #define FRAME_BYTES 112
 #define MAX_PYTHON_THREADS 4096
 #define MAX_LINE_TABLE 65536
+#define KNOWN_CODES 1024
+#define LONGEST_TRUST (5 * ST_SECOND)
 
 enum { OBJECT_TYPE = 8, OBJECT_SIZE = 16, BYTES_DATA = 32, TEXT_STATE = 32, THREAD_NEXT = 8, FIRST_SHIM_OWNER = 3 };
 
@@ -116,22 +118,53 @@ static bool walk(uintptr_t state, pthread_t thread, uintptr_t base, struct st_py
     return true;
 }
 
+/* What lives at the address of a code object. Reading that is the dearest part of a sample, so an identity is trusted
+ * for as long again as it has held. */
+static struct known_code {
+    uintptr_t address;
+    uint64_t identity, since, trusted_until;
+} known_codes[KNOWN_CODES];
+
+static struct known_code *known_code_at(uintptr_t address)
+{
+    return &known_codes[(st_mix(0, address) >> 32) % KNOWN_CODES];
+}
+
+static uint64_t learn_code(uintptr_t address, const unsigned char *code, uint64_t now)
+{
+    if (word(code, OBJECT_TYPE) != (uintptr_t)py.code_type)
+        return 0;
+    uint64_t identity = st_mix(st_mix(address, word(code, layout->code_name)), word(code, layout->code_file));
+    identity = st_mix(st_mix(identity, word(code, layout->code_lines)), word(code, layout->code_first_line));
+    struct known_code *known = known_code_at(address);
+    if (known->identity != identity)
+        *known = (struct known_code){address, identity, now, 0};
+    known->trusted_until = now + (now - known->since < LONGEST_TRUST ? now - known->since : LONGEST_TRUST);
+    return identity;
+}
+
 /* Only the tracer calls this. */
 static void identify(const struct st_python_stack *stack, uint64_t *keys)
 {
     static unsigned char codes[ST_MAX_DEPTH][CODE_BYTES];
     struct iovec remote[ST_MAX_DEPTH];
-    for (int i = 0; i < stack->depth; i++)
-        remote[i] = (struct iovec){(void *)stack->frames[i].code, CODE_BYTES};
-    struct iovec local = {codes, (size_t)stack->depth * CODE_BYTES};
-    ssize_t copied = process_vm_readv(st_shim.pid, &local, 1, remote, (unsigned long)stack->depth, 0);
+    size_t count = 0;
+    uint64_t now = st_now();
     for (int i = 0; i < stack->depth; i++) {
-        keys[i] = 0;
-        if (copied < (ssize_t)(i + 1) * CODE_BYTES || word(codes[i], OBJECT_TYPE) != (uintptr_t)py.code_type)
-            continue;
-        uint64_t key = st_mix(stack->frames[i].code, (uint64_t)stack->frames[i].position * 31);
-        key = st_mix(st_mix(key, word(codes[i], layout->code_name)), word(codes[i], layout->code_file));
-        keys[i] = st_mix(st_mix(key, word(codes[i], layout->code_lines)), word(codes[i], layout->code_first_line));
+        const struct known_code *known = known_code_at(stack->frames[i].code);
+        keys[i] = known->address == stack->frames[i].code && now < known->trusted_until ? known->identity : 0;
+    }
+    /* Outermost first: the copy stops at the first bad address, and inner frames are the ones that race. */
+    for (int i = stack->depth; i-- > 0;)
+        if (!keys[i])
+            remote[count++] = (struct iovec){(void *)stack->frames[i].code, CODE_BYTES};
+    struct iovec local = {codes, count * CODE_BYTES};
+    ssize_t copied = count ? process_vm_readv(st_shim.pid, &local, 1, remote, count, 0) : 0;
+    for (int i = stack->depth, next = 0; i-- > 0;) {
+        next += !keys[i];
+        if (!keys[i] && copied >= (ssize_t)next * CODE_BYTES)
+            keys[i] = learn_code(stack->frames[i].code, codes[next - 1], now);
+        keys[i] = keys[i] ? st_mix(keys[i], (uint64_t)stack->frames[i].position) : 0;
     }
 }
 

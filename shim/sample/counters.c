@@ -12,6 +12,8 @@
 
 #define MAX_CPUS 4096
 #define WALK_SHARE 2000 /* walking the page tables may cost one part in this many of the time */
+#define WALKS_A_LIFE 4  /* an old worker changes slowly */
+#define LONGEST_PAUSE (60 * ST_SECOND)
 
 static struct {
     uint64_t next_walk, private_kb, anonymous_kb;
@@ -150,7 +152,10 @@ static uint64_t private_memory(uint64_t now)
         st_read_file("/proc/self/smaps_rollup", text, sizeof text);
         known.private_kb = st_number_after(text, "Private_Dirty:");
         known.anonymous_kb = anonymous;
-        known.next_walk = now + (st_clock(CLOCK_THREAD_CPUTIME_ID) - cpu) * WALK_SHARE;
+        uint64_t by_cost = (st_clock(CLOCK_THREAD_CPUTIME_ID) - cpu) * WALK_SHARE;
+        uint64_t by_age = (now - shim->started) / WALKS_A_LIFE;
+        by_age = by_age < LONGEST_PAUSE ? by_age : LONGEST_PAUSE;
+        known.next_walk = now + (by_cost > by_age ? by_cost : by_age);
     }
     uint64_t estimate = known.private_kb + anonymous;
     return known.private_kb && estimate > known.anonymous_kb ? estimate - known.anonymous_kb : 0;
