@@ -1,0 +1,114 @@
+"""The measured jobs. Each does one round of fixed work for each line of input, and prints what that took."""
+
+from __future__ import annotations
+
+import json
+import os
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from torch.utils.data import DataLoader
+from usage import Usage
+
+NAME, SCRATCH, BENCH = sys.argv[1], Path(sys.argv[2]), int(sys.argv[3])
+
+
+class Samples:
+    def __init__(self, count: int, fetch: Callable[[int], Any]) -> None:
+        self.count, self.fetch = count, fetch
+
+    def __len__(self) -> int:
+        return self.count
+
+    def __getitem__(self, index: int) -> Any:
+        return self.fetch(index)
+
+
+def loader(dataset: Any, batch_size: int, workers: int = 2, **options: Any) -> DataLoader:
+    options = {"persistent_workers": True, "multiprocessing_context": "fork", **options}
+    return DataLoader(dataset, batch_size, num_workers=workers, **options)
+
+
+def compute(index: int) -> int:
+    return sum(number * index % 7 for number in range(50_000))
+
+
+def small_files() -> DataLoader:
+    folder = SCRATCH / "files"
+    if not folder.exists():
+        folder.mkdir()
+        for number in range(2000):
+            (folder / str(number)).write_bytes(os.urandom(4096))
+    return loader(Samples(10_240, lambda index: len((folder / str(index % 2000)).read_bytes())), 256)
+
+
+def parquet_stream() -> DataLoader:
+    os.environ.update(HF_HOME=str(SCRATCH / "hf"), HF_HUB_OFFLINE="1")
+    import datasets
+    import pyarrow.parquet
+
+    datasets.config.SLEEP_TIME_ON_THREADS_SHUTDOWN = 0
+    table = pyarrow.table({f"c{column}": [row / 7 for row in range(500)] for column in range(28)})
+    for number in range(40):
+        pyarrow.parquet.write_table(table, SCRATCH / f"{number}.parquet")
+    rows = datasets.load_dataset("parquet", data_files=f"{SCRATCH}/*.parquet", streaming=True)["train"]
+    return loader(rows.shuffle(seed=0, buffer_size=50).take(1024), 128, collate_fn=len)
+
+
+def median_ms(action: Callable[[], object], repeats: int) -> float:
+    times = []
+    for _ in range(repeats):
+        began = time.perf_counter()
+        action()
+        times.append(time.perf_counter() - began)
+    return 1000 * statistics.median(times)
+
+
+def starts() -> dict[str, float]:
+    one_batch = loader([0], 1, 1, persistent_workers=False)
+    helpers = loader(Samples(1, lambda _: median_ms(lambda: subprocess.run("/bin/true"), 30)), 1, 1)
+    # What a spawned worker does besides: it starts an interpreter, and an import of `torch` installs the marks.
+    (SCRATCH / "torch").mkdir(exist_ok=True)
+    (SCRATCH / "torch" / "__init__.py").touch()
+    fresh = [sys.executable, "-Bc", "import torch"]
+    return {
+        "fork": median_ms(lambda: list(one_batch), 5),
+        "spawn": median_ms(lambda: subprocess.run(fresh, cwd=SCRATCH, check=True), 3),
+        "helper": float(next(iter(helpers))),
+    }
+
+
+LOADERS: dict[str, Callable[[], DataLoader]] = {
+    "cpu": lambda: loader(Samples(128, compute), 16),
+    "files": small_files,
+    "parquet": parquet_stream,
+    "tiny": lambda: loader(Samples(300, float), 1),
+    "size": lambda: loader(Samples(1280, compute), 8, 8),
+}
+
+
+def epochs(batches: DataLoader) -> None:
+    if NAME != "size":
+        next(iter(batches))  # starts the workers
+    usage = Usage(BENCH)
+    for _ in sys.stdin:
+        before = usage.read()
+        count = 0
+        for _batch in batches:
+            count += 1
+            if NAME == "size":
+                time.sleep(max(0, before["wall"] + count / 20 - time.perf_counter()))
+        spent = {key: value - before[key] for key, value in usage.read().items()}
+        print(json.dumps({**spent, **usage.memory(), "batches": count}), flush=True)
+
+
+if NAME == "starts":
+    for _ in sys.stdin:
+        print(json.dumps(starts()), flush=True)
+else:
+    epochs(LOADERS[NAME]())

@@ -1,0 +1,140 @@
+"""Measures what stalltrace costs. Usage: run.py [ROW...], or make bench [ROWS="ROW..."]."""
+
+from __future__ import annotations
+
+import functools
+import importlib.util
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from analysis import report_cost
+from measure import BUILD, SCRATCH, Reading, compare, compiled, in_turns, job, new_path, once, show, traced
+
+LAUNCHES, ROUNDS = 3, 16  # a process keeps its luck with memory layout for life, so there are several
+
+
+def peers() -> dict[str, list[str]]:
+    spy = shutil.which("py-spy", path=f"{Path(sys.executable).parent}:{os.environ['PATH']}")
+    commands = {
+        "py-spy": [spy or "py-spy", "record", "--subprocesses", "-o", str(new_path()), "--"],
+        "strace": ["strace", "-f", "-o", os.devnull],
+    }
+    return {name: command for name, command in commands.items() if is_there(name, shutil.which(command[0]))}
+
+
+def is_there(name: str, found: object) -> bool:
+    if not found:
+        print(f"  not measured: {name} is not installed")
+    return bool(found)
+
+
+def job_time(name: str, limit: float, with_peers: bool = True) -> None:
+    if name == "parquet" and not is_there("datasets", importlib.util.find_spec("datasets")):
+        return
+    pairs: list[tuple[Reading, Reading]] = []
+    for _ in range(LAUNCHES):
+        with job(name) as plain, job(name, traced()) as recorded:
+            pairs += in_turns(plain, recorded, ROUNDS)
+    show("untraced rate", [base["batches"] / base["wall"] for base, _ in pairs], "batches/s")
+    compare("wall time (s)", pairs, "wall", "% more", limit)
+    compare("CPU time (s)", pairs, "cpu", "% more", limit)
+    show("  the tracer threads", [100 * other["tracers"] / base["cpu"] for base, other in pairs], "%")
+    show("  the recorder and daemons", [100 * other["observers"] / base["cpu"] for base, other in pairs], "%")
+    compare("private memory, trainer (MB)", pairs[ROUNDS - 1 :: ROUNDS], "trainer_mb", "MB more", 5)
+    compare("private memory, worker (MB)", pairs[ROUNDS - 1 :: ROUNDS], "worker_mb", "MB more", 5)
+    typical = {key: statistics.median(base[key] for base, _ in pairs) for key in ("wall", "cpu")}
+    for peer, prefix in peers().items() if with_peers else ():
+        with job(name, prefix, peer=True) as watched:  # alone: py-spy is busy even while its job is not
+            others = [(typical, watched()) for _ in range(3)]
+        compare(f"{peer}: wall time (s)", others, "wall", "% more", None)
+        compare(f"{peer}: CPU time (s)", others, "cpu", "% more", None)
+
+
+def printed(command: list[str]) -> Reading:
+    return json.loads(subprocess.run(command, stdout=subprocess.PIPE, check=True).stdout)
+
+
+def fast_call() -> None:
+    program = compiled("fast_call.c")
+    pairs = in_turns(lambda: printed([program]), lambda: printed([*traced(), program]), 12)
+    compare("CPU time of a read (ns)", pairs, "call_ns", "times", 1.25)
+
+
+def no_daemon() -> None:
+    program = compiled("fast_call.c")
+    plain = ["env", f"STALLTRACE_HOME={SCRATCH}"]  # no recorder lives there, and no other daemon is looked for
+    preloaded = [*plain, f"LD_PRELOAD={BUILD / 'libstalltrace.so'}"]
+    pairs = in_turns(lambda: printed([*plain, program]), lambda: printed([*preloaded, program]), 12)
+    compare("CPU time of a read (ns)", pairs, "call_ns", "times", None)
+    with job("files", plain) as one, job("files", preloaded) as other:
+        pairs = in_turns(one, other, 2 * ROUNDS)
+    compare("small files: wall time (s)", pairs, "wall", "% more", None)
+    compare("small files: CPU time (s)", pairs, "cpu", "% more", None)
+    count = [sys.executable, "-c", "import os; print('{\"threads\": %d}' % len(os.listdir('/proc/self/task')))"]
+    compare("threads", [(printed([*plain, *count]), printed([*preloaded, *count]))], "threads", "more", 1)
+
+
+def starts() -> None:
+    with job("starts") as plain, job("starts", traced()) as recorded:
+        pairs = in_turns(plain, recorded, ROUNDS)
+    compare("a forked worker's life (ms)", pairs, "fork", "ms more", 10)
+    compare("a fresh interpreter's life (ms)", pairs, "spawn", "ms more", 10)
+    compare("a worker's helper program (ms)", pairs, "helper", "ms more", 1)
+
+
+def run_true() -> None:
+    summarized = [[word for word in traced() if word != "--no-summary"] for _ in range(7)]
+    readings = [once(["sh", "-c", '"$@" true 2>/dev/null', "sh", *command]) for command in summarized]
+    show("wall time", [reading["wall"] for reading in readings], "s", limit=1)
+    show("CPU time", [reading["cpu"] for reading in readings], "s")
+
+
+def trace_size() -> None:
+    def written() -> tuple[float, int]:
+        return time.monotonic(), sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
+
+    folder, marks = new_path(), []
+    with job("size", traced(folder)) as one_round:
+        marks.append(written())
+        rounds = []
+        for _ in range(3):
+            rounds.append(one_round())
+            marks.append(written())
+    show("rate, with 8 workers", [reading["batches"] / reading["wall"] for reading in rounds], "batches/s")
+    rates = [(after - before) / (end - began) * 3600 / 1e6 for (began, before), (end, after) in zip(marks, marks[1:])]
+    show("growth of the trace", rates, "MB/hour", limit=100)
+
+
+ROWS: dict[str, tuple[str, Callable[[], None]]] = {
+    "cpu": ("CPU-bound workers", functools.partial(job_time, "cpu", 1)),
+    "files": ("small files, 256 a batch", functools.partial(job_time, "files", 1)),
+    "parquet": ("the parquet stream", functools.partial(job_time, "parquet", 1)),
+    "tiny": ("tiny batches, as fast as they come", functools.partial(job_time, "tiny", 3, with_peers=False)),
+    "call": ("a fast wrapped call", fast_call),
+    "idle": ("preloaded, with no daemon", no_daemon),
+    "starts": ("starting workers and helpers", starts),
+    "true": ("stalltrace run -- true", run_true),
+    "size": ("trace size", trace_size),
+    "report": ("the report on ten million events", report_cost),
+}
+
+
+def main() -> None:
+    names = sys.argv[1:] or os.environ.get("ROWS", "").split() or list(ROWS)
+    if not set(names) <= set(ROWS):
+        raise SystemExit(f"bench: the rows are {', '.join(ROWS)}")
+    print("Each figure is a median (with its 95% interval), followed by its baseline.")
+    for name in names:
+        print(f"{name}: {ROWS[name][0]}", flush=True)
+        ROWS[name][1]()
+
+
+if __name__ == "__main__":
+    main()
