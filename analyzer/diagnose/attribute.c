@@ -172,30 +172,26 @@ static void charge_fetch(struct pass *pass, const struct process *process, const
     }
 }
 
-/* Rule 3, up to the end of the awaited fetch. */
+/* Rule 3, up to the end of the awaited fetch. Between two spans, the task is on its way to the worker. */
 static void follow(struct pass *pass, const struct process *process, uint64_t begin, uint64_t end)
 {
-    for (guint i = first_work_ending_after(process, begin); begin < end; i++) {
-        const struct work *work = i < process->works->len ? &g_array_index(process->works, struct work, i) : NULL;
-        uint64_t from = work ? CLAMP(work->begin, begin, end) : end;
-        uint64_t to = work ? MIN(work->end, end) : end;
-        bool complete = work && !process->lost && !process->counters.dropped;
-        enum cause between = work && (work->phase == ST_PHASE_SETUP || work->phase == ST_PHASE_OPEN)
-                                 ? CAUSE_worker_startup
-                             : complete ? CAUSE_handoff
-                                        : CAUSE_unknown;
-        pass->seconds[between] += loader_exposure(pass->loader, begin, from);
+    static const enum cause causes[ST_PHASE_COUNT] = {
+        [ST_PHASE_SETUP] = CAUSE_worker_startup, [ST_PHASE_OPEN] = CAUSE_first_batch, [ST_PHASE_EXIT] = CAUSE_teardown};
+    enum cause between = process->lost || process->counters.dropped ? CAUSE_unknown : CAUSE_handoff;
+    for (guint i = first_work_ending_after(process, begin); i < process->works->len && begin < end; i++) {
+        const struct work *work = &g_array_index(process->works, struct work, i);
+        uint64_t from = CLAMP(work->begin, begin, end);
+        uint64_t to = CLAMP(work->end, from, end);
+        bool starting = work->phase == ST_PHASE_SETUP || work->phase == ST_PHASE_OPEN;
+        pass->seconds[starting ? CAUSE_worker_startup : between] += loader_exposure(pass->loader, begin, from);
         double seconds = loader_exposure(pass->loader, from, to);
         if (seconds > 0 && work->phase == ST_PHASE_FETCH)
             charge_fetch(pass, process, work, to, seconds);
-        else if (seconds > 0)
-            charge_work(pass,
-                        work->phase == ST_PHASE_SETUP  ? CAUSE_worker_startup
-                        : work->phase == ST_PHASE_OPEN ? CAUSE_first_batch
-                                                       : CAUSE_teardown,
-                        seconds, work, PART_COUNT);
-        begin = MAX(from, to);
+        else
+            charge_work(pass, causes[work->phase], seconds, work, PART_COUNT);
+        begin = to;
     }
+    pass->seconds[CAUSE_unknown] += loader_exposure(pass->loader, begin, end);
 }
 
 /* Rule 3, after the fetch. The threads that hand a batch over need the GIL, which the next fetch holds while it runs,

@@ -176,9 +176,11 @@ static double growth_of(const struct process *process)
     uint32_t count = process->memory_points;
     if (count < 4)
         return 0;
+    uint32_t early = (count - 1) / 3;
+    uint32_t later = (count - 1) * 2 / 3;
     double first = (double)process->memory[0].private_kb;
-    double third = (double)process->memory[(count - 1) / 3].private_kb;
-    double late = (double)process->memory[(count - 1) * 2 / 3].private_kb;
+    double third = (double)process->memory[early].private_kb;
+    double late = (double)process->memory[later].private_kb;
     double last = (double)process->counters.private_kb;
     double growth = last - first;
     return growth >= GROWTH_KB && last - late >= 0.15 * growth && late - third >= 0.15 * growth ? growth * 1024 : 0;
