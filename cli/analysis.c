@@ -113,6 +113,13 @@ static bool has_loader(int wanted, int count)
     return wanted < count || failure_set("there is no loader %d: the trace has %d, numbered from 0.", wanted, count);
 }
 
+static bool has_time(struct window window, double seconds)
+{
+    return window.from_s <= 0 || seconds > 0 ||
+           failure_set("the trace ends before --from %s. `wall_s` in `report --json` is its length.",
+                       say_time(window.from_s));
+}
+
 json_t *analysis_report(const char *folder, struct selection selection)
 {
     g_autoptr(GPtrArray) recordings = find(folder);
@@ -120,21 +127,25 @@ json_t *analysis_report(const char *folder, struct selection selection)
         return NULL;
     g_autoptr(json_t) machines = summarize_all(recordings, selection.window);
     double events = 0;
+    double seconds = 0;
     int loaders = 0;
     EACH_JSON(machine, machines) {
         events += number_in(machine, "events");
+        seconds += number_in(machine, "wall_s");
         loaders += (int)json_array_size(json_object_get(machine, "loaders"));
     }
     if (!events)
         fail_empty(folder, recordings,
                    json_string_value(json_array_get(json_object_get(json_array_get(machines, 0), "notes"), 0)));
-    return events && has_loader(selection.loader, loaders) ? summarize(machines, selection.loader) : NULL;
+    bool usable = events && has_time(selection.window, seconds) && has_loader(selection.loader, loaders);
+    return usable ? summarize(machines, selection.loader) : NULL;
 }
 
 bool analysis_visit(const char *folder, struct selection selection, model_visitor *visit, void *user)
 {
     g_autoptr(GPtrArray) recordings = find(folder);
     uint64_t events = 0;
+    double seconds = 0;
     int loaders = 0;
     if (!recordings)
         return false;
@@ -143,11 +154,12 @@ bool analysis_visit(const char *folder, struct selection selection, model_visito
         if (model->events)
             visit(user, model, loaders);
         events += model->events;
+        seconds += seconds_between(model->window.begin, model->window.end);
         loaders += (int)model->loaders->len;
         model_free(model);
     }
     const GPtrArray *gaps = ((struct recording *)recordings->pdata[0])->gaps;
-    return events ? has_loader(selection.loader, loaders)
+    return events ? has_time(selection.window, seconds) && has_loader(selection.loader, loaders)
                   : fail_empty(folder, recordings, gaps->len ? gaps->pdata[0] : NULL);
 }
 

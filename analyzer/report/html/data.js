@@ -34,8 +34,15 @@ function stackOf(node) {
   return frames;
 }
 
-// Reads what timelines.c packs: a span is its gap and length, `fields`, and a list of shares.
-function unpack(text, fields) {
+// A span's shares are pairs of a state or cause and its percentage, in one list for all spans: an array each is slow.
+const shares = [];
+
+function eachShare(span, visit) {
+  for (let at = span.shares + 1, left = shares[span.shares]; left--; at += 2) visit(shares[at], shares[at + 1] / 100);
+}
+
+// Reads what timelines.c packs: a span is its gap and length, the fields that `read` takes, and its shares.
+function unpack(text, read) {
   let at = 0;
   function next() {
     for (let value = 0, scale = 1; ; scale *= 32) {
@@ -46,9 +53,9 @@ function unpack(text, fields) {
   }
   const spans = [];
   for (let time = 0; at < text.length; ) {
-    const span = { begin: (time += next()) / 1e6, end: (time += next()) / 1e6, shares: [] };
-    for (const field of fields) span[field] = next();
-    for (let left = next(); left > 0; left--) span.shares.push(next(), next() / 100);
+    const span = read((time += next()) / 1e6, (time += next()) / 1e6, next);
+    shares.push(next());
+    for (let left = 2 * shares[span.shares]; left > 0; left--) shares.push(next());
     spans.push(span);
   }
   return spans;
@@ -64,16 +71,24 @@ function firstEndingAfter(spans, time) {
   return low;
 }
 
-// In a span, `batch`, `lane` and `work` count from 1, and 0 is none.
+// `batch`, `lane` and `work` count from 1, and 0 is none.
+const readWait = (begin, end, next) => ({
+  begin, end, phase: next(), afterStep: next(), epoch: next(), batch: next(), lane: next(), work: next(),
+  held: ((end - begin) * next()) / 100, shares: shares.length, fetch: undefined, ready: undefined,
+});
+const readWork = (begin, end, next) => ({
+  begin, end, phase: next(), batch: next(), stack: next(), shares: shares.length, wait: undefined,
+});
+
 function readTimeline(packed) {
-  const waits = unpack(packed.waits, ["phase", "afterStep", "epoch", "batch", "lane", "work", "held"]);
-  const lanes = packed.lanes.map((lane) => unpack(lane, ["phase", "batch", "stack"]));
+  shares.length = 0;
+  const waits = unpack(packed.waits, readWait);
+  const lanes = packed.lanes.map((lane) => unpack(lane, readWork));
   for (const wait of waits) {
-    wait.held = ((wait.end - wait.begin) * wait.held) / 100;
     wait.fetch = wait.work ? lanes[wait.lane - 1][wait.work - 1] : undefined;
     if (wait.fetch) wait.fetch.wait = wait;
   }
-  const fetched = Float64Array.from(waits.filter((wait) => wait.fetch), (wait) => wait.fetch.end).sort();
+  const fetched = new Float64Array(waits.filter((wait) => wait.fetch).map((wait) => wait.fetch.end)).sort();
   let finished = 0;
   let taken = 0;
   for (const wait of waits) {

@@ -42,10 +42,10 @@ function showFindings() {
 }
 
 function sayShares(span, names) {
-  const shares = [];
-  for (let i = 0; i < span.shares.length; i += 2) shares.push([span.shares[i + 1], names[span.shares[i]]]);
-  shares.sort((one, other) => other[0] - one[0]);
-  return shares.map(([share, name]) => `${name} ${Math.round(100 * share)}%`).join(", ");
+  const listed = [];
+  eachShare(span, (which, share) => listed.push([share, names[which]]));
+  listed.sort((one, other) => other[0] - one[0]);
+  return listed.map(([share, name]) => `${name} ${Math.round(100 * share)}%`).join(", ");
 }
 
 function pick(wait, work = wait.fetch, lane = wait.lane - 1) {
@@ -53,7 +53,7 @@ function pick(wait, work = wait.fetch, lane = wait.lane - 1) {
   if (wait) {
     const what = wait.batch ? `for batch ${wait.batch - 1}` : `in ${phaseOf(wait)}`;
     const headline = `The loop waited ${sayTime(wait.held)} ${what} of epoch ${wait.epoch}`;
-    lines.push(element("p", "", element("b", "", headline), wait.shares.length ? `: ${sayShares(wait, data.causes)}` : ""));
+    lines.push(element("p", "", element("b", "", headline), wait.held ? `: ${sayShares(wait, data.causes)}` : ""));
   }
   if (work) {
     const what = work.batch ? `fetched batch ${work.batch - 1} in` : `${phaseOf(work)},`;
@@ -94,9 +94,8 @@ function showLoader(id) {
   const seen = new Set();
   view.timeline = readTimeline(packed);
   view.picked = null;
-  for (const works of view.timeline.lanes)
-    for (const { shares } of works) for (let i = 0; i < shares.length; i += 2) seen.add(data.states[shares[i]]);
-  const keys = ["wait", "step", ...data.states.filter((state) => seen.has(state) || state === "idle")].map((name) => {
+  for (const works of view.timeline.lanes) for (const work of works) eachShare(work, (state) => seen.add(state));
+  const keys = ["wait", "step", ...data.states.filter((state, i) => seen.has(i) || state === "idle")].map((name) => {
     const swatch = element("i");
     swatch.style.background = `var(--${name})`;
     return element("span", "", swatch, name);
@@ -130,5 +129,5 @@ if (report.loaders.length) {
   byId("longest").onclick = pickLongest;
   listenToTimeline(pick);
   showLoader(report.loaders.reduce((one, other) => (other.wait_s > one.wait_s ? other : one)).id);
-  new ResizeObserver(draw).observe(byId("legend"));
+  new ResizeObserver(() => byId("timeline").clientWidth !== view.width + LABELS && draw()).observe(byId("legend"));
 }

@@ -61,7 +61,7 @@ function drawLane(pen, works, lane) {
   const [top, height] = [laneTop(lane), laneHeight()];
   const wide = [];
   eachVisible(works, (work) => {
-    for (let i = 0; i < work.shares.length; i += 2) spread(columns[work.shares[i]], work.begin, work.end, work.shares[i + 1]);
+    eachShare(work, (state, share) => spread(columns[state], work.begin, work.end, share));
     if (work.batch && xOf(work.end) - xOf(work.begin) > 5) wide.push(work);
   });
   drawStacked(pen, top, height, data.states, columns);

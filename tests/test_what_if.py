@@ -1,0 +1,52 @@
+"""Predictions from real traces. unit/test_replay.c checks the schedule, and accuracy/what_if.py the error."""
+
+import pytest
+from views_support import marked_calls, two_loaders
+
+
+def rows(loader):
+    """By workers, with the other options as they were."""
+    (now,) = [row for row in loader["what_if"] if row["current"]]
+    options = ("prefetch_factor", "persistent_workers", "in_order")
+    return {row["num_workers"]: row for row in loader["what_if"] if all(row[key] == now[key] for key in options)}
+
+
+@pytest.mark.parametrize("workers", [0, 2])
+def test_one_trace_predicts_other_worker_counts(workers):
+    loader = two_loaders(workers).report["loaders"][0]
+    predicted = {count: row["loop_s"] for count, row in rows(loader).items()}
+    assert {1, 2, 4, 8} <= set(predicted)
+    assert predicted[workers] == loader["loop_s"]
+    assert predicted[1] > predicted[2]
+    assert predicted[1] > 0.9 * 48 * 0.05
+    assert all(seconds >= max(48 * 0.004, 0.9 * 48 * 0.05 / max(count, 1)) for count, seconds in predicted.items())
+    assert any(row["persistent_workers"] for row in loader["what_if"]) or not workers
+    assert any("had no workers" in caveat for caveat in loader["what_if_caveats"]) == (not workers)
+
+
+@pytest.mark.parametrize("workers", [0, 2])
+def test_the_recommendation_is_the_cheapest_near_the_best(workers):
+    loader = two_loaders(workers).report["loaders"][0]
+    full = any("No core is free" in caveat for caveat in loader["what_if_caveats"])
+    allowed = [row for row in loader["what_if"] if not full or row["num_workers"] <= workers]
+    near = [row for row in allowed if row["loop_s"] <= 1.05 * min(each["loop_s"] for each in allowed)]
+    (chosen,) = [row for row in loader["what_if"] if row["recommended"]]
+    assert chosen in near
+    assert chosen["num_workers"] == min(row["num_workers"] for row in near)
+
+
+def test_the_advice_and_the_table_give_the_recommendation():
+    traced = two_loaders(0)
+    (chosen,) = [row for row in traced.report["loaders"][0]["what_if"] if row["recommended"]]
+    (advice,) = [each["advice"] for each in traced.report["findings"] if each["cause"] == "no_workers"]
+    assert (f"num_workers={chosen['num_workers']} should cut the loop to about" in advice) == bool(
+        chosen["num_workers"]
+    )
+    (line,) = [line for line in traced.output("--what-if", "--loader", "0").splitlines() if "← recommended" in line]
+    assert line.split()[0] == str(chosen["num_workers"])
+
+
+def test_a_loader_that_cannot_be_replayed_says_so():
+    (loader,) = marked_calls(100, 10).report["loaders"]
+    assert loader["what_if"] == []
+    assert "No prediction" in marked_calls(100, 10).output("--what-if")
