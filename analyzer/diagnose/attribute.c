@@ -194,13 +194,12 @@ static void follow(struct pass *pass, const struct process *process, uint64_t be
     pass->seconds[CAUSE_unknown] += loader_exposure(pass->loader, begin, end);
 }
 
-/* Rule 3, after the fetch. The threads that hand a batch over need the GIL, which the next fetch holds while it runs,
- * and also through a page fault or a library's own read. */
-static void hand_over(struct pass *pass, const struct process *process, uint64_t begin, uint64_t end)
+/* The threads that hand a batch over need the GIL, which their worker's next fetch holds while it runs, and also
+ * through a page fault or a library's own read. Charges such fetches up to `most` seconds, and returns how many. */
+static double queue_behind(struct pass *pass, const struct process *process, uint64_t begin, uint64_t end, double most)
 {
-    double left = loader_exposure(pass->loader, begin, end);
-    double own = MIN(2 * (pass->wait->cpu_s - pass->wait->sampler_s), left); /* the worker's side costs as much */
-    for (guint i = first_work_ending_after(process, begin); i < process->works->len && left > own; i++) {
+    double charged = 0;
+    for (guint i = first_work_ending_after(process, begin); i < process->works->len && charged < most; i++) {
         const struct work *work = &g_array_index(process->works, struct work, i);
         double parts[PART_COUNT];
         if (work->begin >= end)
@@ -208,15 +207,31 @@ static void hand_over(struct pass *pass, const struct process *process, uint64_t
         work_parts(work, parts);
         double holding = parts[ST_STORAGE] + parts[ST_CPU] + parts[ST_RUNQUEUE] + parts[PART_GC] +
                          parts[PART_SNAPSHOT] + parts[PART_OTHER_THREAD];
-        if (work->phase != ST_PHASE_FETCH || holding <= 0)
+        if (work->phase != ST_PHASE_FETCH || holding <= 0 || is_first_fetch(process, work))
             continue;
         double overlap = loader_exposure(pass->loader, MAX(begin, work->begin), MIN(end, work->end));
-        double seconds = MIN(overlap * holding / seconds_between(work->begin, work->end), left - MAX(own, 0));
+        double seconds = MIN(overlap * holding / seconds_between(work->begin, work->end), most - charged);
         if (seconds > 0)
             charge_fetch(pass, process, work, MIN(end, work->end), seconds);
-        left -= MAX(seconds, 0);
+        charged += seconds;
     }
-    pass->seconds[CAUSE_handoff] += left;
+    return charged;
+}
+
+/* Rule 3, after the fetch. All workers share one pipe, so the batch also waits for the hand-overs ahead of it. */
+static void hand_over(struct pass *pass, const struct process *process, uint64_t begin, uint64_t end)
+{
+    double seconds = loader_exposure(pass->loader, begin, end);
+    double own =
+        CLAMP(2 * (pass->wait->cpu_s - pass->wait->sampler_s), 0, seconds); /* the worker's side costs as much */
+    double left = seconds - own;
+    left -= queue_behind(pass, process, begin, end, left);
+    for (guint i = 0; i < pass->loader->workers->len && left > NOTICEABLE_S / 10; i++) {
+        const struct process *other = worker_life_at(&g_array_index(pass->loader->workers, struct worker, i), end);
+        if (other && other != process)
+            left -= queue_behind(pass, other, begin, end, left);
+    }
+    pass->seconds[CAUSE_handoff] += own + MAX(left, 0);
 }
 
 /* A stream's loop also waits to hear that a worker has no more, and a wait that failed has no fetch of its own. */
@@ -346,9 +361,11 @@ static enum cause cause_of_queueing(const struct load *load, const struct loader
         return CAUSE_cpu_throttled;
     if (load->threads * loader->workers->len > 2 * load->allowed_cpus && load->pool_queue_s > load->worker_wall_s)
         return CAUSE_too_many_threads;
-    if (load->allowed_cpus && load->allowed_cpus < load->machine_cpus && use > OWN_LOAD)
+    bool own_load = use > OWN_LOAD || load->worker_share > OWN_LOAD;
+    bool crowded = use > OWN_LOAD || (own_load && loader->workers->len > load->allowed_cpus);
+    if (load->allowed_cpus && load->allowed_cpus < load->machine_cpus && crowded)
         return CAUSE_cpu_affinity;
-    return use > OWN_LOAD || !load->lives ? CAUSE_worker_cpu : CAUSE_cpu_contention;
+    return own_load || !load->lives ? CAUSE_worker_cpu : CAUSE_cpu_contention;
 }
 
 static void follow_rhythm(struct pass *pass, guint index)

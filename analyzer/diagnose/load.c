@@ -78,7 +78,12 @@ static void measure_cores(struct load *load, const struct loader *loader)
     double trainer_cpu = seconds_between(before->cpu_ns, after->cpu_ns);
     load->trainer_cores = MAX(trainer_cpu - excess, trainer_cpu * loader->loop_s / elapsed / 4) / loader->loop_s;
     double unused = load->cores - load->trainer_cores - load->worker_cpu_s / loader->loop_s;
-    load->free_cores = MAX(MIN(unused, seconds_between(before->idle_ns, after->idle_ns) / elapsed), 0);
+    double idle = seconds_between(before->idle_ns, after->idle_ns);
+    load->free_cores = MAX(MIN(unused, idle / elapsed), 0);
+    double strangers = MAX(after->allowed_cpus * elapsed - idle - trainer_cpu - load->worker_cpu_s, 0) / elapsed;
+    if (load->worker_cpu_s > 0 && before->allowed_cpus == after->allowed_cpus)
+        load->worker_share =
+            load->worker_cpu_s / (load->worker_cpu_s + (strangers + load->trainer_cores) * loader->loop_s);
 }
 
 /* Evaluations and checkpoints inside the loader's loops, but for those in which it is itself used. */

@@ -17,6 +17,7 @@ struct load {
     double worker_cpu_s, worker_wall_s; /* all threads of all workers */
     double trainer_cores;               /* in use during the loops */
     double free_cores;
+    double worker_share; /* of all the CPU time that was spent on those cores during the loops; 0 if unknown */
     uint32_t threads;    /* of the worker that has most */
     double pool_queue_s; /* that the workers' other threads spent in the run queue */
     uint64_t disk_bytes, storage_bytes, network_bytes;

@@ -3,7 +3,7 @@
 
 #define LONG_STALL (100 * ST_MS)
 #define RECENTLY (5 * ST_SECOND)
-#define MAX_QUESTIONED 4
+#define MAX_QUESTIONED 16 /* threads that wait for the GIL keep waking, so many can seem to have run */
 
 static bool is_python(void)
 {
@@ -51,7 +51,8 @@ static void follow(const struct st_thread *waiter, struct st_sample *sample, uin
             continue;
         enum st_state state = call_state(thread);
         bool ran = watch->looked_at ? watch->active_at == now : has_run(watch, now);
-        if (state == ST_UNKNOWN && (ran || watch->was_running) && questioned++ < MAX_QUESTIONED) {
+        if (state == ST_UNKNOWN && (ran || watch->was_running) &&
+            (sample->state != ST_CPU || st_watches[best].courier) && questioned++ < MAX_QUESTIONED) {
             state = st_thread_whereabouts(watch).state;
             watch->was_running = state == ST_CPU;
         }
