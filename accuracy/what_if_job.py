@@ -24,7 +24,7 @@ class Kind(NamedTuple):
 
 
 KINDS = {
-    "waiting": Kind(80, sleep_s=0.04),
+    "waiting": Kind(160, sleep_s=0.04),
     "cpu": Kind(80, rounds=600_000),
     "mixed": Kind(80, sleep_s=0.025, rounds=250_000, step_s=0.002, step_rounds=80_000),
     "restarts": Kind(10, epochs=6, sleep_s=0.02, setup_s=0.25),

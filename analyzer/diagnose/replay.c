@@ -81,12 +81,20 @@ static void send_indices(struct stage *stage)
         take_next(stage, worker);
 }
 
+/* A batch that turns from awaited to ready, or back, takes what such batches took. */
+static struct job receive_job(const struct stage *stage, bool awaited)
+{
+    const struct scripted_batch *batch = &stage->batches[stage->delivered];
+    struct job usual = stage->script->usual_receive[awaited];
+    return batch->awaited == awaited || usual.cpu + usual.off <= 0 ? batch->receive : usual;
+}
+
 static void ask_for_batch(struct stage *stage)
 {
     struct actor *trainer = stage->actors;
     bool ready = stage->delivered < stage->arrived && (!stage->setting.in_order || stage->fetched_by[stage->delivered]);
     if (ready)
-        begin(stage, trainer, RECEIVING, stage->batches[stage->delivered].receive);
+        begin(stage, trainer, RECEIVING, receive_job(stage, trainer->task == AWAITING));
     else
         rest(trainer, stage->delivered == stage->count ? FINISHED : AWAITING);
 }

@@ -11,6 +11,7 @@ struct job {
 
 struct scripted_batch {
     struct job fetch, receive, step;
+    bool awaited; /* else it was ready, and its way to the trainer lay behind it */
 };
 
 struct scripted_epoch {
@@ -23,7 +24,8 @@ struct scripted_epoch {
 
 struct script {
     GArray *epochs, *batches;
-    double scale; /* the loader's epochs for each that is replayed */
+    double scale;                /* the loader's epochs for each that is replayed */
+    struct job usual_receive[2]; /* of a ready batch, and of an awaited one; zero if there was none */
     uint32_t workers;
     uint32_t shards;                    /* workers that can have data; 0 for any number */
     bool lock_bound;                    /* the workers take turns */

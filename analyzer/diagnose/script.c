@@ -63,6 +63,7 @@ static struct scripted_batch read_batch(struct reader *reader, const struct wait
         batch.fetch = all > 0 ? job_of(reader->load->fetch_parts, seconds / all) : job_of_span(seconds, wait->cpu_s);
         batch.receive.cpu = wait->sampler_s;
     } else if (fetch) {
+        batch.awaited = fetch->end > wait->begin;
         batch.fetch = job_of_work(fetch, usual_share(reader, process, fetch));
         batch.receive = job_of_span(seconds_between(MAX(wait->begin, fetch->end), wait->end), wait->cpu_s);
     } else {
@@ -155,6 +156,23 @@ static void read_workers(struct script *script, const struct loader *loader, con
         script->shards = with_data;
 }
 
+static int by_length(const void *one, const void *other)
+{
+    const struct job *first = one;
+    const struct job *second = other;
+    return ORDER(first->cpu + first->off, second->cpu + second->off);
+}
+
+static struct job median_receive(const struct script *script, bool awaited)
+{
+    g_autoptr(GArray) jobs = g_array_new(FALSE, FALSE, sizeof(struct job));
+    EACH(struct scripted_batch, batch, script->batches)
+        if (batch->awaited == awaited)
+            g_array_append_val(jobs, batch->receive);
+    g_array_sort(jobs, by_length);
+    return jobs->len ? g_array_index(jobs, struct job, jobs->len / 2) : (struct job){0, 0, 0};
+}
+
 bool script_read(struct script *script, const struct model *model, const struct loader *loader, const struct load *load)
 {
     double own = load->trainer_cores + load->worker_cpu_s / loader->loop_s;
@@ -177,6 +195,8 @@ bool script_read(struct script *script, const struct model *model, const struct 
         if (epochs++ % stride == 0)
             read_epoch(&reader, first, next, (guint)MAX(share * MOST_BATCHES, STRETCH));
     }
+    for (int awaited = 0; awaited < 2 && script->workers; awaited++)
+        script->usual_receive[awaited] = median_receive(script, awaited);
     script->scale = (double)epochs / MAX(script->epochs->len, 1);
     return script->batches->len && reader.missing <= (1 - FEWEST_KNOWN) * script->batches->len;
 }
