@@ -219,7 +219,7 @@ static void add_wait(struct model *model, struct thread *thread, const struct st
         return;
     g_array_append_val(loader->waits, wait);
     loader->thread = thread;
-    if (!thread->process->in_loops) /* the peers of its start-up are not those of its loops */
+    if (!thread->first_wait) /* the peers of its start-up are not those of its loops */
         g_clear_pointer(&thread->process->targets[ST_NETWORK], g_hash_table_unref);
     thread->process->in_loops = true;
     thread->first_wait = thread->first_wait ? thread->first_wait : wait.begin;

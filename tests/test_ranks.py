@@ -1,0 +1,92 @@
+"""Real two-rank gloo jobs on loopback, under each way of launching and recording them."""
+
+import concurrent.futures
+import re
+
+import pytest
+import support
+from frameworks_support import JOBS, assert_share, clocks_in, free_ports, functions, offline, trace_job
+
+pytestmark = pytest.mark.conda
+JOB = JOBS / "ranks.py"
+
+
+def torchrun(*options, port=None):
+    address = ["--master-addr=127.0.0.1", "--local-addr=127.0.0.1", f"--master-port={port or free_ports(1)[0]}"]
+    return [support.conda("torchrun"), *address, *options]
+
+
+def record(folder, command, env=None):
+    traced = support.trace(command, {**offline(folder), **(env or {})}, folder=folder)
+    assert traced.status == 0, traced.stdout + traced.stderr
+    return traced
+
+
+def check_straggler(traced, output, late):
+    report = traced.report
+    assert report["verdict"]["cause"] == "rank_straggler", traced.text
+    assert_share(report["wait_s"], report["training_s"], clocks_in(output)[f"rank {late}"])
+    finding = next(finding for finding in report["findings"] if finding["cause"] == "rank_straggler")
+    assert (finding["rank"], finding["rank_cause"], functions(finding)[0]) == (late, "sleep", "Naps.__getitem__")
+    assert sorted(trainer["rank"] for trainer in report["trainers"]) == [0, 1]
+    assert re.search(rf"in collectives +cause +host\n +{late} .* sleep ", traced.text)
+    return finding
+
+
+def recorders(traced):
+    return len(list(traced.dir.glob("*/journal.txt")))
+
+
+def test_one_node(tmp_path):
+    traced = record(tmp_path, torchrun("--nproc-per-node=2", JOB, "one-late"))
+    check_straggler(traced, traced.stdout, late=1)
+    for trainer in traced.report["trainers"]:
+        assert_share(trainer["wait_s"], trainer["wall_s"], clocks_in(traced.stdout)[f"rank {trainer['rank']}"])
+
+
+def test_two_nodes_record_into_one_folder(tmp_path):
+    (port,) = free_ports(1)
+
+    def node(number):  # srun gives the launcher a rank too, though it is none
+        command = torchrun("--nnodes=2", f"--node-rank={number}", JOB, "one-late", port=port)
+        return record(tmp_path, command, {"SLURM_PROCID": number, "SLURM_NTASKS": 2})
+
+    with concurrent.futures.ThreadPoolExecutor() as pool:
+        first, second = pool.map(node, (0, 1))
+    assert recorders(first) == 2
+    check_straggler(first, first.stdout + second.stdout, late=1)
+
+
+def test_run_around_each_rank(tmp_path):
+    wrapper = [support.STALLTRACE, "run", "-o", tmp_path / "trace", "--", support.conda()]
+    command = torchrun("--nproc-per-node=2", "--no-python", *wrapper, JOB, "one-late")
+    done = support.run(command, offline(tmp_path), check=True, cwd=tmp_path)
+    traced = support.Trace(tmp_path / "trace")
+    assert recorders(traced) == 2
+    check_straggler(traced, done.stdout, late=1)
+    assert done.stderr.count("The other ranks wait for rank 1") == 1
+
+
+def test_ranks_that_have_no_rank_in_their_environment(tmp_path):
+    traced = trace_job(tmp_path, "ranks.py", "spawn")
+    check_straggler(traced, traced.stdout, late=1)
+
+
+def test_ranks_that_are_equally_late_have_no_straggler(tmp_path):
+    traced = record(tmp_path, torchrun("--nproc-per-node=2", JOB, "both-late"))
+    assert traced.report["verdict"]["cause"] == "sleep"
+    clocks = clocks_in(traced.stdout).values()
+    both = {key: sum(clock[key] for clock in clocks) for key in ("wait", "wall")}
+    assert_share(traced.report["wait_s"], traced.report["training_s"], both)
+
+
+def test_accelerate_has_rank_0_fetch_for_all(tmp_path):
+    launch = [support.conda("accelerate"), "launch", "--multi_gpu", "--num_processes=2", "--main_process_ip=127.0.0.1"]
+    traced = record(tmp_path / "on", [*launch, f"--main_process_port={free_ports(1)[0]}", JOB, "dispatch"])
+    finding = check_straggler(traced, traced.stdout, late=0)
+    assert "fetch for all" in finding["evidence"] and "dispatch_batches=False" in finding["advice"]
+    assert [(loader["rank"], loader["batches"]) for loader in traced.report["loaders"]] == [(0, 16)]
+
+    advised = record(tmp_path / "off", torchrun("--nproc-per-node=2", JOB, "no-dispatch"))
+    assert advised.report["verdict"]["cause"] == "sleep"
+    assert sorted((loader["rank"], loader["batches"]) for loader in advised.report["loaders"]) == [(0, 8), (1, 8)]
