@@ -89,6 +89,8 @@ class Hooks:
 
     def set_up(self, worker: int) -> None:
         plants.doze(self.plan.costs.get("worker_startup", 0))
+        if self.plan.cores:  # here, as LLVM's OpenMP gives a forked child the mask that it first saw
+            os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: self.plan.cores])
         if "too_many_threads" in self.plan.costs:
             torch.set_num_threads(20 * len(os.sched_getaffinity(0)))
         if "gc" in self.plan.costs:
@@ -124,8 +126,6 @@ def train(plan: Plan) -> dict[str, Any]:
 def main() -> None:
     warnings.simplefilter("ignore")
     plan = Plan(**json.loads(sys.argv[1]))
-    if plan.cores:
-        os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[: plan.cores])
     server = None
     if "network" in plan.costs:
         server, plan.port = plants.start_server()
