@@ -101,6 +101,9 @@ static json_t *summarize_all(const GPtrArray *recordings, struct window window)
         for (; started < recordings->len && started - done < MIN(g_get_num_processors(), 32); started++)
             jobs[started] = start_job(recordings->pdata[started], window);
         json_array_append_new(machines, finish_job(jobs[done]));
+        /* The first has proved safe to read. Read here too, it leaves its native symbols for the jobs to come. */
+        if (!done && recordings->len > 4 * started && number_in(json_array_get(machines, 0), "events") > 0)
+            json_decref(summarize_recording(recordings->pdata[0], window));
         if (isatty(STDERR_FILENO))
             fprintf(stderr, done + 1 < recordings->len ? "\rRead %u of %u recordings\033[K" : "\r\033[K", done + 1,
                     recordings->len);

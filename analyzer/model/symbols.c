@@ -10,6 +10,7 @@ struct library {
     Dwfl *session;
     Dwfl_Module *module;
     char build_id[41];
+    GHashTable *names; /* by address */
 };
 
 /* By build id on this machine only: the standard search may also ask a debuginfod server. */
@@ -31,6 +32,7 @@ static const struct library *open_library(const char *path)
     if (library)
         return library;
     library = g_new0(struct library, 1);
+    library->names = g_hash_table_new(NULL, NULL);
     g_hash_table_insert(libraries, (void *)path, library);
     if (!g_file_test(path, G_FILE_TEST_IS_REGULAR))
         return library;
@@ -77,15 +79,27 @@ static const char *readable(const char *symbol)
     return name;
 }
 
+/* Empty if there is none. Each look-up reads all of a library's symbols, so its answer is kept. */
+static const char *name_at(const struct library *library, uint32_t address)
+{
+    const char *name = g_hash_table_lookup(library->names, GUINT_TO_POINTER(address));
+    if (name)
+        return name;
+    GElf_Off offset = 0;
+    GElf_Sym symbol;
+    name = dwfl_module_addrinfo(library->module, address, &offset, &symbol, NULL, NULL, NULL);
+    name = name && offset < symbol.st_size ? readable(name) : "";
+    g_hash_table_insert(library->names, GUINT_TO_POINTER(address), (void *)name);
+    return name;
+}
+
 void symbolize(const char *path, const char *build_id, uint32_t address, struct frame *frame)
 {
     const struct library *library = open_library(path);
     bool same = library->module && g_str_equal(library->build_id, build_id);
-    GElf_Off offset = 0;
-    GElf_Sym symbol;
-    const char *name = same ? dwfl_module_addrinfo(library->module, address, &offset, &symbol, NULL, NULL, NULL) : NULL;
+    const char *name = same ? name_at(library, address) : "";
     g_autofree char *unnamed = g_strdup_printf("%s+0x%x", base_name(path), address);
-    frame->function = name && offset < symbol.st_size ? readable(name) : intern(unnamed);
+    frame->function = name[0] ? name : intern(unnamed);
     frame->line = 0;
 
     int line = 0;
