@@ -202,8 +202,11 @@ json_t *summarize(json_t *machines, int only_loader)
                                SUMMARY_SCHEMA, "verdict", "wait_share", 0.0, "wait_s", 0.0, "training_s", 0.0, "wall_s",
                                0.0, "events", 0, "lost_events", 0, "gpu", 0, "layers", "notes", "findings", "startup",
                                "seconds", 0.0, "parts", "trainers", "loaders", "pools", "threads");
-    EACH_JSON(machine, machines)
+    EACH_JSON(machine, machines) {
+        EACH_JSON(thread, json_object_get(machine, "threads"))
+            json_object_set_new(thread, "recording", json_integer((json_int_t)machine_at));
         merge(report, machine);
+    }
     json_t *loaders = json_object_get(report, "loaders");
     json_t *findings = json_object_get(report, "findings");
     for (size_t number = 0; number < json_array_size(loaders); number++) {

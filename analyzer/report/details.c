@@ -105,8 +105,11 @@ static json_t *group_threads(const json_t *threads, double pid, bool own)
 {
     g_autoptr(json_t) groups = json_object();
     json_t *rows = json_array();
+    const json_t *first = NULL;
     EACH_JSON(thread, threads) {
-        if ((number_in(thread, "pid") == pid) != own || number_in(thread, "pid") == number_in(thread, "tid"))
+        first = first || number_in(thread, "pid") != pid ? first : thread; /* other machines may have this pid too */
+        bool its = number_in(thread, "pid") == pid && number_in(thread, "recording") == number_in(first, "recording");
+        if (its != own || number_in(thread, "pid") == number_in(thread, "tid"))
             continue;
         g_autoptr(GString) key = g_string_new(text_in(thread, text_in(thread, "pool")[0] ? "pool" : "created_by"));
         g_autofree char *maker = g_strdup(key->str);
