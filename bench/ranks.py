@@ -22,11 +22,11 @@ JOB = """
 import sys, time, torch
 rank, batches = map(int, sys.argv[1:3])
 def collate(indices):
-    time.sleep(0.04 if rank else 0.001)
-    return torch.ones(4)
+    time.sleep(0.06 if rank else 0.001)
+    return indices
 torch.distributed.init_process_group("gloo", init_method="file://" + sys.argv[3], rank=rank, world_size=2)
 for batch in torch.utils.data.DataLoader(range(batches), num_workers=2, collate_fn=collate):
-    torch.distributed.all_reduce(batch)
+    torch.distributed.all_reduce(torch.ones(4))
     time.sleep(0.002)
 """
 
@@ -60,7 +60,7 @@ def measure(name: str, command: list[str]) -> None:
     print(f"{name:12} {spread}, CPU {statistics.median(cpus):.2f} s, largest process {peak / 1024:.0f} MB")
 
 
-def main(ranks: int = 256, batches: int = 1000) -> None:
+def main(ranks: int = 256, batches: int = 500) -> None:
     with tempfile.TemporaryDirectory() as name:
         punctual, late = record(Path(name), batches)
         merged = Path(name, "merged")
