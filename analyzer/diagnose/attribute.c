@@ -32,8 +32,13 @@ static const struct wait *wait_at(const struct pass *pass, guint index)
 
 static double waited_until(const struct pass *pass, uint64_t time)
 {
-    guint low = 0;
-    for (guint high = pass->loader->waits->len; low + 1 < high;) {
+    guint low = (guint)(pass->wait - wait_at(pass, 0));
+    guint high = low + 1;
+    for (guint reach = 1; low && wait_at(pass, low)->begin > time; reach *= 2) /* it is near the current wait */
+        low -= MIN(reach, low);
+    for (guint reach = 1; high < pass->loader->waits->len && wait_at(pass, high)->begin <= time; reach *= 2)
+        high = MIN(high + reach, pass->loader->waits->len);
+    while (low + 1 < high) {
         guint middle = low + (high - low) / 2;
         if (wait_at(pass, middle)->begin > time)
             high = middle;

@@ -83,9 +83,13 @@ static int by_time(const void *one, const void *other)
 static void find_loops(struct loader *loader)
 {
     g_autoptr(GPtrArray) waits = g_ptr_array_sized_new(loader->waits->len);
-    EACH(struct wait, wait, loader->waits)
+    bool interleaved = false;
+    EACH(struct wait, wait, loader->waits) {
+        interleaved |= waits->len && wait[-1].epoch > wait->epoch;
         g_ptr_array_add(waits, wait);
-    g_ptr_array_sort(waits, by_epoch);
+    }
+    if (interleaved)
+        g_ptr_array_sort(waits, by_epoch);
     struct interval loop = {0, 0};
     const struct wait *previous = NULL;
     uint64_t longest_step = 0;

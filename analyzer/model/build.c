@@ -196,7 +196,9 @@ void model_add(void *pointer, enum st_event_type type, const union st_event *eve
 {
     struct model *model = pointer;
     const struct st_common *common = &event->common;
-    struct process *process = g_hash_table_lookup(model->by_pid, GINT_TO_POINTER(common->pid));
+    if (!model->last_process || model->last_process->pid != common->pid)
+        model->last_process = g_hash_table_lookup(model->by_pid, GINT_TO_POINTER(common->pid));
+    struct process *process = model->last_process;
     if (!process)
         process = process_new(model, common->pid, common->time);
     if (!model->events++)

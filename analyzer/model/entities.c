@@ -90,6 +90,8 @@ void model_note(struct model *model, const char *text)
 
 struct thread *thread_of(struct model *model, struct process *process, int32_t tid)
 {
+    if (tid == process->pid && process->threads->len)
+        return process->threads->pdata[0];
     struct thread *thread = g_hash_table_lookup(model->by_tid, GINT_TO_POINTER(tid));
     if (thread && thread->process == process)
         return thread;
@@ -120,6 +122,7 @@ struct process *process_new(struct model *model, int32_t pid, uint64_t time)
     process->items = ARRAY_OF(struct item);
     g_array_set_clear_func(process->items, clear_item);
     g_ptr_array_add(model->processes, process);
+    model->last_process = process;
     g_hash_table_insert(model->by_pid, GINT_TO_POINTER(pid), process);
     thread_of(model, process, pid);
     return process;

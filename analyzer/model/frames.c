@@ -64,7 +64,7 @@ void frames_free(struct frames *frames)
 uint32_t frames_stack(struct frames *frames, uint64_t id)
 {
     uint32_t number = id ? GPOINTER_TO_UINT(g_hash_table_lookup(frames->numbers, GSIZE_TO_POINTER(id))) : 0;
-    if (id && !number) {
+    if (id && !number && frames->nodes->len < 1U << STACK_BITS) {
         number = frames->nodes->len;
         g_array_set_size(frames->nodes, number + 1);
         g_hash_table_insert(frames->numbers, GSIZE_TO_POINTER(id), GUINT_TO_POINTER(number));
@@ -101,6 +101,8 @@ void frames_define_stack(struct frames *frames, const struct st_stack *stack)
 {
     uint32_t parent = frames_stack(frames, stack->parent);
     uint32_t number = frames_stack(frames, stack->id);
+    if (!number)
+        return;
     struct node *node = &g_array_index(frames->nodes, struct node, number);
     node->parent = parent;
     node->code = stack->code;

@@ -5,6 +5,7 @@
 #include "trace/trace.h"
 
 #define MAX_FRAMES 320
+#define STACK_BITS 24 /* stacks beyond that many are unknown */
 
 enum origin { ORIGIN_RUNTIME, ORIGIN_PACKAGE, ORIGIN_USER }; /* the runtime is the standard library, or libc */
 

@@ -72,7 +72,7 @@ static void infer_works(struct model *model, struct process *worker, const struc
     double parts[PART_COUNT] = {0};
     EACH(struct profile_entry, entry, entries)
         if (entry->state != ST_IDLE)
-            g_array_append_val(sightings, ((struct sighting){entry->stack, (float)entry->seconds, entry->state, 0}));
+            g_array_append_val(sightings, ((struct sighting){entry->stack, entry->state, 0, (float)entry->seconds}));
     for (int bin = 0; thread->timeline && bin < TIMELINE_BINS; bin++)
         for (int state = 0; state < ST_IDLE; state++)
             parts[state] += thread->timeline->seconds[bin][state];

@@ -19,9 +19,8 @@ struct interval {
 
 /* A stack that was seen in a span of work, with the seconds that it stands for. */
 struct sighting {
-    uint32_t stack;
+    uint32_t stack : STACK_BITS, state : 4, aside : 4;
     float seconds;
-    uint8_t state, aside;
 };
 
 /* A span of a worker's: its set-up, iter(dataset), a fetch, or its end. */
@@ -36,10 +35,9 @@ struct work {
 /* A span of the training thread's inside its loader: iter(), next() or shutdown. */
 struct wait {
     uint64_t begin, end;
-    uint32_t epoch;
+    uint32_t epoch : 24, phase : 4, outcome : 4;
     int32_t index, peer; /* the batch, and its worker's pid */
     float cpu_s, sampler_s, snapshot_s;
-    uint8_t phase, outcome;
 };
 
 struct section {
@@ -166,7 +164,8 @@ struct model {
     struct frames *frames;
     GPtrArray *processes;
     GHashTable *by_pid, *by_tid;
-    GPtrArray *loaders; /* in order of first use, once finished */
+    struct process *last_process; /* events come in bursts from one process */
+    GPtrArray *loaders;           /* in order of first use, once finished */
     GArray *sightings, *child_exits;
     GPtrArray *notes; /* interned sentences on missing evidence */
     uint64_t events, lost_events, samples;

@@ -1,6 +1,7 @@
 /* Joins a thread's samples to its spans. A sample always comes before the span that it was taken in. */
 #include "model/builder.h"
 
+#include <math.h>
 #include <string.h>
 
 #define FIRST_BIN_NS 20000000ULL
@@ -122,7 +123,7 @@ void work_set_parts(struct work *work, const double parts[PART_COUNT])
     for (int part = 0; part < PART_COUNT; part++)
         largest = MAX(largest, parts[part]);
     for (int part = 0; part < PART_COUNT; part++)
-        work->parts[part] = largest > 0 ? (uint16_t)(parts[part] / largest * UINT16_MAX + 0.5) : 0;
+        work->parts[part] = largest > 0 ? (uint16_t)lround(parts[part] / largest * UINT16_MAX) : 0;
 }
 
 /* Too many sightings are thinned to evenly spaced draws, which keeps each stack's expected weight. */
@@ -140,8 +141,11 @@ void work_set_sightings(struct model *model, struct work *work, GArray *sighting
         EACH(struct sighting, sighting, sightings) {
             struct sighting drawn = *sighting;
             drawn.seconds = 0;
-            for (due -= sighting->seconds; due < 0; due += total / limit)
+            due -= sighting->seconds;
+            while (due < 0) {
                 drawn.seconds += (float)(total / limit);
+                due += total / limit;
+            }
             if (drawn.seconds > 0)
                 g_array_append_val(model->sightings, drawn);
         }
@@ -187,10 +191,10 @@ static void add_work(struct model *model, struct thread *thread, const struct st
     reopen_fetch(model, works, &work, parts, sightings);
     g_autoptr(GArray) before_marks = profile_entries(span->phase == ST_PHASE_SETUP ? thread->outside : NULL);
     EACH(struct profile_entry, entry, before_marks)
-        g_array_append_val(sightings, ((struct sighting){entry->stack, (float)entry->seconds, entry->state, 0}));
+        g_array_append_val(sightings, ((struct sighting){entry->stack, entry->state, 0, (float)entry->seconds}));
     for (guint i = 0; i < count; i++)
-        g_array_append_val(sightings, ((struct sighting){(uint32_t)samples[i].stack, samples[i].weight_ms / 1e3F,
-                                                         MIN(samples[i].state, ST_IDLE), samples[i].aside}));
+        g_array_append_val(sightings, ((struct sighting){(uint32_t)samples[i].stack, MIN(samples[i].state, ST_IDLE),
+                                                         samples[i].aside, samples[i].weight_ms / 1e3F}));
     profile_clear(&thread->outside);
     g_clear_pointer(&thread->timeline, g_free);
     work_set_parts(&work, parts);
@@ -208,13 +212,13 @@ static void add_wait(struct model *model, struct thread *thread, const struct st
     struct wait wait = {MAX(start_of(span->time, span->duration_ns), MAX(earliest, model->window.begin)),
                         MIN(span->time, model->window.end),
                         span->epoch,
+                        span->phase,
+                        span->outcome,
                         span->index,
                         span->peer,
                         span->cpu_ms / 1e3F,
                         span->sampler_ms / 1e3F,
-                        span->snapshot_ms / 1e3F,
-                        span->phase,
-                        span->outcome};
+                        span->snapshot_ms / 1e3F};
     if (wait.end < wait.begin)
         return;
     g_array_append_val(loader->waits, wait);

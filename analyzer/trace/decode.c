@@ -15,6 +15,7 @@ struct field {
 };
 
 struct plan {
+    const bt_event_class *class;
     enum st_event_type type;
     size_t size, count;
     struct field fields[MAX_FIELDS];
@@ -65,6 +66,7 @@ static struct plan *make_plan(const bt_event_class *class)
 {
     struct plan *plan = g_new0(struct plan, 1);
     const bt_field_class *payload = bt_event_class_borrow_payload_field_class_const(class);
+    plan->class = class;
     plan->type = ST_EVENT_COUNT;
     for (size_t type = 0; payload && type < G_N_ELEMENTS(known_events); type++)
         if (g_strcmp0(bt_event_class_get_name(class), known_events[type].name) == 0) {
@@ -76,7 +78,7 @@ static struct plan *make_plan(const bt_event_class *class)
     return plan;
 }
 
-static void store(const bt_field *from, enum type type, void *to)
+__attribute__((always_inline)) static inline void store(const bt_field *from, enum type type, void *to)
 {
     static const uint64_t counts[] = {[STATE] = ST_STATE_COUNT,
                                       [PHASE] = ST_PHASE_COUNT,
@@ -105,21 +107,23 @@ static void store(const bt_field *from, enum type type, void *to)
     }
 }
 
-GHashTable *decoder_new(void)
+void decoder_clear(struct decoder *decoder)
 {
-    return g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    for (size_t i = 0; i < PLANS; i++)
+        g_clear_pointer(&decoder->plans[i], g_free);
 }
 
-enum st_event_type decode(GHashTable *decoder, const bt_event *from, union st_event *event)
+enum st_event_type decode(struct decoder *decoder, const bt_event *from, union st_event *event)
 {
     const bt_event_class *class = bt_event_borrow_class_const(from);
-    struct plan *plan = g_hash_table_lookup(decoder, class);
-    if (!plan) {
-        plan = make_plan(class);
-        g_hash_table_insert(decoder, (void *)class, plan);
+    struct plan **slot = &decoder->plans[bt_event_class_get_id(class) % PLANS];
+    if (!*slot || (*slot)->class != class) {
+        g_free(*slot);
+        *slot = make_plan(class);
     }
+    const struct plan *plan = *slot;
     const bt_field *payload = bt_event_borrow_payload_field_const(from);
-    memset(event, 0, sizeof *event);
+    memset(event, 0, plan->type == ST_EVENT_wait ? sizeof event->work : plan->size); /* a wait is read as a work */
     for (size_t i = 0; i < plan->count; i++) {
         int position = plan->positions[i];
         store(position < 0 ? NULL : bt_field_structure_borrow_member_field_by_index_const(payload, (uint64_t)position),

@@ -6,10 +6,15 @@
 
 #include <babeltrace2/babeltrace.h>
 
-/* A decoder learns each event class once, and must not outlive the graph that those belong to. */
-GHashTable *decoder_new(void);
+#define PLANS 256
+
+/* A decoder learns each event class once, and must be cleared before the graph that those belong to ends. */
+struct decoder {
+    struct plan *plans[PLANS]; /* by the class's id */
+};
+void decoder_clear(struct decoder *decoder);
 
 /* Returns ST_EVENT_COUNT for an event that is not stalltrace's, or that is of a later release. */
-enum st_event_type decode(GHashTable *decoder, const bt_event *from, union st_event *event);
+enum st_event_type decode(struct decoder *decoder, const bt_event *from, union st_event *event);
 
 #endif

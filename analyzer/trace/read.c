@@ -14,7 +14,7 @@ struct reader {
     struct recording *recording;
     trace_handler *handler;
     void *user;
-    GHashTable *decoder;
+    struct decoder decoder;
     uint64_t events, implausible, packets;
 };
 
@@ -51,7 +51,7 @@ static void take(struct reader *reader, const bt_message *message)
     if (kind != BT_MESSAGE_TYPE_EVENT)
         return;
     union st_event event;
-    enum st_event_type type = decode(reader->decoder, bt_message_event_borrow_event_const(message), &event);
+    enum st_event_type type = decode(&reader->decoder, bt_message_event_borrow_event_const(message), &event);
     if (type == ST_EVENT_COUNT)
         return;
     if (is_plausible(message, type, &event))
@@ -116,10 +116,9 @@ static bool build_graph(bt_graph *graph, const char *folder, struct reader *read
 static bool read_folder(struct reader *reader, const char *folder, const bt_plugin *ctf, const bt_plugin *utils)
 {
     bt_graph *graph = bt_graph_create(0);
-    reader->decoder = decoder_new();
     bool whole = build_graph(graph, folder, reader, ctf, utils) && bt_graph_run(graph) == BT_GRAPH_RUN_STATUS_OK;
     bt_current_thread_clear_error();
-    g_hash_table_unref(reader->decoder);
+    decoder_clear(&reader->decoder);
     bt_graph_put_ref(graph);
     return whole;
 }
