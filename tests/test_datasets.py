@@ -84,3 +84,4 @@ def test_map_functions_are_steps(cases, workers, cause):
     assert functions(case.check(cause))[0] == "look_up"
     steps = {step["name"]: step["ms_per_sample"] for step in case.loader["steps"]}
     assert steps["map look_up"] >= 6 and steps["map look_up"] > steps["map tag"] >= 2  # their sleeps
+    assert "filter bool" in steps

@@ -122,8 +122,11 @@ class StepTimer:
         named = getattr(function, "func", function)
         if type(function).__name__ == "Probe" or sys.modules["inspect"].iscoroutinefunction(function):
             return
+        kind = "filter " if type(stage).__name__ == "FilteredExamplesIterable" else "map "
+        if kind == "filter " and isinstance(function, functools.partial) and function.args:
+            named = function.args[0]  # the user's function is given to one that adds a mask
         planned = len(self.swaps)
-        self.plan(stage, "function", "map " + getattr(named, "__name__", type(named).__name__))
+        self.plan(stage, "function", kind + getattr(named, "__name__", type(named).__name__))
         for owner, name, _, probe in self.swaps[planned:]:
             setattr(owner, name, probe)
 

@@ -60,7 +60,7 @@ tagged.load_state_dict(state)
 case("skip, resumed", tagged, limit=10, step=0.03)
 
 for workers in (0, 1):
-    case(f"maps, {workers} workers", eight.map(look_up).map(tag), workers, limit=16)
+    case(f"maps, {workers} workers", eight.map(look_up).map(tag).filter(bool), workers, limit=16)
 
 wide = parquet("wide", 4, 1024, columns=8)
 case("rows", wide.with_format("torch"), batch_size=256)
