@@ -7,7 +7,7 @@ import pytest
 import support
 
 JOBS = support.ROOT / "tests" / "programs" / "frameworks"
-CROWDING = {"cpu_contention", "cpu_throttled", "cpu_affinity"}
+CROWDING = {"cpu_contention", "cpu_throttled", "cpu_affinity", "worker_startup"}  # all grow with the load
 
 
 def offline(folder):
@@ -67,7 +67,7 @@ class Case:
         return next((finding for finding in self.findings if finding["cause"] == cause), None)
 
     def check_on_cpu(self, cause):
-        """As `check`, for work on the CPU: on a busy machine, waiting for a core may rightly come before it."""
+        """As `check`, for work on the CPU: on a busy machine, the causes of crowding may rightly come before it."""
         assert_share(self.loader["wait_s"], self.loader["loop_s"], self.clock)
         finding = next(finding for finding in self.findings if finding["cause"] not in CROWDING)
         assert finding["cause"] == cause, self.findings

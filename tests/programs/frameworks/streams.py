@@ -60,7 +60,7 @@ tagged.load_state_dict(state)
 case("skip, resumed", tagged, limit=10, step=0.03)
 
 for workers in (0, 1):
-    case(f"maps, {workers} workers", eight.map(look_up).map(tag).filter(bool), workers, limit=16)
+    case(f"maps, {workers} workers", eight.map(look_up).map(tag).filter(bool), workers, limit=32)
 
 wide = parquet("wide", 4, 1024, columns=8)
 case("rows", wide.with_format("torch"), batch_size=256)
@@ -75,7 +75,7 @@ case("lists", lists)
 case("lists, numpy", lists.with_format("numpy"))
 
 picture = io.BytesIO()
-PIL.Image.effect_noise((900, 900), 40).save(picture, "PNG")
+PIL.Image.effect_noise((1400, 1400), 40).save(picture, "PNG")
 pictures = datasets.Dataset.from_dict({"image": [{"bytes": picture.getvalue()}] * 4, "label": range(4)})
 pictures = datasets.concatenate_datasets([pictures.cast_column("image", datasets.Image())] * 32)
 for name, dataset in {
