@@ -44,11 +44,12 @@ static void say_part(struct case_file *file, int part, const char *doing)
         SAY(file->evidence, ", %s of it %s", say_time(per_batch(file, part)), doing);
 }
 
-static void say_steps(struct case_file *file)
+static void say_steps(struct case_file *file, bool with_reads)
 {
     int shown = 0;
     EACH_JSON(step, file->steps)
-        if (shown < SHOWN_STEPS && number_in(step, "share") >= 0.05 && !g_str_equal(text_in(step, "name"), "other"))
+        if (shown < SHOWN_STEPS && number_in(step, "share") >= 0.05 && !g_str_equal(text_in(step, "name"), "other") &&
+            (with_reads || !g_str_equal(text_in(step, "name"), "read")))
             SAY(file->evidence, "%s%s %.0f%%", shown++ ? " · " : "; by step: ", text_in(step, "name"),
                 100 * number_in(step, "share"));
 }
@@ -146,7 +147,7 @@ static void on_no_workers(struct case_file *file)
     for (int state = 0, shown = 0; state < STATE_COUNT; state++)
         if (total > 0 && states[state] >= 0.1 * total)
             SAY(file->evidence, "%s%s %.0f%%", shown++ ? ", " : ": ", state_names[state], 100 * states[state] / total);
-    say_steps(file);
+    say_steps(file, true);
     advise_workers_or(file, "Make a sample cheaper, or prepare the samples once ahead of training.");
 }
 
@@ -246,7 +247,7 @@ static void on_worker_cpu(struct case_file *file)
         per_batch(file, ST_RUNQUEUE) > 0.2 * file->load->mean_fetch_s)
         SAY(file->evidence, ", %s of it queueing for %.3g core%s", say_time(per_batch(file, ST_RUNQUEUE)),
             file->load->cores, plural(file->load->cores));
-    say_steps(file);
+    say_steps(file, false);
     advise_workers_or(file, "Make this work cheaper, do it once ahead of training, or move it to the GPU.");
 }
 
