@@ -64,7 +64,7 @@ def test_recording_resumes(tmp_path, fault, cause):
     assert cause in gap and gap in " ".join(trace.text.split())
 
 
-@pytest.mark.parametrize("fault", [stop_daemon, kill_daemon, kill_consumer])
+@pytest.mark.parametrize("fault", [stop_daemon, kill_daemon, kill_consumer, abandon_ticket])
 def test_fault_just_before_the_end(tmp_path, fault):
     with recorded(tmp_path / "trace") as job:
         fault(job)

@@ -8,6 +8,7 @@
 
 #define TICKS_PER_S (1000 / WATCH_TICK_MS)
 #define STOPPED_TICKS (1 * TICKS_PER_S)
+#define WRITER_DIED "A process died while it was writing an event"
 #define STALE_TICKS (3 * TICKS_PER_S)
 #define TOUCH_TICKS (30UL * TICKS_PER_S)
 #define LONGEST_BACKOFF 8 /* 2^8 seconds */
@@ -60,7 +61,7 @@ static const char *find_trouble(struct watch *watch, struct keeper *keeper)
     watch->stopped_ticks = health == DAEMON_STOPPED ? watch->stopped_ticks + 1 : 0;
     if (health != DAEMON_WELL && (health != DAEMON_STOPPED || watch->stopped_ticks >= STOPPED_TICKS))
         return troubles[health];
-    return evict_stale_writers(watch, keeper->home.board) ? "A process died while it was writing an event" : NULL;
+    return evict_stale_writers(watch, keeper->home.board) ? WRITER_DIED : NULL;
 }
 
 static void revive(struct watch *watch, struct keeper *keeper)
@@ -107,17 +108,28 @@ static bool has_writers(const struct st_board *board)
     return false;
 }
 
+/* A living writer gives its ticket back within milliseconds. */
+static bool has_dead_writer(const struct st_board *board)
+{
+    for (int tries = 0; tries < 20 && has_writers(board); tries++)
+        g_usleep(5000);
+    return has_writers(board);
+}
+
 void watch_finish(struct keeper *keeper)
 {
     if (!keeper->daemon.pid)
         return;
     enum daemon_health health = daemon_health(&keeper->daemon);
-    bool doubtful = health != DAEMON_WELL || has_writers(keeper->home.board);
+    bool writer_died = has_dead_writer(keeper->home.board); /* LTTng may report a wedged buffer as saved */
+    bool doubtful = health != DAEMON_WELL || writer_died;
     bool saved = retire(keeper, doubtful ? WEDGED_STOP_LIMIT_MS : STOP_LIMIT_MS);
     if (health != DAEMON_WELL)
         note_gap(keeper, troubles[health]);
     else if (buffers_free_space(keeper->recording.path) < KEEPER_DISK_RESERVE)
         note_full_disk(keeper);
+    else if (writer_died)
+        note_gap(keeper, WRITER_DIED);
     else if (!saved)
         note_gap(keeper, "LTTng did not finish writing its buffers at the end");
     cap_trim(keeper, keeper->max_size);
