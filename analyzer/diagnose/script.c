@@ -52,6 +52,22 @@ static double usual_share(const struct reader *reader, const struct process *pro
     return is_first_fetch(process, fetch) && length > usual ? usual / length : 1;
 }
 
+/* Queueing for the GIL behind the next fetch is left out: it ends as soon as the worker is ahead, so it sets no pace.
+ */
+static struct job job_of_receiving(const struct process *process, const struct wait *wait, uint64_t begin)
+{
+    double seconds = seconds_between(begin, wait->end);
+    double least = MIN(2 * wait->cpu_s, seconds);
+    for (guint i = first_work_ending_after(process, begin); i < process->works->len; i++) {
+        const struct work *work = &g_array_index(process->works, struct work, i);
+        if (work->begin >= wait->end)
+            break;
+        double overlap = seconds_between(MAX(begin, work->begin), MIN(wait->end, work->end));
+        seconds -= overlap > 0 ? job_of_work(work, overlap / seconds_between(work->begin, work->end)).cpu : 0;
+    }
+    return job_of_span(MAX(seconds, least), wait->cpu_s);
+}
+
 static struct scripted_batch read_batch(struct reader *reader, const struct wait *wait, double step)
 {
     struct scripted_batch batch = {.step = {step * reader->step_cpu, step * reader->step_off, 0}};
@@ -65,7 +81,7 @@ static struct scripted_batch read_batch(struct reader *reader, const struct wait
     } else if (fetch) {
         batch.awaited = fetch->end > wait->begin;
         batch.fetch = job_of_work(fetch, usual_share(reader, process, fetch));
-        batch.receive = job_of_span(seconds_between(MAX(wait->begin, fetch->end), wait->end), wait->cpu_s);
+        batch.receive = job_of_receiving(process, wait, MAX(wait->begin, fetch->end));
     } else {
         batch.fetch = job_of(reader->load->fetch_parts, 1 / (double)MAX(reader->load->fetches, 1));
         reader->missing++;
