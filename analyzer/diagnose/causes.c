@@ -98,7 +98,7 @@ static bool advise_workers(struct case_file *file)
             option_name(file->loader, "num_workers"), workers);
         return true;
     }
-    if (load->cores > 0 && load->free_cores < 1)
+    if (load->cores > 0 && load->free_cores < USABLE_CORE)
         SAY(file->advice, "No core of %.3g is free for another worker. ", load->cores);
     return false;
 }

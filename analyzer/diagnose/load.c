@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#define USABLE_CORE 0.35 /* less than this free is none */
 #define MOST_GROWTH 4    /* a trace says too little about more than this many times the workers */
 
 bool is_first_fetch(const struct process *process, const struct work *work)

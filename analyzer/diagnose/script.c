@@ -52,8 +52,7 @@ static double usual_share(const struct reader *reader, const struct process *pro
     return is_first_fetch(process, fetch) && length > usual ? usual / length : 1;
 }
 
-/* Queueing for the GIL behind the next fetch is left out: it ends as soon as the worker is ahead, so it sets no pace.
- */
+/* Queueing for the GIL behind the next fetch is left out: it ends once the worker is ahead, so it sets no pace. */
 static struct job job_of_receiving(const struct process *process, const struct wait *wait, uint64_t begin)
 {
     double seconds = seconds_between(begin, wait->end);
