@@ -38,13 +38,13 @@ def compute(index: int) -> int:
     return sum(number * index % 7 for number in range(50_000))
 
 
-def small_files() -> DataLoader:
+def small_files(count: int, use: Callable[[bytes], int]) -> DataLoader:
     folder = SCRATCH / "files"
     if not folder.exists():
         folder.mkdir()
         for number in range(2000):
             (folder / str(number)).write_bytes(os.urandom(4096))
-    return loader(Samples(10_240, lambda index: len((folder / str(index % 2000)).read_bytes())), 256)
+    return loader(Samples(count, lambda index: use((folder / str(index % 2000)).read_bytes())), count // 40)
 
 
 def parquet_stream() -> DataLoader:
@@ -69,23 +69,35 @@ def median_ms(action: Callable[[], object], repeats: int) -> float:
     return 1000 * statistics.median(times)
 
 
+def fresh_interpreter() -> tuple[float, float]:
+    """Milliseconds until it has started as a spawned worker does, marks and all, and until it has ended at once.
+
+    Its `torch` is empty: the real import takes a second, and varies by more than the whole effect.
+    """
+    (SCRATCH / "torch").mkdir(exist_ok=True)
+    (SCRATCH / "torch" / "__init__.py").touch()
+    code = "import multiprocessing.spawn, time, torch; print(time.monotonic())"
+    began = time.monotonic()
+    ready = float(subprocess.check_output([sys.executable, "-Bc", code], cwd=SCRATCH))
+    return 1000 * (ready - began), 1000 * (time.monotonic() - began)
+
+
 def starts() -> dict[str, float]:
     one_batch = loader([0], 1, 1, persistent_workers=False)
     helpers = loader(Samples(1, lambda _: median_ms(lambda: subprocess.run("/bin/true"), 30)), 1, 1)
-    # What a spawned worker does besides: it starts an interpreter, and an import of `torch` installs the marks.
-    (SCRATCH / "torch").mkdir(exist_ok=True)
-    (SCRATCH / "torch" / "__init__.py").touch()
-    fresh = [sys.executable, "-Bc", "import torch"]
+    ready_ms, life_ms = (statistics.median(times) for times in zip(*(fresh_interpreter() for _ in range(3))))
     return {
         "fork": median_ms(lambda: list(one_batch), 5),
-        "spawn": median_ms(lambda: subprocess.run(fresh, cwd=SCRATCH, check=True), 3),
+        "spawn": ready_ms,
+        "script": life_ms,
         "helper": float(next(iter(helpers))),
     }
 
 
 LOADERS: dict[str, Callable[[], DataLoader]] = {
     "cpu": lambda: loader(Samples(128, compute), 16),
-    "files": small_files,
+    "files": lambda: small_files(1280, lambda data: sum(byte * 3 % 7 for byte in data)),
+    "opens": lambda: small_files(10_240, len),
     "parquet": parquet_stream,
     "tiny": lambda: loader(Samples(300, float), 1),
     "size": lambda: loader(Samples(1280, compute), 8, 8),

@@ -73,7 +73,7 @@ def no_daemon() -> None:
     preloaded = [*plain, f"LD_PRELOAD={BUILD / 'libstalltrace.so'}"]
     pairs = in_turns(lambda: printed([*plain, program]), lambda: printed([*preloaded, program]), 12)
     compare("CPU time of a read (ns)", pairs, "call_ns", "times", None)
-    with job("files", plain) as one, job("files", preloaded) as other:
+    with job("opens", plain) as one, job("opens", preloaded) as other:
         pairs = in_turns(one, other, 2 * ROUNDS)
     compare("small files: wall time (s)", pairs, "wall", "% more", None)
     compare("small files: CPU time (s)", pairs, "cpu", "% more", None)
@@ -85,7 +85,8 @@ def starts() -> None:
     with job("starts") as plain, job("starts", traced()) as recorded:
         pairs = in_turns(plain, recorded, ROUNDS)
     compare("a forked worker's life (ms)", pairs, "fork", "ms more", 10)
-    compare("a fresh interpreter's life (ms)", pairs, "spawn", "ms more", 10)
+    compare("a spawned worker's start (ms)", pairs, "spawn", "ms more", 10)
+    compare("  with its exit at once (ms)", pairs, "script", "ms more", None)
     compare("a worker's helper program (ms)", pairs, "helper", "ms more", 1)
 
 
@@ -114,7 +115,8 @@ def trace_size() -> None:
 
 ROWS: dict[str, tuple[str, Callable[[], None]]] = {
     "cpu": ("CPU-bound workers", functools.partial(job_time, "cpu", 1)),
-    "files": ("small files, 256 a batch", functools.partial(job_time, "files", 1)),
+    "files": ("thousands of small files a second", functools.partial(job_time, "files", 1)),
+    "opens": ("small files, only read", functools.partial(job_time, "opens", 1, with_peers=False)),
     "parquet": ("the parquet stream", functools.partial(job_time, "parquet", 1)),
     "tiny": ("tiny batches, as fast as they come", functools.partial(job_time, "tiny", 3, with_peers=False)),
     "call": ("a fast wrapped call", fast_call),

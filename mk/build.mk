@@ -11,7 +11,7 @@ headers_of = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --silence-errors --
 libraries_of = $(shell $(PKG_CONFIG) --libs $(1))
 
 BASE_FLAGS = -std=gnu11 -Wall -Wextra $(WERROR) -D_GNU_SOURCE -DST_VERSION='"$(VERSION)"' -Iinclude
-SHIM_FLAGS = -Ishim -fPIC -fvisibility=hidden -fno-omit-frame-pointer -U_FORTIFY_SOURCE \
+SHIM_FLAGS = -Ishim -fPIC -fno-plt -fvisibility=hidden -fno-omit-frame-pointer -U_FORTIFY_SOURCE \
 	$(call headers_of,$(TRACER_PACKAGES))
 TOOL_FLAGS = -Ianalyzer -Icli $(call headers_of,$(TOOL_PACKAGES))
 TOOL_LIBS = -Wl,--as-needed $(call libraries_of,$(TOOL_PACKAGES)) -lm
@@ -62,7 +62,7 @@ $(BUILD)/asan/obj/%.o: %.c Makefile mk/build.mk | check-libraries
 	$(COMPILE) $(TOOL_FLAGS) $(SANITIZE)
 
 # The compiler does not report what .incbin reads.
-$(call objects,shim/python/hook.c): $(wildcard shim/python/*.py)
+$(call objects,shim/python/code.c): $(wildcard shim/python/*.py)
 $(call objects,analyzer/report/html.c) $(call sanitized,analyzer/report/html.c): $(wildcard analyzer/report/html/*)
 
 -include $(OBJECTS:.o=.d) $(patsubst %.o,%.d,$(call sanitized,$(TOOL_SOURCES) $(wildcard tests/unit/*.c)))

@@ -28,8 +28,10 @@ void work_parts(const struct work *work, double parts[PART_COUNT])
     double wall = seconds_between(work->begin, work->end);
     for (int part = 0; part < PART_COUNT; part++)
         total += work->parts[part];
+    double scale = total > 0 ? wall / total : 0;
     for (int part = 0; part < PART_COUNT; part++)
-        parts[part] = total > 0 ? wall * work->parts[part] / total : part == ST_UNKNOWN ? wall : 0;
+        parts[part] = scale * work->parts[part];
+    parts[ST_UNKNOWN] += total > 0 ? 0 : wall;
 }
 
 uint32_t work_hottest_stack(const struct model *model, const struct work *work)

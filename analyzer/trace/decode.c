@@ -78,7 +78,8 @@ static struct plan *make_plan(const bt_event_class *class)
     return plan;
 }
 
-__attribute__((always_inline)) static inline void store(const bt_field *from, enum type type, void *to)
+__attribute__((always_inline)) static inline void store(const bt_field *from, enum type type, void *to,
+                                                        GStringChunk *texts)
 {
     static const uint64_t counts[] = {[STATE] = ST_STATE_COUNT,
                                       [PHASE] = ST_PHASE_COUNT,
@@ -87,7 +88,7 @@ __attribute__((always_inline)) static inline void store(const bt_field *from, en
                                       [KIND] = ST_KIND_COUNT};
     if (type == TEXT) {
         const char *text = from ? bt_field_string_get_value(from) : ST_NO_TEXT;
-        *(const char **)to = strcmp(text, ST_NO_TEXT) == 0 ? "" : text;
+        *(const char **)to = strcmp(text, ST_NO_TEXT) == 0 ? "" : g_string_chunk_insert(texts, text);
     } else if (!from) {
         return;
     } else if (type == MS) {
@@ -113,7 +114,7 @@ void decoder_clear(struct decoder *decoder)
         g_clear_pointer(&decoder->plans[i], g_free);
 }
 
-enum st_event_type decode(struct decoder *decoder, const bt_event *from, union st_event *event)
+enum st_event_type decode(struct decoder *decoder, const bt_event *from, union st_event *event, GStringChunk *texts)
 {
     const bt_event_class *class = bt_event_borrow_class_const(from);
     struct plan **slot = &decoder->plans[bt_event_class_get_id(class) % PLANS];
@@ -127,7 +128,7 @@ enum st_event_type decode(struct decoder *decoder, const bt_event *from, union s
     for (size_t i = 0; i < plan->count; i++) {
         int position = plan->positions[i];
         store(position < 0 ? NULL : bt_field_structure_borrow_member_field_by_index_const(payload, (uint64_t)position),
-              plan->fields[i].type, (char *)event + plan->fields[i].offset);
+              plan->fields[i].type, (char *)event + plan->fields[i].offset, texts);
     }
     return plan->type;
 }

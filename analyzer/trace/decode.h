@@ -14,7 +14,8 @@ struct decoder {
 };
 void decoder_clear(struct decoder *decoder);
 
-/* Returns ST_EVENT_COUNT for an event that is not stalltrace's, or that is of a later release. */
-enum st_event_type decode(struct decoder *decoder, const bt_event *from, union st_event *event);
+/* Returns ST_EVENT_COUNT for an event that is not stalltrace's, or that is of a later release. Strings go in `texts`.
+ */
+enum st_event_type decode(struct decoder *decoder, const bt_event *from, union st_event *event, GStringChunk *texts);
 
 #endif

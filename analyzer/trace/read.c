@@ -1,5 +1,6 @@
 /* Runs a libbabeltrace2 graph over each chunk in turn: its streams, merged by time, into a handler. */
 #include "trace/decode.h"
+#include "trace/relay.h"
 #include "trace/salvage.h"
 
 #include <stdio.h>
@@ -12,8 +13,7 @@ bool trace_shows_progress;
 
 struct reader {
     struct recording *recording;
-    trace_handler *handler;
-    void *user;
+    struct relay *relay;
     struct decoder decoder;
     uint64_t events, implausible, packets;
 };
@@ -50,12 +50,13 @@ static void take(struct reader *reader, const bt_message *message)
     reader->packets += kind == BT_MESSAGE_TYPE_PACKET_END;
     if (kind != BT_MESSAGE_TYPE_EVENT)
         return;
-    union st_event event;
-    enum st_event_type type = decode(&reader->decoder, bt_message_event_borrow_event_const(message), &event);
+    GStringChunk *texts = NULL;
+    union st_event *event = relay_place(reader->relay, &texts);
+    enum st_event_type type = decode(&reader->decoder, bt_message_event_borrow_event_const(message), event, texts);
     if (type == ST_EVENT_COUNT)
         return;
-    if (is_plausible(message, type, &event))
-        reader->handler(reader->user, type, &event);
+    if (is_plausible(message, type, event))
+        relay_pass(reader->relay, type);
     else
         reader->implausible++;
     if (++reader->events % PROGRESS_EVERY == 0 && trace_shows_progress)
@@ -127,7 +128,7 @@ void trace_read(struct recording *recording, trace_handler *handler, void *user)
 {
     static const bt_plugin *ctf;
     static const bt_plugin *utils;
-    struct reader reader = {.recording = recording, .handler = handler, .user = user};
+    struct reader reader = {.recording = recording};
     struct salvage_counts counts = {0, 0};
     unsigned broken = 0;
     if (!ctf || !utils) {
@@ -140,12 +141,14 @@ void trace_read(struct recording *recording, trace_handler *handler, void *user)
                         g_strdup("libbabeltrace2's plugins ctf and utils are missing: install babeltrace2."));
         return;
     }
+    reader.relay = relay_new(handler, user);
     for (guint i = 0; i < recording->chunks->len; i++) {
         char *view = salvage_chunk(recording->chunks->pdata[i], &counts);
         broken += !read_folder(&reader, view ? view : recording->chunks->pdata[i], ctf, utils);
         if (view)
             salvage_remove(view);
     }
+    relay_finish(reader.relay);
     if (trace_shows_progress && reader.events >= PROGRESS_EVERY)
         fputs("\r\033[K", stderr);
     recording->unread = (double)counts.skipped / (double)MAX(recording->bytes, 1);

@@ -26,7 +26,8 @@ GPtrArray *trace_find(const char *folder, GError **error);
 /* An event's strings last only for the call. Enumerations are within their range, and times are finite. */
 typedef void trace_handler(void *user, enum st_event_type type, const union st_event *event);
 
-/* Passes on every event that can be read, in each process's own order. Damage is added to `gaps`. */
+/* Passes on every event that can be read, in each process's own order, perhaps on another thread. Damage is added to
+ * `gaps`. */
 void trace_read(struct recording *recording, trace_handler *handler, void *user);
 
 /* Show progress on stderr while reading. */

@@ -1,4 +1,4 @@
-/* The board: one page that a stalltrace recorder shares with the processes that it records.
+/* The board: the memory that a stalltrace recorder shares with the processes that it records.
  *
  * The shim looks for it in $STALLTRACE_HOME (set by `run`), else in ST_USER_HOME (made by `start`), which must be
  * a folder or link that the user owns. That folder is also the daemon's LTTNG_HOME. The recorder's channel must have
@@ -17,6 +17,14 @@
 #define ST_BOARD_MAGIC 0x53544231U
 #define ST_BOARD_WRITERS 500
 
+/* The compiled marks, which only the shim reads and writes. */
+struct st_shared_code {
+    _Atomic uint32_t state;
+    uint32_t size;
+    uint64_t key;
+    char bytes[80 * 1024];
+};
+
 struct st_board {
     uint32_t magic;
     _Atomic uint32_t recording;  /* 1 from the session's start until the recorder ends */
@@ -27,6 +35,7 @@ struct st_board {
     /* A process holds a unique non-zero ticket here while it is inside tracepoints, for a few milliseconds at most.
      * A ticket that stays for seconds is a process that died there, and may have wedged a buffer. */
     _Atomic uint32_t writers[ST_BOARD_WRITERS];
+    struct st_shared_code code;
 };
 
 #endif

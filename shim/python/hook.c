@@ -9,20 +9,6 @@
 
 #define OLDEST_MINOR 7
 
-#define EMBED(name)                                                                                             \
-    __asm__(".pushsection .rodata\n.local embedded_" #name "\nembedded_" #name ": .incbin \"shim/python/" #name \
-            ".py\"\n.byte 0\n.popsection");                                                                     \
-    extern const char embedded_##name[] __attribute__((visibility("hidden")));
-EMBED(probes)
-EMBED(describe)
-EMBED(steps)
-EMBED(loaders)
-EMBED(frameworks)
-
-/* They share one namespace, in this order, so the lines that import one from another are for the type checker. */
-static const char *const sources[] = {embedded_probes, embedded_describe, embedded_steps, embedded_loaders,
-                                      embedded_frameworks};
-
 struct py_api py;
 bool st_marks_broken;
 static atomic_bool awaiting_torch;
@@ -66,13 +52,14 @@ static int install(void *unused)
     PyObject *names = py.PyDict_New(); /* lives as long as the probes do: for good */
     bool fine = names && py.PyDict_SetItemString(names, "__builtins__", py.PyEval_GetBuiltins()) == 0 &&
                 define(names, st_probe_methods) && define(names, st_mark_methods);
-    for (size_t i = 0; fine && i < ST_COUNT(sources); i++) {
-        PyObject *code = py.Py_CompileString(sources[i], "<stalltrace>", PY_FILE_INPUT);
-        PyObject *result = code ? py.PyEval_EvalCode(code, names, names) : NULL;
+    PyObject *codes = fine ? st_marks_code() : NULL;
+    fine = codes != NULL;
+    for (ssize_t i = 0; fine && i < py.PyTuple_Size(codes); i++) {
+        PyObject *result = py.PyEval_EvalCode(py.PyTuple_GetItem(codes, i), names, names);
         fine = result != NULL;
-        py.Py_DecRef(code);
         py.Py_DecRef(result);
     }
+    py.Py_DecRef(codes);
     return fine || st_marks_give_up() ? 0 : -1;
 }
 
@@ -106,12 +93,12 @@ static bool find_api(void)
 
 bool st_python_init(void)
 {
-    const char *(*get_version)(void) = (const char *(*)(void))dlsym(RTLD_DEFAULT, "Py_GetVersion");
-    bool usable = get_version && find_api();
+    bool is_python = dlsym(RTLD_DEFAULT, "Py_GetVersion") != NULL;
+    bool usable = is_python && find_api();
     dlerror();
-    if (!get_version)
+    if (!is_python)
         return false;
-    const char *version = get_version();
+    const char *version = py.Py_GetVersion();
     snprintf(st_shim.python_version, sizeof st_shim.python_version, "%.*s", (int)strcspn(version, " "), version);
     int minor = strncmp(version, "3.", 2) == 0 ? (int)strtol(version + 2, NULL, 10) : 0;
     if (!usable || strstr(version, "free-threading") || !st_frames_init(minor)) {

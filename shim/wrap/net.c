@@ -36,9 +36,21 @@ static long made_socket(int family, int fd)
     return fd;
 }
 
+/* A connection is of its listener's kind, which saves asking the kernel at each batch. */
+#define WRAP_ACCEPT(name, parameters, arguments)      \
+    ST_DEFINE(int, name, parameters)                  \
+    {                                                 \
+        int fd = ST_REAL(name) arguments;             \
+        if (st_self && fd >= 0)                       \
+            st_fd_remember(fd, st_fd_kind(listener)); \
+        return fd;                                    \
+    }
+
 #define RESOLVES (call->target = name, st_on_state(call, ST_EVENT_connect, ST_NETWORK))
 
 /* clang-format off */
+WRAP_ACCEPT(accept, (int listener, void *peer, void *length), (listener, peer, length))
+WRAP_ACCEPT(accept4, (int listener, void *peer, void *length, int flags), (listener, peer, length, flags))
 ST_WRAP_AFTER(int, socket, (int family, int type, int protocol), (family, type, protocol), (call->creates = true, st_on_state(call, ST_EVENT_connect, ST_UNKNOWN)), made_socket(family, result))
 ST_WRAP_AFTER(int, getaddrinfo, (const char *name, const char *service, const void *hints, void *found), (name, service, hints, found), RESOLVES, result != 0)
 ST_WRAP_AFTER(void *, gethostbyname, (const char *name), (name), RESOLVES, result == NULL)

@@ -1,0 +1,83 @@
+/* The embedded marks as code. Compiling them takes longer than starting an interpreter does, so the first process of a
+ * recording leaves its code on the board for the others. */
+#include "api.h"
+#include "wrap/host.h"
+
+#include <string.h>
+
+#define EMBED(name)                                                                                             \
+    __asm__(".pushsection .rodata\n.local embedded_" #name "\nembedded_" #name ": .incbin \"shim/python/" #name \
+            ".py\"\n.byte 0\n.popsection");                                                                     \
+    extern const char embedded_##name[] __attribute__((visibility("hidden")));
+EMBED(probes)
+EMBED(describe)
+EMBED(steps)
+EMBED(loaders)
+EMBED(frameworks)
+
+#define MARSHAL_VERSION 4
+
+enum { EMPTY, CLAIMED, FILLED };
+
+static uint64_t add_text(uint64_t hash, const char *text)
+{
+    while (*text)
+        hash = st_mix(hash, (unsigned char)*text++);
+    return hash;
+}
+
+/* Code fits only the very build of CPython, and the very sources, that it was compiled by and from. */
+static uint64_t key_of(const char *const *sources, size_t count)
+{
+    uint64_t key = add_text(0, py.Py_GetVersion());
+    for (size_t i = 0; i < count; i++)
+        key = add_text(key, sources[i]);
+    return key;
+}
+
+static void share(struct st_shared_code *shared, uint64_t key, PyObject *codes)
+{
+    uint32_t empty = EMPTY;
+    char *bytes = NULL;
+    ssize_t size = 0;
+    if (!atomic_compare_exchange_strong(&shared->state, &empty, CLAIMED))
+        return;
+    PyObject *packed = py.PyMarshal_WriteObjectToString(codes, MARSHAL_VERSION);
+    if (!packed) {
+        py.PyErr_Clear();
+    } else if (py.PyBytes_AsStringAndSize(packed, &bytes, &size) == 0 && (size_t)size <= sizeof shared->bytes) {
+        memcpy(shared->bytes, bytes, (size_t)size);
+        shared->size = (uint32_t)size;
+        shared->key = key;
+        shared->state = FILLED;
+    }
+    py.Py_DecRef(packed);
+}
+
+static PyObject *compile(const char *const *sources, size_t count)
+{
+    PyObject *codes = py.PyTuple_New((ssize_t)count);
+    for (size_t i = 0; codes && i < count; i++) {
+        PyObject *code = py.Py_CompileString(sources[i], "<stalltrace>", PY_FILE_INPUT);
+        if (!code || py.PyTuple_SetItem(codes, (ssize_t)i, code) != 0) {
+            py.Py_DecRef(codes);
+            return NULL;
+        }
+    }
+    return codes;
+}
+
+PyObject *st_marks_code(void)
+{
+    /* They share one namespace, in this order, so the lines that import one from another are for the type checker. */
+    static const char *const sources[] = {embedded_probes, embedded_describe, embedded_steps, embedded_loaders,
+                                          embedded_frameworks};
+    struct st_shared_code *shared = st_shim.board ? &st_shim.board->code : NULL;
+    uint64_t key = key_of(sources, ST_COUNT(sources));
+    if (shared && shared->state == FILLED && shared->key == key)
+        return py.PyMarshal_ReadObjectFromString(shared->bytes, shared->size);
+    PyObject *codes = compile(sources, ST_COUNT(sources));
+    if (shared && codes)
+        share(shared, key, codes);
+    return codes;
+}
