@@ -14,6 +14,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
@@ -78,6 +79,17 @@ def job(name: str, prefix: Sequence[str] = (), peer: bool = False) -> Iterator[C
 def in_turns(one: Callable[[], Reading], other: Callable[[], Reading], rounds: int) -> list[tuple[Reading, Reading]]:
     """Pairs of readings, in the order AB BA AB, so that a drift in the machine's speed favours neither."""
     return [(one(), other()) if turn % 2 else (other(), one())[::-1] for turn in range(rounds)]
+
+
+def on_one_core(name: str, rounds: int, traced_first: bool) -> tuple[Reading, Reading]:
+    """The CPU time of an untraced and a traced job's own threads, as the two share a core and so its changing speed."""
+    pinned = ["taskset", "-c", str(min(os.sched_getaffinity(0)))]
+    order = -1 if traced_first else 1
+    first, second = [pinned, [*pinned, *traced()]][::order]
+    with job(name, first) as one, job(name, second) as other, ThreadPoolExecutor(2) as pool:
+        readings = [list(pool.map(lambda one_round: one_round(), (one, other))) for _ in range(rounds)]
+    own = [sum(each["cpu"] - each["tracers"] - each["observers"] for each in side) for side in zip(*readings)][::order]
+    return {"cpu": own[0] / rounds}, {"cpu": own[1] / rounds}
 
 
 def interval(values: Sequence[float]) -> tuple[float, float]:

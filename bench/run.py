@@ -15,9 +15,10 @@ from collections.abc import Callable
 from pathlib import Path
 
 from analysis import report_cost
-from measure import BUILD, SCRATCH, Reading, compare, compiled, in_turns, job, new_path, once, show, traced
+from measure import BUILD, SCRATCH, Reading, compare, compiled, in_turns, job, new_path, on_one_core, once, show, traced
 
 LAUNCHES, ROUNDS = 3, 16  # a process keeps its luck with memory layout for life, so there are several
+SHARED_LAUNCHES, SHARED_ROUNDS = 12, 4
 
 
 def peers() -> dict[str, list[str]]:
@@ -45,6 +46,8 @@ def job_time(name: str, limit: float, with_peers: bool = True) -> None:
     show("untraced rate", [base["batches"] / base["wall"] for base, _ in pairs], "batches/s")
     compare("wall time (s)", pairs, "wall", "% more", limit)
     compare("CPU time (s)", pairs, "cpu", "% more", limit)
+    shared = [on_one_core(name, SHARED_ROUNDS, launch % 2 == 1) for launch in range(SHARED_LAUNCHES)]
+    compare("  the job's own threads (s)", shared, "cpu", "% more", None)
     show("  the tracer threads", [100 * other["tracers"] / base["cpu"] for base, other in pairs], "%")
     show("  the recorder and daemons", [100 * other["observers"] / base["cpu"] for base, other in pairs], "%")
     compare("private memory, trainer (MB)", pairs[ROUNDS - 1 :: ROUNDS], "trainer_mb", "MB more", 5)

@@ -44,7 +44,8 @@ def test_gradient_accumulation_needs_deeper_prefetch(cases):
 
 def test_advice_names_the_options_of_trainer(cases):
     advice = cases["no workers"].check("no_workers")["advice"]
-    assert "dataloader_num_workers=" in advice or advice.startswith("No core")
+    full = any("No core is free" in caveat for caveat in cases["no workers"].loader["what_if_caveats"])
+    assert advice.startswith("No core") if full else "dataloader_num_workers=" in advice
     for finding in (finding for name, case in cases.items() if name != "accelerate" for finding in case.findings):
         assert not re.search(r"\b(num_workers|prefetch_factor|persistent_workers)=", finding["advice"])
 

@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/membarrier.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -94,6 +95,9 @@ void st_tracer_start(void)
     sigset_t all;
     sigset_t before;
     pthread_t thread;
+    /* lttng-ust registers for this as it loads, which takes the kernel 10 ms once the process has a second thread. */
+    if (!loaded)
+        syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0, 0);
     launched = st_now();
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
