@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#define MOST_GROWTH 4    /* a trace says too little about more than this many times the workers */
+#define MOST_GROWTH 4 /* a trace says too little about more than this many times the workers */
 
 bool is_first_fetch(const struct process *process, const struct work *work)
 {
