@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from report_support import JOB, assert_matches_the_loop, cases, finding, functions, plant
+from shim_support import program
 from support import PYTHON, started
 
 BUSY = '{"costs": {"worker_cpu": 10}, "batches": 24, "options": {"num_workers": 1}}'
@@ -25,10 +26,24 @@ def test_the_planted_causes_come_first(trace, case):
     assert_matches_the_loop(traced, truth)
 
 
-def test_other_processes_on_the_cores_are_contention_and_no_workers_are_advised(trace):
+@contextlib.contextmanager
+def crowded_cores():
     with contextlib.ExitStack() as hogs:
         for cpu in [*os.sched_getaffinity(0)] * 3:
             hogs.enter_context(started(["taskset", "-c", cpu, "timeout", 120, "sh", "-c", "while :; do :; done"]))
+        yield
+
+
+def test_threads_that_queue_behind_other_processes_are_contention(trace):
+    command = [program("crunch.c"), 1]
+    with crowded_cores():
+        report = trace(command).report
+    assert report["verdict"]["cause"] == "cpu_contention"
+    assert "Other processes" in finding(report, "cpu_contention")["advice"]
+
+
+def test_other_processes_on_the_cores_are_contention_and_no_workers_are_advised(trace):
+    with crowded_cores():
         report = trace(JOB, args=[BUSY]).report
     assert report["verdict"]["cause"] == "cpu_contention"
     assert not any("num_workers" in each["advice"] for each in report["findings"])

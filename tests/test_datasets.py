@@ -43,6 +43,11 @@ def test_rows_read_before_the_first_batch(cases, trap, evidence, advice, cure):
     assert_cured(cases, trap, cure, "first_batch")
 
 
+def test_skipped_rows_are_named_without_workers_too(cases):
+    finding = cases["skip, no workers"].check("no_workers")
+    assert ".skip(810)" in finding["evidence"] and "load_state_dict()" in finding["advice"]
+
+
 @pytest.mark.parametrize(
     ("advice", "cure"), [("max_buffer_input_shards=1", "sleep, unmerged"), ("SHUTDOWN = 0", "sleep, off")]
 )

@@ -36,6 +36,18 @@ def test_frames_and_marks(trace, python, importer):
     check_epoch(trace, python, importer)
 
 
+@pytest.mark.conda
+def test_one_recording_of_several_interpreters_marks_them_all(trace):
+    """The first one's compiled marks serve the third, and must not be given to the second."""
+    pythons = [conda(env="py3.9"), conda(env="py3.14"), conda(env="py3.9")]
+    job = trace(
+        ["sh", "-ec", 'for python; do "$python" -B "$0" main; done', PROGRAMS / "epoch.py", *pythons], flags=QUIET
+    )
+    events = Events(job.dir)
+    assert job.status == 0, job.stderr
+    assert not events("note") and len(events("wait", outcome="batch")) == 3 * 4
+
+
 def test_in_a_venv(trace, tmp_path):
     run([PYTHON, "-m", "venv", "--without-pip", "--system-site-packages", tmp_path / "venv"], check=True)
     site = run([PYTHON, "-c", "import torch; print(torch.__path__[0] + '/..')"], check=True).stdout

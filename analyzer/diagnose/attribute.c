@@ -370,7 +370,7 @@ static enum cause cause_of_queueing(const struct load *load, const struct loader
     bool crowded = use > OWN_LOAD || (own_load && loader->workers->len > load->allowed_cpus);
     if (load->allowed_cpus && load->allowed_cpus < load->machine_cpus && crowded)
         return CAUSE_cpu_affinity;
-    return own_load || !load->lives ? CAUSE_worker_cpu : CAUSE_cpu_contention;
+    return own_load || (!load->lives && load->worker_share <= 0) ? CAUSE_worker_cpu : CAUSE_cpu_contention;
 }
 
 static void follow_rhythm(struct pass *pass, guint index)
@@ -429,7 +429,7 @@ void attribute(struct attribution *into, const struct model *model, const struct
                wait_observer *observer, void *user)
 {
     *into = (struct attribution){.model = model, .loader = loader};
-    load_measure(&into->load, model, loader);
+    load_measure(&into->load, loader);
     into->queueing = cause_of_queueing(&into->load, loader);
     g_autofree double *waited_before = g_new0(double, loader->waits->len + 1);
     struct pass pass = {.result = into, .model = model, .loader = loader, .waited_before = waited_before};

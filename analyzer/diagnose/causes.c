@@ -331,10 +331,13 @@ static void on_cpu_contention(struct case_file *file)
 {
     const struct load *load = file->load;
     say_part(file, ST_RUNQUEUE, "waiting for a core");
-    SAY(file->evidence, "; the workers got %.1f of %.3g cores and the trainer %.1f",
-        load->worker_cpu_s / MAX(file->loader->loop_s, 1e-9), load->cores, load->trainer_cores);
+    if (load->lives)
+        SAY(file->evidence, "; the workers got %.1f of %.3g cores and the trainer %.1f",
+            load->worker_cpu_s / MAX(file->loader->loop_s, 1e-9), load->cores, load->trainer_cores);
+    else
+        SAY(file->evidence, "; the program got %.1f of %.3g cores", load->trainer_cores, load->cores);
     SAY(file->advice,
-        load->trainer_cores > load->cores / 3
+        load->lives && load->trainer_cores > load->cores / 3
             ? "The training process competes with its workers: lower its threads with torch.set_num_threads."
             : "Other processes take the cores: move them or this job. More workers will not help.");
 }

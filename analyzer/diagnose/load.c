@@ -83,6 +83,8 @@ static void measure_cores(struct load *load, const struct loader *loader)
     if (load->worker_cpu_s > 0 && before->allowed_cpus == after->allowed_cpus)
         load->worker_share =
             load->worker_cpu_s / (load->worker_cpu_s + (strangers + load->trainer_cores) * loader->loop_s);
+    else if (!load->lives && trainer_cpu > 0) /* any workers are threads of the trainer */
+        load->worker_share = trainer_cpu / (trainer_cpu + strangers * elapsed);
 }
 
 /* Evaluations and checkpoints inside the loader's loops, but for those in which it is itself used. */
@@ -99,9 +101,8 @@ static double seconds_apart(const struct loader *loader)
     return seconds;
 }
 
-void load_measure(struct load *load, const struct model *model, const struct loader *loader)
+void load_measure(struct load *load, const struct loader *loader)
 {
-    (void)model;
     g_autoptr(GArray) lengths = g_array_new(FALSE, FALSE, sizeof(float));
     *load = (struct load){0};
     EACH(struct worker, worker, loader->workers)

@@ -25,7 +25,7 @@ struct load {
     uint64_t disk_bytes, storage_bytes, network_bytes;
 };
 
-void load_measure(struct load *load, const struct model *model, const struct loader *loader);
+void load_measure(struct load *load, const struct loader *loader);
 
 /* The first fetch after iter(dataset) or the worker's set-up. */
 bool is_first_fetch(const struct process *process, const struct work *work);

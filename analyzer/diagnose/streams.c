@@ -67,6 +67,23 @@ static bool explain_first_batch(const struct st_loader *options, GString *eviden
     return MAX(options->skipped, options->shuffle_buffer) > few;
 }
 
+/* Without workers there is no `first_batch`, so this is what the epochs' first batches took beyond the others' mean. */
+static bool starts_slowly(const struct loader *loader)
+{
+    double firsts = 0;
+    const struct wait *last = NULL;
+    EACH(struct wait, wait, loader->waits) {
+        if (wait->outcome != ST_BATCH)
+            continue;
+        firsts += !last || last->epoch != wait->epoch ? seconds_between(wait->begin, wait->end) : 0;
+        last = wait;
+    }
+    if (loader->batches <= loader->epochs)
+        return false;
+    double later = (loader->wait_s - firsts) / (double)(loader->batches - loader->epochs);
+    return firsts - later * (double)loader->epochs >= TELLING * loader->wait_s;
+}
+
 /* Puts the trap's own remedy first. Of the general advice, only a number of workers to set is worth keeping. */
 static void advise_first(GString *advice, const char *remedy)
 {
@@ -155,7 +172,8 @@ bool streams_explain(const struct attribution *attribution, enum cause cause, GS
     case CAUSE_worker_cpu:
         return explain_cpu(attribution, cause, evidence, advice);
     case CAUSE_no_workers:
-        return explain_remote(attribution, cause, evidence, advice) ||
+        return (starts_slowly(attribution->loader) && explain_first_batch(options, evidence, advice)) ||
+               explain_remote(attribution, cause, evidence, advice) ||
                explain_cpu(attribution, cause, evidence, advice);
     default:
         return false;

@@ -54,6 +54,7 @@ tagged = parquet("long", 10, 100).map(tag)
 case("buffer", tagged.shuffle(buffer_size=800, max_buffer_input_shards=1), limit=10, step=0.03)
 case("buffer, smaller", tagged.shuffle(buffer_size=40, max_buffer_input_shards=1), limit=10, step=0.03)
 case("skip", tagged.skip(810), limit=10, step=0.03)
+case("skip, no workers", tagged.skip(810), 0, limit=10)
 for _ in itertools.islice(tagged, 810):
     state = tagged.state_dict()
 tagged.load_state_dict(state)
