@@ -40,6 +40,8 @@ def test_threads_that_queue_behind_other_processes_are_contention(trace):
         report = trace(command).report
     assert report["verdict"]["cause"] == "cpu_contention"
     assert "Other processes" in finding(report, "cpu_contention")["advice"]
+    (worker,) = report["loaders"][0]["workers"]
+    assert all(worker["timeline"][4:-4])  # no gap between its start and its end
 
 
 def test_other_processes_on_the_cores_are_contention_and_no_workers_are_advised(trace):

@@ -11,7 +11,8 @@
 #define LONG_SPAN_SIGHTINGS 96
 #define MAX_SAMPLE_MS 60000.0F
 
-static void add_to_timeline(struct thread *thread, enum st_state state, uint64_t end, double seconds)
+/* The share `queued` of the seconds is time in the run queue, spread evenly over them. */
+static void add_to_timeline(struct thread *thread, enum st_state state, uint64_t end, double seconds, double queued)
 {
     if (!thread->timeline) {
         thread->timeline = g_new0(struct timeline, 1);
@@ -31,7 +32,8 @@ static void add_to_timeline(struct thread *thread, enum st_state state, uint64_t
     for (size_t bin = (end - timeline->begin) / timeline->width + 1; bin-- > 0 && seconds > 0;) {
         uint64_t bin_begin = timeline->begin + bin * timeline->width;
         double part = bin ? MIN(seconds, seconds_between(bin_begin, end)) : seconds;
-        timeline->seconds[bin][state] += (float)part;
+        timeline->seconds[bin][state] += (float)(part * (1 - queued));
+        timeline->seconds[bin][ST_RUNQUEUE] += (float)(part * queued);
         seconds -= part;
         end = bin_begin;
     }
@@ -52,8 +54,7 @@ static void add_outside(struct model *model, struct thread *thread, const struct
     if (errand == ERRAND_WAITS_FOR_TASK)
         state = ST_IDLE;
     profile_add(&thread->outside, stack, state, seconds);
-    add_to_timeline(thread, state, sample->time, seconds - queued);
-    add_to_timeline(thread, ST_RUNQUEUE, sample->time, queued);
+    add_to_timeline(thread, state, sample->time, seconds, queued > 0 ? queued / seconds : 0);
 }
 
 static int by_subject(const void *one, const void *other)
