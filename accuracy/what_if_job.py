@@ -15,9 +15,9 @@ class Kind(NamedTuple):
     batches: int
     epochs: int = 1
     sleep_s: float = 0  # in a fetch
-    rounds: int = 0  # of arithmetic in a fetch
+    cpu_s: float = 0  # in a fetch
     step_s: float = 0.005
-    step_rounds: int = 0
+    step_cpu_s: float = 0
     setup_s: float = 0
     slow_every: int = 0  # such a batch takes 15 times as long
     burst: int = 1  # batches to a step
@@ -25,16 +25,19 @@ class Kind(NamedTuple):
 
 KINDS = {
     "waiting": Kind(160, sleep_s=0.04),
-    "cpu": Kind(80, rounds=600_000),
-    "mixed": Kind(80, sleep_s=0.025, rounds=250_000, step_s=0.002, step_rounds=80_000),
+    "cpu": Kind(80, cpu_s=0.045),
+    "mixed": Kind(80, sleep_s=0.025, cpu_s=0.018, step_s=0.002, step_cpu_s=0.006),
     "restarts": Kind(10, epochs=6, sleep_s=0.02, setup_s=0.25),
     "outliers": Kind(120, sleep_s=0.015, step_s=0.012, slow_every=13),
     "bursts": Kind(128, sleep_s=0.02, step_s=0.2, burst=16),
 }
 
 
-def compute(rounds: int) -> int:
-    return sum(number * number for number in range(rounds))
+def compute(seconds: float) -> None:
+    """A fixed CPU time, not a fixed amount of work: a virtual machine's speed changes between a trace and its rerun."""
+    end = time.thread_time() + seconds
+    while time.thread_time() < end:
+        sum(number * number for number in range(2000))
 
 
 class Samples(Dataset):
@@ -47,7 +50,7 @@ class Samples(Dataset):
     def __getitem__(self, index: int) -> int:
         slow = self.kind.slow_every and index % self.kind.slow_every == 5
         time.sleep(self.kind.sleep_s * (15 if slow else 1))
-        compute(self.kind.rounds)
+        compute(self.kind.cpu_s)
         return index
 
 
@@ -58,7 +61,7 @@ def main() -> None:
     for _ in range(kind.epochs):
         for number, _batch in enumerate(loader, 1):
             if number % kind.burst == 0:
-                compute(kind.step_rounds)
+                compute(kind.step_cpu_s)
                 time.sleep(kind.step_s)
     print(time.monotonic() - begin)
 

@@ -70,8 +70,7 @@ def job(name: str, prefix: Sequence[str] = (), peer: bool = False) -> Iterator[C
                     return json.loads(line)
             raise SystemExit(f"bench: the job {name} failed")
 
-        if not peer:
-            one_round()
+        one_round()
         yield one_round
         process.communicate()
 

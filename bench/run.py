@@ -7,7 +7,6 @@ import importlib.util
 import json
 import os
 import shutil
-import statistics
 import subprocess
 import sys
 import time
@@ -19,6 +18,7 @@ from measure import BUILD, SCRATCH, Reading, compare, compiled, in_turns, job, n
 
 LAUNCHES, ROUNDS = 3, 16  # a process keeps its luck with memory layout for life, so there are several
 SHARED_LAUNCHES, SHARED_ROUNDS = 12, 4
+PEER_LAUNCHES = 5
 
 
 def peers() -> dict[str, list[str]]:
@@ -36,8 +36,12 @@ def is_there(name: str, found: object) -> bool:
     return bool(found)
 
 
-def job_time(name: str, limit: float, with_peers: bool = True) -> None:
-    if name == "parquet" and not is_there("datasets", importlib.util.find_spec("datasets")):
+def can_run(name: str) -> bool:
+    return name != "parquet" or is_there("datasets", importlib.util.find_spec("datasets"))
+
+
+def job_time(name: str, limit: float) -> None:
+    if not can_run(name):
         return
     pairs: list[tuple[Reading, Reading]] = []
     for _ in range(LAUNCHES):
@@ -52,12 +56,19 @@ def job_time(name: str, limit: float, with_peers: bool = True) -> None:
     show("  the recorder and daemons", [100 * other["observers"] / base["cpu"] for base, other in pairs], "%")
     compare("private memory, trainer (MB)", pairs[ROUNDS - 1 :: ROUNDS], "trainer_mb", "MB more", 5)
     compare("private memory, worker (MB)", pairs[ROUNDS - 1 :: ROUNDS], "worker_mb", "MB more", 5)
-    typical = {key: statistics.median(base[key] for base, _ in pairs) for key in ("wall", "cpu")}
-    for peer, prefix in peers().items() if with_peers else ():
-        with job(name, prefix, peer=True) as watched:  # alone: py-spy is busy even while its job is not
-            others = [(typical, watched()) for _ in range(3)]
-        compare(f"{peer}: wall time (s)", others, "wall", "% more", None)
-        compare(f"{peer}: CPU time (s)", others, "cpu", "% more", None)
+
+
+def peer_costs() -> None:
+    for name in filter(can_run, ("cpu", "files", "parquet")):
+        with job(name) as plain:
+            for peer, prefix in peers().items():
+                pairs = []
+                for _ in range(PEER_LAUNCHES):  # no turns: py-spy is busy even while its job is not
+                    with job(name, prefix, peer=True) as watched:
+                        other = watched()
+                    pairs.append((plain(), other))
+                compare(f"{name}, {peer}: wall time (s)", pairs, "wall", "% more", None)
+                compare(f"{name}, {peer}: CPU time (s)", pairs, "cpu", "% more", None)
 
 
 def printed(command: list[str]) -> Reading:
@@ -119,9 +130,10 @@ def trace_size() -> None:
 ROWS: dict[str, tuple[str, Callable[[], None]]] = {
     "cpu": ("CPU-bound workers", functools.partial(job_time, "cpu", 1)),
     "files": ("thousands of small files a second", functools.partial(job_time, "files", 1)),
-    "opens": ("small files, only read", functools.partial(job_time, "opens", 1, with_peers=False)),
+    "opens": ("small files, only read", functools.partial(job_time, "opens", 1)),
     "parquet": ("the parquet stream", functools.partial(job_time, "parquet", 1)),
-    "tiny": ("tiny batches, as fast as they come", functools.partial(job_time, "tiny", 3, with_peers=False)),
+    "tiny": ("tiny batches, as fast as they come", functools.partial(job_time, "tiny", 3)),
+    "peers": ("the same jobs under py-spy and strace", peer_costs),
     "call": ("a fast wrapped call", fast_call),
     "idle": ("preloaded, with no daemon", no_daemon),
     "starts": ("starting workers and helpers", starts),
