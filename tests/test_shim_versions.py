@@ -48,6 +48,26 @@ def test_one_recording_of_several_interpreters_marks_them_all(trace):
     assert not events("note") and len(events("wait", outcome="batch")) == 3 * 4
 
 
+@pytest.mark.parametrize(
+    "python", [SYSTEM_PYTHON, *(pytest.param(conda(env=env), marks=pytest.mark.conda) for env in ENVS[2:])]
+)
+def test_stacks_among_busy_generators_are_whole(trace, python):
+    source = """
+        import glob, os, time
+
+        def search():
+            while time.thread_time() < 2:
+                glob.glob(os.path.dirname(os.__file__) + "/*/*.py")
+
+        search()
+        """
+    events = Events(trace(source, python=python, flags=QUIET).dir)
+    stacks = [(events.frames(sample.stack), sample.weight_ms) for sample in events("sample")]
+    torn = sum(weight for frames, weight in stacks if frames and frames[-1][1].endswith("glob.py") or len(frames) > 100)
+    whole = sum(weight for frames, weight in stacks if "search" in [frame[0] for frame in frames])
+    assert torn < 0.1 * whole
+
+
 def test_in_a_venv(trace, tmp_path):
     run([PYTHON, "-m", "venv", "--without-pip", "--system-site-packages", tmp_path / "venv"], check=True)
     site = run([PYTHON, "-c", "import torch; print(torch.__path__[0] + '/..')"], check=True).stdout

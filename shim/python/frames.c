@@ -12,7 +12,8 @@
 #define KNOWN_CODES 1024
 #define LONGEST_TRUST (5 * ST_SECOND)
 
-enum { OBJECT_TYPE = 8, OBJECT_SIZE = 16, BYTES_DATA = 32, TEXT_STATE = 32, THREAD_NEXT = 8, FIRST_SHIM_OWNER = 3 };
+enum { OBJECT_TYPE = 8, OBJECT_SIZE = 16, BYTES_DATA = 32, TEXT_STATE = 32, THREAD_NEXT = 8 };
+enum { THREAD_OWNER = 0, GENERATOR_OWNER = 1, FIRST_SHIM_OWNER = 3 };
 
 /* Offsets in one version's structures, on 64-bit machines. */
 struct layout {
@@ -95,25 +96,37 @@ static const unsigned char *look(struct window *window, uintptr_t frame)
     return window->bytes + (frame - window->from);
 }
 
+/* From 3.12 on, a whole chain ends in the interpreter's own entry frame. A generator has no caller once it yields. */
+static bool can_be_outermost(int owner)
+{
+    return layout->minor >= 12 ? owner >= FIRST_SHIM_OWNER : owner != GENERATOR_OWNER;
+}
+
+/* Fails where frames that came and went meanwhile have left a chain that is broken, cut short or circular. */
 static bool walk(uintptr_t state, pthread_t thread, uintptr_t base, struct st_python_stack *stack)
 {
     struct window window;
     uintptr_t frame = 0;
+    uintptr_t landmark = 0;
     window.from = window.to = 0;
     stack->depth = 0;
     if (!top_frame(state, thread, &frame))
         return false;
     for (int steps = 0; frame && frame != base && stack->depth < ST_MAX_DEPTH && steps < 3 * ST_MAX_DEPTH; steps++) {
         const unsigned char *bytes = look(&window, frame);
-        if (!bytes)
+        if (!bytes || frame == landmark)
             return false;
-        if (layout->minor < 12 || bytes[layout->frame_owner] < FIRST_SHIM_OWNER)
+        landmark = steps & (steps - 1) ? landmark : frame; /* Brent's search for a cycle */
+        int owner = layout->minor >= 11 ? bytes[layout->frame_owner] : THREAD_OWNER;
+        if (layout->minor < 12 || owner < FIRST_SHIM_OWNER)
             stack->frames[stack->depth++] = (struct st_python_frame){
                 word(bytes, layout->frame_code) & ~(uintptr_t)3, /* 3.14 tags references */
                 layout->minor >= 11 ? (intptr_t)word(bytes, layout->frame_position)
                                     : integer(bytes, layout->frame_position),
             };
         frame = word(bytes, layout->frame_back);
+        if (!frame && !can_be_outermost(owner))
+            return false;
     }
     return true;
 }

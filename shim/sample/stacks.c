@@ -5,6 +5,7 @@
 
 #define DEFINED 16384
 #define LINES 4096
+#define MOST_TRIES 8 /* among busy generators, half of the walks fail */
 #define SEARCH_INTERVAL (200 * ST_MS)
 
 /* Both are caches: a collision only costs a definition that is written again. */
@@ -102,7 +103,7 @@ uint64_t st_python_stack_of(const struct st_thread *thread, struct st_watch *wat
     if (!reader)
         return parent;
     bool read = false;
-    for (int tries = 0; watch->python_state && !read && tries < 2; tries++)
+    for (int tries = 0; watch->python_state && !read && tries < MOST_TRIES; tries++)
         read = reader->walk(watch->python_state, thread->handle, thread->python_base, &stack);
     if (!read) {
         uint64_t now = st_now();
