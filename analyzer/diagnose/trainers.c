@@ -19,6 +19,12 @@ static bool is_collective(const struct frame *frame, enum st_state state)
     return found;
 }
 
+/* PyTorch's own imports and its launcher pass through the same files, and wait for no rank. */
+static bool is_before_training(const struct frame *frame)
+{
+    return frame_is(frame, "<module>", "-packages/torch/") || frame_is(frame, NULL, "torch/distributed/launcher/");
+}
+
 static double collective_seconds(const struct model *model, profile *steps)
 {
     double seconds = 0;
@@ -29,6 +35,8 @@ static double collective_seconds(const struct model *model, profile *steps)
         int depth = frames_expand(model->frames, entry->stack, frames);
         for (int i = 0; i < MIN(depth, 4); i++)
             collective |= is_collective(&frames[i], entry->state);
+        for (int i = 0; i < depth && collective; i++)
+            collective = !is_before_training(&frames[i]);
         seconds += collective ? entry->seconds : 0;
     }
     return seconds;
