@@ -17,6 +17,8 @@ UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(UNIT_SOURCES))
 .PHONY: test test-programs unit demo accuracy bench lint lint-c lint-scripts format
 .SECONDARY: $(call sanitized,$(UNIT_SOURCES) $(UNIT_HELPERS))
 
+$(BUILD)/asan/obj/tests/unit/%.o tidy/tests/unit/%: TOOL_FLAGS += -Ishim
+
 $(BUILD)/unit/%: $(BUILD)/asan/obj/tests/unit/%.o $(call sanitized,$(UNIT_HELPERS) $(ANALYZER_SOURCES))
 	@mkdir -p $(@D)
 	$(CC) $(SANITIZE) $(LDFLAGS) $^ $(TOOL_LIBS) $(call libraries_of,cmocka) -o $@

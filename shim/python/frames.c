@@ -80,18 +80,21 @@ static bool top_frame(uintptr_t state, pthread_t thread, uintptr_t *frame)
 
 /* From 3.11 on, callers lie just below their callees, so one copy serves many frames. */
 struct window {
-    uintptr_t from, to;
+    uintptr_t from, last; /* every frame that starts between them is whole */
     unsigned char bytes[PAGE + FRAME_BYTES];
 };
 
 static const unsigned char *look(struct window *window, uintptr_t frame)
 {
     size_t needed = layout->minor >= 11 ? (size_t)layout->frame_owner + 1 : FRAME_BYTES;
-    if (frame < window->from || frame + needed > window->to) {
-        window->from = layout->minor >= 11 ? frame & ~(uintptr_t)(PAGE - 1) : frame;
-        window->to = frame + needed;
-        if (frame % sizeof(uintptr_t) || !copy(window->bytes, window->from, window->to - window->from))
+    if (frame % sizeof(uintptr_t))
+        return NULL;
+    if (frame < window->from || frame > window->last) {
+        uintptr_t from = layout->minor >= 11 ? frame & ~(uintptr_t)(PAGE - 1) : frame;
+        if (!copy(window->bytes, from, frame - from + needed))
             return NULL;
+        window->from = from;
+        window->last = frame;
     }
     return window->bytes + (frame - window->from);
 }
@@ -108,7 +111,7 @@ static bool walk(uintptr_t state, pthread_t thread, uintptr_t base, struct st_py
     struct window window;
     uintptr_t frame = 0;
     uintptr_t landmark = 0;
-    window.from = window.to = 0;
+    window.from = window.last = 0;
     stack->depth = 0;
     if (!top_frame(state, thread, &frame))
         return false;
@@ -209,10 +212,15 @@ static bool read_text(uintptr_t object, char *to, size_t room)
     if (!compact || width < 1 || width > 4 || (kept && !copy(units, data + (length - kept) * width, kept * width)))
         return false;
     size_t used = 0;
-    for (size_t i = 0; i < kept && used + (ascii ? 1 : 4) < room; i++) {
+    for (size_t i = 0; i < kept; i++) {
         uint32_t point = 0;
+        char encoded[4];
         memcpy(&point, units + i * width, width);
-        used += encode(point, to + used);
+        size_t size = encode(point, encoded);
+        if (used + size >= room)
+            break;
+        memcpy(to + used, encoded, size);
+        used += size;
     }
     to[used] = '\0';
     return true;

@@ -1,0 +1,131 @@
+/* The reader of CPython's frames, on memory that a running interpreter has torn. The sanitizers catch a stray access.
+ */
+#include "python/frames.c" // NOLINT(bugprone-suspicious-include): the unit tests link only the analyzer
+#include "python/lines.c"  // NOLINT(bugprone-suspicious-include)
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdlib.h>
+
+#include <cmocka.h>
+
+#define THREAD ((pthread_t)77)
+#define FRAMES 8
+#define ENTRY_OWNER FIRST_SHIM_OWNER
+
+struct st_shim st_shim;
+struct py_api py;
+ST_TLS struct st_thread *st_self;
+
+/* A thread with a whole chain of frames, the outermost first, as CPython lays them out. */
+static struct {
+    unsigned char state[192], cframe[16], frames[FRAMES][FRAME_BYTES];
+} __attribute__((aligned(PAGE))) interpreter;
+
+static void put(unsigned char *bytes, int offset, uintptr_t value)
+{
+    memcpy(bytes + offset, &value, sizeof value);
+}
+
+static void lay_out(int minor)
+{
+    uintptr_t top = (uintptr_t)interpreter.frames[FRAMES - 1];
+    st_shim.pid = getpid();
+    assert_true(st_frames_init(minor));
+    memset(&interpreter, 0, sizeof interpreter);
+    put(interpreter.state, layout->thread_id, THREAD);
+    put(interpreter.state, layout->thread_frame, layout->cframe_frame < 0 ? top : (uintptr_t)interpreter.cframe);
+    if (layout->cframe_frame >= 0)
+        put(interpreter.cframe, layout->cframe_frame, top);
+    for (int i = 0; i < FRAMES; i++) {
+        put(interpreter.frames[i], layout->frame_back, i ? (uintptr_t)interpreter.frames[i - 1] : 0);
+        put(interpreter.frames[i], layout->frame_code, 64UL * (i + 1));
+    }
+    if (minor >= 12)
+        interpreter.frames[0][layout->frame_owner] = ENTRY_OWNER;
+}
+
+static bool walked(struct st_python_stack *stack)
+{
+    return walk((uintptr_t)interpreter.state, THREAD, 0, stack);
+}
+
+static void reads_a_whole_chain(void **state)
+{
+    (void)state;
+    struct st_python_stack stack;
+    for (size_t i = 0; i < ST_COUNT(layouts); i++) {
+        lay_out(layouts[i].minor);
+        assert_true(walked(&stack));
+        assert_int_equal(stack.depth, FRAMES - (layout->minor >= 12));
+        assert_int_equal(stack.frames[0].code, 64 * FRAMES);
+    }
+}
+
+/* An entry frame lives on the C stack, where the next call leaves small numbers of either sign in its place. */
+static void refuses_a_caller_that_is_no_address(void **state)
+{
+    (void)state;
+    struct st_python_stack stack;
+    for (size_t i = 0; i < ST_COUNT(layouts); i++)
+        for (intptr_t caller = -200; caller <= 200; caller++) {
+            lay_out(layouts[i].minor);
+            put(interpreter.frames[FRAMES / 2], layout->frame_back, (uintptr_t)caller);
+            assert_true(!caller || !walked(&stack));
+        }
+}
+
+static uintptr_t any_word(unsigned *seed)
+{
+    uintptr_t near = (uintptr_t)&interpreter + rand_r(seed) % sizeof interpreter;
+    uintptr_t choices[] = {near, near & ~(uintptr_t)7, (uintptr_t)(rand_r(seed) % 256 - 128L), st_mix(0, rand_r(seed))};
+    return choices[rand_r(seed) % ST_COUNT(choices)];
+}
+
+static void takes_any_chain(void **state)
+{
+    (void)state;
+    unsigned seed = 1;
+    int whole = 0;
+    struct st_python_stack stack;
+    for (int round = 0; round < 20000; round++) {
+        lay_out(layouts[round % ST_COUNT(layouts)].minor);
+        for (int torn = 0; torn < 12; torn++)
+            put(interpreter.frames[rand_r(&seed) % FRAMES], 8 * (rand_r(&seed) % (FRAME_BYTES / 8)), any_word(&seed));
+        whole += walked(&stack);
+        assert_in_range(stack.depth, 0, ST_MAX_DEPTH);
+    }
+    assert_in_range(whole, 2000, 18000);
+}
+
+/* A string can be freed, and its memory used again, between the read of its head and that of its text. */
+static void keeps_any_text_in_its_room(void **state)
+{
+    (void)state;
+    static unsigned char object[512];
+    unsigned seed = 1;
+    int read = 0;
+    lay_out(12);
+    for (int round = 0; round < 20000; round++) {
+        size_t room = 1 + rand_r(&seed) % 32;
+        char *text = malloc(room);
+        for (size_t i = 0; i < sizeof object; i++)
+            object[i] = rand_r(&seed);
+        put(object, OBJECT_TYPE, (uintptr_t)py.text_type);
+        put(object, OBJECT_SIZE, rand_r(&seed) % 64);
+        if (read_text((uintptr_t)object, text, room)) {
+            assert_non_null(memchr(text, 0, room));
+            read++;
+        }
+        free(text);
+    }
+    assert_true(read > 1000);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {cmocka_unit_test(reads_a_whole_chain),
+                                       cmocka_unit_test(refuses_a_caller_that_is_no_address),
+                                       cmocka_unit_test(takes_any_chain), cmocka_unit_test(keeps_any_text_in_its_room)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
