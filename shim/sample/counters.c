@@ -36,7 +36,6 @@ static int first_number(const char *const *names, int fallback)
     return fallback;
 }
 
-/* Runs while the host waits for the load, so the environment is still. */
 __attribute__((constructor)) static void read_rank(void)
 {
     rank = first_number((const char *[]){"RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "SLURM_PROCID", NULL}, -1);

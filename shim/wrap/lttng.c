@@ -4,12 +4,15 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 
 #define SYSTEM_WAIT_PAGE "/lttng-ust-wait-8"
 #define MAX_DESCRIPTORS 65536
+
+static char **environment;
 
 /* lttng-ust starts a listener for each wait page that it can open, and forks the host to create a missing one. It gets
  * a private page that says "try now" for each daemon that we want, and none for the others. */
@@ -33,13 +36,30 @@ void st_lttng_redirect(struct sockaddr_un *address)
         snprintf(address->sun_path, sizeof address->sun_path, "%s", st_daemons.private_socket);
 }
 
-/* The state dump would read every loaded library, under the dynamic linker's lock. */
+/* The host's setenv frees the list that getenv walks, so the tracer's threads read a copy. It never frees a string. */
+void st_lttng_keep_environment(void)
+{
+    size_t count = 0;
+    while (environ && environ[count])
+        count++;
+    environment = calloc(count + 1, sizeof *environment);
+    if (environment && count)
+        memcpy(environment, environ, count * sizeof *environment);
+}
+
 ST_DEFINE(char *, getenv, (const char *name))
 {
     static char set[] = "1";
-    if (st_on_tracer && strcmp(name, "LTTNG_UST_WITHOUT_BADDR_STATEDUMP") == 0)
+    if (!st_on_tracer)
+        return ST_REAL(getenv)(name);
+    /* The state dump would read every loaded library, under the dynamic linker's lock. */
+    if (strcmp(name, "LTTNG_UST_WITHOUT_BADDR_STATEDUMP") == 0)
         return set;
-    return ST_REAL(getenv)(name);
+    size_t length = strlen(name);
+    for (char **entry = environment; entry && *entry; entry++)
+        if (strncmp(*entry, name, length) == 0 && (*entry)[length] == '=')
+            return *entry + length + 1;
+    return NULL;
 }
 
 /* lttng-ust clears a bit for each descriptor up to the hard limit, which some containers set to a billion. */

@@ -1,5 +1,6 @@
 /* The life of the tracer thread, as the host's threads see it. Every wait for it has a limit. */
 #include "host.h"
+#include "lttng.h"
 #include "python/python.h"
 #include "real.h"
 #include "ticks.h"
@@ -95,9 +96,11 @@ void st_tracer_start(void)
     sigset_t all;
     sigset_t before;
     pthread_t thread;
-    /* lttng-ust registers for this as it loads, which takes the kernel 10 ms once the process has a second thread. */
-    if (!loaded)
+    if (!loaded) {
+        st_lttng_keep_environment();
+        /* lttng-ust registers for this as it loads, which takes the kernel 10 ms once there is a second thread. */
         syscall(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED, 0, 0);
+    }
     launched = st_now();
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);
@@ -109,7 +112,7 @@ void st_tracer_start(void)
         set_life(FAILED);
     else
         pthread_detach(thread);
-    /* Loading reads the environment, which the host must not change meanwhile. */
+    /* A program with a getenv of its own, such as a shell, must not change the environment during the load. */
     if (!loaded)
         wait_while(&life, LOADING, launched + LOAD_LIMIT);
     errno = saved;
