@@ -163,6 +163,13 @@ static inline uint64_t st_mix(uint64_t hash, uint64_t value)
     return (hash ^ (hash >> 29)) * 0xbf58476d1ce4e5b9ULL + 1;
 }
 
+static inline uint64_t st_mix_text(uint64_t hash, const char *text)
+{
+    for (; *text; text++)
+        hash = (hash ^ (unsigned char)*text) * 0x100000001b3ULL;
+    return st_mix(hash, 0);
+}
+
 static inline void st_futex_wait(_Atomic uint32_t *word, uint32_t value, uint64_t ns)
 {
     struct timespec limit = {(time_t)(ns / ST_SECOND), (long)(ns % ST_SECOND)};

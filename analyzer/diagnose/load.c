@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#define MOST_GROWTH 4 /* a trace says too little about more than this many times the workers */
-
 bool is_first_fetch(const struct process *process, const struct work *work)
 {
     return work != (const struct work *)(void *)process->works->data && work[-1].phase != ST_PHASE_FETCH;

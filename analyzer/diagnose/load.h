@@ -5,6 +5,7 @@
 #include "model/model.h"
 
 #define USABLE_CORE 0.35 /* less than this free is none */
+#define MOST_GROWTH 4    /* a trace says too little about more than this many times the workers */
 
 struct load {
     uint64_t fetches, lives;

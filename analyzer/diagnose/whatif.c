@@ -5,7 +5,6 @@
 #include <math.h>
 
 #define NEAR_BEST 1.05
-#define MOST_GROWTH 4 /* a trace says too little about more than this many times the workers */
 #define MOST_WORKERS 128
 #define DEFAULT_PREFETCH 2
 #define NOTABLE 0.2   /* of the fetches' time */

@@ -19,19 +19,12 @@ EMBED(frameworks)
 
 enum { EMPTY, CLAIMED, FILLED };
 
-static uint64_t add_text(uint64_t hash, const char *text)
-{
-    while (*text)
-        hash = st_mix(hash, (unsigned char)*text++);
-    return hash;
-}
-
 /* Code fits only the very build of CPython, and the very sources, that it was compiled by and from. */
 static uint64_t key_of(const char *const *sources, size_t count)
 {
-    uint64_t key = add_text(0, py.Py_GetVersion());
+    uint64_t key = st_mix_text(0, py.Py_GetVersion());
     for (size_t i = 0; i < count; i++)
-        key = add_text(key, sources[i]);
+        key = st_mix_text(key, sources[i]);
     return key;
 }
 
@@ -72,12 +65,14 @@ PyObject *st_marks_code(void)
     /* They share one namespace, in this order, so the lines that import one from another are for the type checker. */
     static const char *const sources[] = {embedded_probes, embedded_describe, embedded_steps, embedded_loaders,
                                           embedded_frameworks};
-    struct st_shared_code *shared = st_shim.board ? &st_shim.board->code : NULL;
+    if (!st_shim.board)
+        return compile(sources, ST_COUNT(sources));
+    struct st_shared_code *shared = &st_shim.board->code;
     uint64_t key = key_of(sources, ST_COUNT(sources));
-    if (shared && shared->state == FILLED && shared->key == key)
+    if (shared->state == FILLED && shared->key == key)
         return py.PyMarshal_ReadObjectFromString(shared->bytes, shared->size);
     PyObject *codes = compile(sources, ST_COUNT(sources));
-    if (shared && codes)
+    if (codes)
         share(shared, key, codes);
     return codes;
 }

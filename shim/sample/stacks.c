@@ -30,17 +30,10 @@ static bool is_new(uint64_t id)
     return fresh;
 }
 
-static uint64_t mix_text(uint64_t hash, const char *text)
-{
-    for (; *text; text++)
-        hash = (hash ^ (unsigned char)*text) * 0x100000001b3ULL;
-    return st_mix(hash, 0);
-}
-
 uint64_t st_intern_code(const char *function, const char *file, const char *build_id, bool native)
 {
     struct st_code code = {.function = function, .file = file, .build_id = build_id, .native = native};
-    code.id = mix_text(mix_text(mix_text(1, function), file), build_id);
+    code.id = st_mix_text(st_mix_text(st_mix_text(1, function), file), build_id);
     if (is_new(code.id))
         st_fire(ST_EVENT_code, &code);
     return code.id;
