@@ -1,4 +1,4 @@
-"""Runs the jobs of programs/frameworks, and holds their reports against the clock that each job keeps itself."""
+"""Runs the jobs of jobs/frameworks, and holds their reports against the clock that each job keeps itself."""
 
 import json
 import socket
@@ -6,7 +6,7 @@ import socket
 import pytest
 import support
 
-JOBS = support.ROOT / "tests" / "programs" / "frameworks"
+JOBS = support.ROOT / "tests" / "jobs" / "frameworks"
 CROWDING = {"cpu_contention", "cpu_throttled", "cpu_affinity", "worker_startup"}  # all grow with the load
 
 

@@ -12,7 +12,7 @@ from types import SimpleNamespace
 from recorder_support import after_mounting, as_user
 from support import PYTHON, ROOT, run
 
-PROGRAMS = ROOT / "tests" / "programs"
+PROGRAMS = ROOT / "tests" / "jobs"
 QUIET = ["--no-summary"]
 FIELD = re.compile(r'(\w+) = (?:\( "(\w+)" : [^)]*\)|"((?:[^"\\]|\\.)*)"|([^,\s]+))')
 
@@ -62,7 +62,7 @@ def scratch():
 
 @functools.cache
 def program(source, *flags):
-    """Compiles a file of tests/programs, once."""
+    """Compiles a file of tests/jobs, once."""
     output = Path(tempfile.mkdtemp(dir=scratch())) / Path(source).stem
     compiler = "g++" if source.endswith(".cpp") else "gcc"
     common = ["-O1", "-fno-inline", "-Wall", "-Wextra", "-Werror", "-D_GNU_SOURCE", "-pthread", f"-I{ROOT}/include"]
