@@ -29,11 +29,13 @@
 #define ST_MAX_DEPTH 128
 #define ST_MAX_TEXT 512
 #define ST_MAX_STEPS 128
+#define ST_MAX_RULES 512
 #define ST_QUEUE_BYTES (512U * 1024)
 
 struct st_python_frame {
     uintptr_t code;
     intptr_t position; /* an instruction pointer or offset, as the CPython version has it */
+    uintptr_t address;
 };
 
 struct st_python_stack {
@@ -53,6 +55,8 @@ struct st_python_reader {
     /* Gives each frame a key that changes if its code object is replaced, or 0 if it is not a frame at all. */
     void (*identify)(const struct st_python_stack *stack, uint64_t *keys);
     bool (*describe)(const struct st_python_frame *frame, struct st_python_line *line);
+    /* The address of what one of a frame's variables holds, and of its type; 0 if it cannot be read. */
+    uintptr_t (*variable)(const struct st_python_frame *frame, uint32_t slot, bool in_cell, uintptr_t *type);
 };
 
 /* Registers and the top of a stack, to be unwound later. The bytes never leave the process. */
@@ -78,6 +82,13 @@ struct st_span {
     uint64_t began;
 };
 
+/* A fetch whose steps the sampler counts, because the interpreter has no way to time them. */
+struct st_counted_fetch {
+    bool running;
+    uint32_t loader;
+    int total, read; /* steps */
+};
+
 enum st_thread_status { ST_THREAD_FREE, ST_THREAD_STARTING, ST_THREAD_LIVE, ST_THREAD_GONE };
 
 /* A thread of the host's. It alone writes here; the sampler reads without a lock and tolerates a torn view. */
@@ -93,6 +104,7 @@ struct st_thread {
     bool timed_out; /* its last such wait did: with no thread at work, the next is a sleep */
     uintptr_t python_base;
     struct st_span span;
+    struct st_counted_fetch counted_fetch;
     uint64_t calls, call_ns[ST_STATE_COUNT], bytes[ST_STATE_COUNT];
     uint64_t stall_stack; /* the sampler's native stack for the current call */
     uint64_t final_cpu_ns;
@@ -103,6 +115,17 @@ struct st_step_total {
     char name[64];
     uint32_t loader;
     _Atomic uint64_t calls, ns;
+    uint64_t sightings; /* by the sampler, if `ns` is its estimate */
+};
+
+/* Says that time in some code is a step. The addresses keep nothing alive, and are only ever compared. */
+struct st_step_rule {
+    int step;
+    uintptr_t code;    /* or a native function */
+    uintptr_t subject; /* if not 0: only where the first argument is this object, or is of this type */
+    uint32_t line;     /* if not 0: only in a native call on this line */
+    uint32_t subject_slot;
+    bool subject_in_cell;
 };
 
 /* A record of the queue: this header, the event, then its strings. `size` is stored last. */
@@ -132,13 +155,30 @@ struct st_shim {
     _Atomic int host_threads;
     void *registration; /* the semaphore that lttng-ust posts when it has registered */
 
-    _Atomic uint32_t step_count, thread_count;
+    _Atomic uint32_t step_count, rule_count, thread_count;
     struct st_step_total steps[ST_MAX_STEPS];
+    struct st_step_rule rules[ST_MAX_RULES];
     struct st_thread threads[ST_MAX_THREADS]; /* the first is the main thread */
 };
 
 /* The tracing half's one export: the sampler's loop. `forked` says that the library was loaded by an ancestor. */
 typedef void st_tracer_main_fn(struct st_shim *shim, bool forked);
+
+/* A loader's next rule for this code after `rule`, or its first after NULL. */
+static inline const struct st_step_rule *st_rule_next(const struct st_shim *shim, const struct st_step_rule *rule,
+                                                      uint32_t loader, uintptr_t code)
+{
+    const struct st_step_rule *end = shim->rules + shim->rule_count;
+    for (rule = rule ? rule + 1 : shim->rules; rule < end; rule++)
+        if (rule->code == code && shim->steps[rule->step].loader == loader)
+            return rule;
+    return NULL;
+}
+
+static inline bool st_rule_fits(const struct st_step_rule *rule, uintptr_t argument, uintptr_t its_type)
+{
+    return !rule->subject || rule->subject == argument || rule->subject == its_type;
+}
 
 static inline uint64_t st_clock(clockid_t clock)
 {

@@ -85,7 +85,7 @@
     ST_FIELDS_wait(F) F(U32, samples) F(MS, gc_ms) F(MS, kernel_ms) F(MS, storage_ms) F(MS, network_ms) \
     F(MS, lock_ms) F(MS, sleep_ms) F(MS, subprocess_ms) F(MS, thread_ms) F(U32, major_faults) F(U32, minor_faults)
 #define ST_FIELDS_section(F) F(TEXT, name) F(U32, begins)
-#define ST_FIELDS_step(F) F(U32, loader) F(TEXT, name) F(U64, calls) F(U64, total_ns)
+#define ST_FIELDS_step(F) F(U32, loader) F(TEXT, name) F(U64, calls) F(U64, total_ns) F(U32, sightings)
 #define ST_FIELDS_item(F) F(U32, loader) F(U64, duration_ns) F(U32, samples) F(TEXT, indices) F(TEXT, files)
 
 /* The layouts, and the events that have each. */

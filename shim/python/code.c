@@ -9,8 +9,9 @@
     __asm__(".pushsection .rodata\n.local embedded_" #name "\nembedded_" #name ": .incbin \"shim/python/" #name \
             ".py\"\n.byte 0\n.popsection");                                                                     \
     extern const char embedded_##name[] __attribute__((visibility("hidden")));
-EMBED(probes)
+EMBED(watching)
 EMBED(describe)
+EMBED(decoders)
 EMBED(steps)
 EMBED(loaders)
 EMBED(frameworks)
@@ -63,8 +64,8 @@ static PyObject *compile(const char *const *sources, size_t count)
 PyObject *st_marks_code(void)
 {
     /* They share one namespace, in this order, so the lines that import one from another are for the type checker. */
-    static const char *const sources[] = {embedded_probes, embedded_describe, embedded_steps, embedded_loaders,
-                                          embedded_frameworks};
+    static const char *const sources[] = {embedded_watching, embedded_describe, embedded_decoders,
+                                          embedded_steps,    embedded_loaders,  embedded_frameworks};
     if (!st_shim.board)
         return compile(sources, ST_COUNT(sources));
     struct st_shared_code *shared = &st_shim.board->code;

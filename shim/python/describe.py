@@ -5,6 +5,7 @@ Nothing here calls the job's own code: attributes are read from instance diction
 
 from __future__ import annotations
 
+import itertools
 import os
 import sys
 import weakref
@@ -14,8 +15,8 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
     from typing import Any
 
-    from native import write_loader
-    from probes import as_bytes, callers
+    from native import emit_loader
+    from watching import callers, emit, fields_of
 
 LIBRARIES = {"torch", "torchdata", "accelerate", "transformers", "lightning", "lightning_fabric", "pytorch_lightning"}
 LIBRARIES |= {"lightning_utilities", "webdataset", "contextlib", "functools", "threading"}
@@ -28,26 +29,33 @@ ROLES = {
     "training_epoch_loop": "train",
 }
 ENTRY_ROLES = {"_test_impl": "test", "predict": "predict"}
-
-sites: weakref.WeakKeyDictionary[Any, tuple[str, int]] = weakref.WeakKeyDictionary()
-dataset_sites: dict[int, tuple[str, int]] = {}
-loaders: dict[tuple[Any, ...], Loader] = {}
+REMEMBERED = 4096  # of each kind, so that a job that makes loaders without end does not grow
+UNKNOWN_LOADER = 999_999
 
 
 class Loader:
     """All DataLoaders made at one place over one dataset."""
 
-    def __init__(self, number: int) -> None:
-        self.number = number
-        self.epochs = 0
-        self.fields: tuple[object, ...] = ()
+    def __init__(self) -> None:
+        self.number = next(numbers)
+        self.epochs = itertools.count()
+        self.fields: dict[str, object] = {}
 
 
-def fields_of(thing: object) -> dict[str, Any]:
-    try:
-        return dict(object.__getattribute__(thing, "__dict__"))
-    except AttributeError:
-        return {}
+# The keys are addresses, and the one reference is weak and has no callback: nothing here keeps or visits an object.
+sites: dict[int, tuple[weakref.ref[Any], tuple[str, int]]] = {}
+dataset_sites: dict[int, tuple[str, int]] = {}
+dataset_loaders: dict[int, int] = {}
+loaders: dict[tuple[Any, ...], Loader] = {}
+numbers = itertools.count()
+
+
+def remember(table: dict[Any, Any], key: object, value: object) -> None:
+    table.pop(key, None)
+    table[key] = value
+    if len(table) > REMEMBERED:
+        for oldest in list(table)[: REMEMBERED // 2]:
+            table.pop(oldest, None)
 
 
 def package_of(thing: object) -> str:
@@ -81,15 +89,20 @@ def calling_site() -> tuple[tuple[str, int], set[str]]:
     return ("", 0), between
 
 
-def remember_site(arguments: tuple[Any, ...], _: object, error: BaseException | None) -> None:
-    loader = arguments[0]
-    if error is not None or type(loader).__hash__ is not object.__hash__:
+def remember_site(loader: Any, _: object, error: BaseException | None) -> None:
+    if error is not None:
         return
     site, between = calling_site()
     dataset = id(own_dataset(loader))
     if between & {"accelerate", "lightning", "pytorch_lightning"}:  # they make the user's loader again
         site = dataset_sites.get(dataset, site)
-    sites[loader] = dataset_sites[dataset] = site
+    remember(sites, id(loader), (weakref.ref(loader), site))
+    remember(dataset_sites, dataset, site)
+
+
+def site_of(loader: Any) -> tuple[str, int]:
+    known = sites.get(id(loader))
+    return known[1] if known and known[0]() is loader else calling_site()[0]
 
 
 def find_role() -> tuple[str, str]:
@@ -115,20 +128,27 @@ def stream_stages(dataset: object) -> Iterator[Any]:
         stage = fields.get("ex_iterable") or next(iter(fields.get("ex_iterables", ())), None)
 
 
-def describe_stream(dataset: object) -> tuple[int, int, int, int]:
+def shards_of(stage: object) -> int:
+    try:
+        return int(getattr(stage, "num_shards", 0) or getattr(stage, "n_shards", 0))
+    except NotImplementedError:
+        return 0
+
+
+def describe_stream(dataset: object) -> dict[str, int]:
     """Its shards, its shards before `.shuffle()` merged them, its shuffle buffer and the rows that it skips."""
     shards = sources = buffer = skipped = 0
     kind = ""
     for stage in stream_stages(dataset):
         fields, feeds, kind = fields_of(stage), kind, type(stage).__name__
-        shards = shards or getattr(stage, "num_shards", 0) or getattr(stage, "n_shards", 0)
+        shards = shards or shards_of(stage)
         if kind == "BufferShuffledExamplesIterable":
             buffer = fields.get("buffer_size", 0)
         elif kind == "SkipExamplesIterable":
             skipped += fields.get("n", 0)
         elif kind == "CyclingMultiSourcesExamplesIterable" and feeds == "BufferShuffledExamplesIterable":
-            sources = sources or sum(getattr(branch, "num_shards", 0) for branch in fields["ex_iterables"])
-    return int(shards), int(sources or shards), int(buffer), int(skipped)
+            sources = sources or sum(map(shards_of, fields["ex_iterables"]))
+    return dict(shards=shards, source_shards=sources or shards, shuffle_buffer=buffer, skipped=skipped)
 
 
 def start_method(loader: Any) -> str:
@@ -139,32 +159,35 @@ def start_method(loader: Any) -> str:
     return str(getattr(context, "_name", ""))
 
 
-def identify(loader: Any, dispatches: bool) -> Loader:
-    """Finds the record of a DataLoader that is being iterated, and writes it if it is new or has changed."""
+def identify(loader: Any, dispatches: bool) -> tuple[int, int]:
+    """The number of a DataLoader that is being iterated, and of this epoch. Writes it if it is new or has changed."""
     dataset = own_dataset(loader)
-    site = sites.get(loader) if type(loader).__hash__ is object.__hash__ else None
-    file, line = site or calling_site()[0]
+    file, line = site_of(loader)
     role, framework = find_role()
     workers = int(loader.num_workers)
-    key = (os.getpid(), id(dataset), type(dataset), workers, role or (file, line))
-    if key not in loaders:
-        loaders[key] = Loader(len(loaders))
-    record = loaders[key]
-    fields = (
-        role,
-        framework,
-        workers,
-        int(loader.prefetch_factor or 0) if workers else 0,
-        int(loader.batch_size or fields_of(loader.batch_sampler).get("batch_size") or 0),
-        loader.persistent_workers,
-        getattr(loader, "in_order", True),
-        loader.pin_memory,
-        loader._dataset_kind == 1,
-        start_method(loader),
-        *describe_stream(dataset),
-        dispatches,
+    key = (os.getpid(), id(dataset), id(type(dataset)), workers, role or (file, line))
+    record = loaders.get(key) or Loader()
+    remember(loaders, key, record)
+    remember(dataset_loaders, id(loader.dataset), record.number)
+    fields = dict(
+        role=role,
+        framework=framework,
+        num_workers=workers,
+        prefetch_factor=loader.prefetch_factor or 0 if workers else 0,
+        batch_size=loader.batch_size or fields_of(loader.batch_sampler).get("batch_size") or 0,
+        persistent_workers=bool(loader.persistent_workers),
+        in_order=bool(getattr(loader, "in_order", True)),
+        pin_memory=bool(loader.pin_memory),
+        iterable=loader._dataset_kind == 1,
+        start_method=start_method(loader),
+        dispatches=dispatches,
+        **describe_stream(dataset),
     )
     if fields != record.fields:
         record.fields = fields
-        write_loader(record.number, as_bytes(type(dataset).__name__), as_bytes(file), line, *fields)
-    return record
+        emit(emit_loader, loader=record.number, dataset=type(dataset).__name__, file=file, line=line, **fields)
+    return record.number, next(record.epochs)
+
+
+def loader_over(dataset: object) -> int:
+    return dataset_loaders.get(id(dataset), UNKNOWN_LOADER)

@@ -12,25 +12,25 @@
 #define KNOWN_CODES 1024
 #define LONGEST_TRUST (5 * ST_SECOND)
 
-enum { OBJECT_TYPE = 8, OBJECT_SIZE = 16, BYTES_DATA = 32, TEXT_STATE = 32, THREAD_NEXT = 8 };
+enum { OBJECT_TYPE = 8, OBJECT_SIZE = 16, BYTES_DATA = 32, TEXT_STATE = 32, THREAD_NEXT = 8, CELL_CONTENTS = 16 };
 enum { THREAD_OWNER = 0, GENERATOR_OWNER = 1, FIRST_SHIM_OWNER = 3 };
 
 /* Offsets in one version's structures, on 64-bit machines. */
 struct layout {
     int minor;
     int thread_id, thread_frame, cframe_frame; /* cframe_frame is -1 where the thread points at its frame */
-    int frame_back, frame_code, frame_position, frame_owner;
+    int frame_back, frame_code, frame_position, frame_owner, frame_variables;
     int code_first_line, code_file, code_name, code_lines, code_instructions;
     int ascii_data, compact_data;
 };
 
 static const struct layout layouts[] = {
-    {9, 176, 24, -1, 24, 32, 104, 0, 40, 104, 112, 120, 0, 48, 72},
-    {10, 176, 24, -1, 24, 32, 96, 0, 40, 104, 112, 120, 0, 48, 72},
-    {11, 152, 56, 8, 48, 32, 56, 69, 72, 112, 128, 136, 184, 48, 72},
-    {12, 136, 56, 0, 8, 0, 56, 70, 68, 112, 128, 136, 192, 40, 56},
-    {13, 152, 72, -1, 8, 0, 56, 70, 68, 112, 128, 136, 200, 40, 56},
-    {14, 152, 72, -1, 8, 0, 56, 74, 68, 112, 128, 136, 208, 40, 56},
+    {9, 176, 24, -1, 24, 32, 104, 0, 360, 40, 104, 112, 120, 0, 48, 72},
+    {10, 176, 24, -1, 24, 32, 96, 0, 352, 40, 104, 112, 120, 0, 48, 72},
+    {11, 152, 56, 8, 48, 32, 56, 69, 72, 72, 112, 128, 136, 184, 48, 72},
+    {12, 136, 56, 0, 8, 0, 56, 70, 72, 68, 112, 128, 136, 192, 40, 56},
+    {13, 152, 72, -1, 8, 0, 56, 70, 72, 68, 112, 128, 136, 200, 40, 56},
+    {14, 152, 72, -1, 8, 0, 56, 74, 80, 68, 112, 128, 136, 208, 40, 56},
 };
 
 static const struct layout *layout;
@@ -126,6 +126,7 @@ static bool walk(uintptr_t state, pthread_t thread, uintptr_t base, struct st_py
                 word(bytes, layout->frame_code) & ~(uintptr_t)3, /* 3.14 tags references */
                 layout->minor >= 11 ? (intptr_t)word(bytes, layout->frame_position)
                                     : integer(bytes, layout->frame_position),
+                frame,
             };
         frame = word(bytes, layout->frame_back);
         if (!frame && !can_be_outermost(owner))
@@ -253,9 +254,19 @@ static bool describe(const struct st_python_frame *frame, struct st_python_line 
     return true;
 }
 
+static uintptr_t variable(const struct st_python_frame *frame, uint32_t slot, bool in_cell, uintptr_t *type)
+{
+    uintptr_t object = 0;
+    bool read =
+        copy(&object, frame->address + (uintptr_t)layout->frame_variables + slot * sizeof object, sizeof object);
+    if (read && in_cell)
+        read = copy(&object, object + CELL_CONTENTS, sizeof object);
+    return read && copy(type, object + OBJECT_TYPE, sizeof *type) ? object : 0;
+}
+
 bool st_frames_init(int minor)
 {
-    static const struct st_python_reader reader = {find_thread, walk, identify, describe};
+    static const struct st_python_reader reader = {find_thread, walk, identify, describe, variable};
     for (size_t i = 0; i < ST_COUNT(layouts) && sizeof(void *) == 8; i++)
         if (layouts[i].minor == minor) {
             layout = &layouts[i];
@@ -269,20 +280,11 @@ static uintptr_t own_state(void)
     return st_shim.python && py.Py_IsInitialized() ? (uintptr_t)py.PyGILState_GetThisThreadState() : 0;
 }
 
-/* The frame that called the Python function which is calling us. */
-uintptr_t st_frames_current(void)
+uintptr_t st_frames_caller(int levels)
 {
+    struct st_python_stack stack;
     uintptr_t state = own_state();
-    uintptr_t frame = 0;
-    if (!state || !top_frame(state, pthread_self(), &frame))
-        return 0;
-    unsigned char bytes[FRAME_BYTES];
-    do {
-        if (!copy(&frame, frame + (uintptr_t)layout->frame_back, sizeof frame) ||
-            !copy(bytes, frame, (size_t)layout->frame_owner + 1))
-            return 0;
-    } while (layout->minor >= 12 && bytes[layout->frame_owner] >= FIRST_SHIM_OWNER);
-    return frame;
+    return state && walk(state, pthread_self(), 0, &stack) && levels < stack.depth ? stack.frames[levels].address : 0;
 }
 
 void st_python_own_stack(struct st_python_stack *stack)

@@ -1,5 +1,5 @@
 /* Finds CPython, and runs the embedded marks when PyTorch is first imported. */
-#include "api.h"
+#include "watch.h"
 #include "wrap/call.h"
 
 #include <dlfcn.h>
@@ -8,59 +8,70 @@
 #include <string.h>
 
 #define OLDEST_MINOR 7
+#define TRACING_DEPTH_OFFSET 44 /* in a thread state before 3.11, which has no function to change it */
 
 struct py_api py;
-bool st_marks_broken;
+static PyObject *names; /* of the embedded Python */
 static atomic_bool awaiting_torch;
 
-bool st_marks_give_up(void)
+static void suspend_tracing(bool suspend)
 {
-    static const char *const ours[] = {"PyExc_AttributeError", "PyExc_TypeError",      "PyExc_LookupError",
-                                       "PyExc_ValueError",     "PyExc_ImportError",    "PyExc_NameError",
-                                       "PyExc_SyntaxError",    "PyExc_RecursionError", "PyExc_OverflowError"};
-    for (size_t i = 0; i < ST_COUNT(ours); i++) {
-        PyObject **type = dlsym(RTLD_DEFAULT, ours[i]);
-        if (!type || !py.PyErr_ExceptionMatches(*type))
-            continue;
-        char text[200];
-        py.PyErr_Clear();
-        snprintf(text, sizeof text, "The batch marks do not fit this PyTorch or CPython (%s) and were switched off.",
-                 ours[i] + strlen("PyExc_"));
-        st_note("marks", text);
-        st_marks_broken = true;
-        st_marks_active = false;
-        return true;
-    }
-    return false;
+    void *state = py.PyThreadState_Get();
+    if (py.PyThreadState_EnterTracing)
+        (suspend ? py.PyThreadState_EnterTracing : py.PyThreadState_LeaveTracing)(state);
+    else
+        *(int *)((char *)state + TRACING_DEPTH_OFFSET) += suspend ? 1 : -1;
 }
 
-static bool define(PyObject *names, struct py_method *methods)
+PyObject *st_call_unseen(PyObject *function, PyObject *arguments)
+{
+    suspend_tracing(true);
+    PyObject *result = py.PyObject_Call(function, arguments, NULL);
+    suspend_tracing(false);
+    return result;
+}
+
+PyObject *st_call_embedded(const char *function, PyObject *arguments)
+{
+    PY_OWNED *given = arguments;
+    PyObject *found = given && names ? py.PyDict_GetItemString(names, function) : NULL;
+    return found ? st_call_unseen(found, given) : NULL;
+}
+
+static bool define(struct py_method *methods)
 {
     for (; methods->name; methods++) {
-        PyObject *function = py.PyCFunction_NewEx(methods, NULL, NULL);
-        int error = function ? py.PyDict_SetItemString(names, methods->name, function) : -1;
-        py.Py_DecRef(function);
-        if (error)
+        PY_OWNED *function = py.PyCFunction_NewEx(methods, NULL, NULL);
+        if (!function || py.PyDict_SetItemString(names, methods->name, function) != 0)
             return false;
     }
     return true;
 }
 
+static bool run_marks(void)
+{
+    struct py_method *const natives[] = {st_trace_natives,    st_watch_natives, st_monitor_natives, st_wrapper_natives,
+                                         st_iterator_natives, st_fetch_natives, st_step_natives};
+    names = py.PyDict_New();
+    bool fine = names && py.PyDict_SetItemString(names, "__builtins__", py.PyEval_GetBuiltins()) == 0;
+    for (size_t i = 0; fine && i < ST_COUNT(natives); i++)
+        fine = define(natives[i]);
+    PY_OWNED *codes = fine ? st_marks_code() : NULL;
+    fine = codes != NULL;
+    for (ssize_t i = 0; fine && i < py.PyTuple_Size(codes); i++) {
+        PY_OWNED *result = py.PyEval_EvalCode(py.PyTuple_GetItem(codes, i), names, names);
+        fine = result != NULL;
+    }
+    return fine;
+}
+
 static int install(void *unused)
 {
     (void)unused;
-    PyObject *names = py.PyDict_New(); /* lives as long as the probes do: for good */
-    bool fine = names && py.PyDict_SetItemString(names, "__builtins__", py.PyEval_GetBuiltins()) == 0 &&
-                define(names, st_probe_methods) && define(names, st_mark_methods);
-    PyObject *codes = fine ? st_marks_code() : NULL;
-    fine = codes != NULL;
-    for (ssize_t i = 0; fine && i < py.PyTuple_Size(codes); i++) {
-        PyObject *result = py.PyEval_EvalCode(py.PyTuple_GetItem(codes, i), names, names);
-        fine = result != NULL;
-        py.Py_DecRef(result);
-    }
-    py.Py_DecRef(codes);
-    return fine || st_marks_give_up() ? 0 : -1;
+    suspend_tracing(true);
+    bool fine = run_marks();
+    suspend_tracing(false);
+    return fine || st_mark_failed(NULL) ? 0 : -1;
 }
 
 void st_python_saw_path(const char *path)
@@ -84,11 +95,13 @@ static bool find_api(void)
     bool whole = true;
 #define PY_FIND(type, name, parameters) whole &= (py.name = (__typeof__(py.name))dlsym(RTLD_DEFAULT, #name)) != NULL;
     PY_FUNCTIONS(PY_FIND)
-    py.none = dlsym(RTLD_DEFAULT, "_Py_NoneStruct");
-    py.code_type = dlsym(RTLD_DEFAULT, "PyCode_Type");
-    py.text_type = dlsym(RTLD_DEFAULT, "PyUnicode_Type");
-    py.bytes_type = dlsym(RTLD_DEFAULT, "PyBytes_Type");
-    return whole && py.none && py.code_type && py.text_type && py.bytes_type;
+#define PY_FIND_OBJECT(name, symbol) whole &= (py.name = dlsym(RTLD_DEFAULT, #symbol)) != NULL;
+    PY_OBJECTS(PY_FIND_OBJECT)
+    PY_FIND_OBJECT(exception, PyExc_Exception)
+    PY_FIND_OBJECT(stop_iteration, PyExc_StopIteration)
+    bool usable = whole;
+    PY_NEWER_FUNCTIONS(PY_FIND)
+    return usable;
 }
 
 bool st_python_init(void)
@@ -100,14 +113,14 @@ bool st_python_init(void)
         return false;
     const char *version = py.Py_GetVersion();
     snprintf(st_shim.python_version, sizeof st_shim.python_version, "%.*s", (int)strcspn(version, " "), version);
-    int minor = strncmp(version, "3.", 2) == 0 ? (int)strtol(version + 2, NULL, 10) : 0;
-    if (!usable || strstr(version, "free-threading") || !st_frames_init(minor)) {
+    py.minor = strncmp(version, "3.", 2) == 0 ? (int)strtol(version + 2, NULL, 10) : 0;
+    if (!usable || strstr(version, "free-threading") || !st_frames_init(py.minor)) {
         char text[120];
         snprintf(text, sizeof text, "This build of CPython %s is unknown to stalltrace, so there are no Python frames.",
                  st_shim.python_version);
         st_note("frames", text);
     }
     const char *marks = getenv("STALLTRACE_MARKS");
-    awaiting_torch = usable && minor >= OLDEST_MINOR && !(marks && strcmp(marks, "0") == 0);
+    awaiting_torch = usable && py.minor >= OLDEST_MINOR && !(marks && strcmp(marks, "0") == 0);
     return true;
 }

@@ -11,7 +11,7 @@ void st_python_saw_path(const char *path);
 
 /* frames.c */
 bool st_frames_init(int minor);
-uintptr_t st_frames_current(void);
+uintptr_t st_frames_caller(int levels); /* the frame that many above this thread's innermost */
 void st_python_own_stack(struct st_python_stack *stack);
 
 #endif

@@ -1,12 +1,9 @@
-"""Times the steps of a fetch: read, decode, each transform, each `.map` function, collate, and each sample.
-
-Probes stand in only for the length of a timed fetch, and only as many fetches are timed as costs next to nothing.
-"""
+"""Finds the steps of a fetch: decoding, each transform, each `.map` function, and collate. step_marks.c times them."""
 
 from __future__ import annotations
 
 import functools
-import operator
+import itertools
 import sys
 
 TYPE_CHECKING = False
@@ -14,164 +11,164 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
     from typing import Any
 
-    from describe import fields_of, package_of
-    from native import Function, as_method, begin_timing, end_timing, find_step, item_probe, step_probe, write_item
-    from probes import around, as_bytes, disguise, when_imported
+    from decoders import calls_of, class_attribute, lines_naming, loaded_decoders
+    from describe import package_of
+    from native import add_rule, as_method, draw_unseen, fetching_for, find_step, on_draw
+    from watching import (
+        FUNCTION,
+        around,
+        as_bytes,
+        fields_of,
+        listen,
+        mark_code,
+        monitoring,
+        undecorated,
+        when_imported,
+    )
 
-DECODERS = (
-    ("PIL.ImageFile", "ImageFile", "load"),
-    ("datasets.features.image", "Image", "decode_example"),
-    ("datasets.features.audio", "Audio", "decode_example"),
-    ("datasets.features.video", "Video", "decode_example"),
-    ("PIL.Image", "", "open"),
-    ("cv2", "", "imread"),
-    ("cv2", "", "imdecode"),
-    ("torchvision.io", "", "decode_image"),
-    ("torchvision.io", "", "read_image"),
-    ("soundfile", "", "read"),
-)
 TRANSFORM_FIELDS = ("transform", "transforms", "target_transform", "augmentation", "augment", "aug", "tf", "tfms")
-ABSENT = object()
-HEAP_TYPE = 1 << 9
-ALWAYS_TIMED = 8  # the first fetches
-SWAP_NS, SAMPLE_NS = 4000, 700  # what a probe costs a fetch, and a sample
-TIMING_SHARE = 0.003
-
-timing: list[StepTimer] = []  # the timer of the fetch that is running
-
-
-def transforms_of(thing: object, depth: int = 0) -> Iterator[object]:
-    """The callable objects that a dataset keeps as its transforms, with containers such as Compose opened."""
-    fields = fields_of(thing)
-    named = [fields[name] for name in (*TRANSFORM_FIELDS, "dataset", "datasets") if name in fields]
-    named += [value for value in fields.values() if package_of(value) in ("torchvision", "albumentations", "timm")]
-    for value in named if depth < 6 else ():
-        for part in value[:64] if type(value) in (list, tuple) else (value,):
-            inner = list(transforms_of(part, depth + 1))
-            if inner:
-                yield from inner
-            elif (
-                callable(part) and type(part).__flags__ & HEAP_TYPE and not isinstance(part, (type, functools.partial))
-            ):
-                yield part
+DATASET_FIELDS = ("dataset", "datasets")
+TRANSFORM_PACKAGES = ("torchvision", "albumentations", "timm")
+DEEPEST_PART, MOST_PARTS = 6, 64
+SHOWN_INDICES = 16
+SUSPENDS = 0x20 | 0x80 | 0x200  # the flags of a generator's code, a coroutine's, and an asynchronous generator's
+METHOD = type(as_bytes.__get__(0))
 
 
-def show_indices(indices: Any) -> str:
+def parts_of(thing: object, depth: int = 0) -> Iterator[tuple[Any, bool]]:
+    """The datasets and transforms that a dataset is made of, each with whether it is a transform that has no parts."""
+    fields = fields_of(thing) if depth < DEEPEST_PART else {}
+    named = [(fields[name], name in TRANSFORM_FIELDS) for name in TRANSFORM_FIELDS + DATASET_FIELDS if name in fields]
+    named += [(value, True) for value in fields.values() if package_of(value) in TRANSFORM_PACKAGES]
+    for value, transforms in named:
+        for part in value[:MOST_PARTS] if type(value) in (list, tuple) else (value,):
+            inner = list(parts_of(part, depth + 1))
+            is_step = transforms and callable(part) and not isinstance(part, type)
+            yield part, is_step and not any(step for _, step in inner)
+            yield from inner
+
+
+def entry_of(thing: Any) -> tuple[Any, object]:
+    """The function that `thing` runs, and what tells these calls apart: its first argument, or its type."""
+    subject = None
+    if type(thing) is functools.partial:
+        subject = thing.args[0] if thing.args and callable(thing.args[0]) else None
+        thing = thing.func
+    thing = undecorated(thing)
+    if type(thing) is METHOD:
+        return undecorated(thing.__func__), type(thing.__self__)
+    if type(thing) is FUNCTION:
+        return thing, subject
+    forward = undecorated(class_attribute(type(thing), "forward")) if "_forward_hooks" in fields_of(thing) else None
+    return forward if type(forward) is FUNCTION else undecorated(class_attribute(type(thing), "__call__")), type(thing)
+
+
+def name_of(thing: Any) -> str:
+    while type(thing) is functools.partial:
+        thing = thing.func
+    return str(thing.__name__ if type(thing) in (FUNCTION, METHOD, type(len), type) else type(thing).__name__)
+
+
+def is_plain(function: Any) -> bool:
+    return type(function) is FUNCTION and not function.__code__.co_flags & SUSPENDS
+
+
+def add_step(loader: int, name: str, thing: Any) -> None:
+    function, subject = entry_of(thing)
+    if not is_plain(function):
+        return
+    code = function.__code__
+    told_apart = subject is not None and code.co_argcount > 0
+    in_cell = told_apart and code.co_varnames[0] in code.co_cellvars
+    cells_follow = in_cell and sys.version_info < (3, 11)
+    slot = code.co_nlocals + code.co_cellvars.index(code.co_varnames[0]) if cells_follow else 0
+    add_rule(find_step(loader, as_bytes(name)), id(code), id(subject) if told_apart else 0, 0, slot, in_cell)
+    mark_code(code, "step")
+
+
+def add_native_steps(loader: int, name: str, natives: list[Any], parts: list[Any]) -> None:
+    """A native function has no code of its own, so it is timed, or sampled, where it is called."""
+    step = find_step(loader, as_bytes(name))
+    for native in natives if monitoring else ():
+        add_rule(step, id(native), 0, 0, 0, False)
+    for code, called in calls_of(natives, parts):
+        if monitoring:
+            listen(code, monitoring.events.CALL)
+        for line in () if monitoring else lines_naming(code, called):
+            add_rule(step, id(code), 0, line, 0, False)
+
+
+def add_decoders(loader: int, parts: list[Any]) -> None:
+    decoders = list(loaded_decoders())
+    decoders += [fields_of(part).get("loader") for part in parts if package_of(part) == "torchvision"]
+    for decoder in filter(callable, decoders):
+        add_step(loader, "decode", decoder)
+    natives = [decoder for decoder in decoders if type(decoder) is type(len)]
+    if natives:
+        add_native_steps(loader, "decode", natives, parts)
+
+
+def watch_samples(fetcher: Any) -> bool:
+    """Returns whether the fetcher asks its dataset for one sample at a time, in a way that can be timed."""
+    kind = type(fetcher.dataset)
+    if type(fetcher).__name__ != "_MapDatasetFetcher" or not fetcher.auto_collation:
+        return False
+    if any(class_attribute(kind, name) for name in ("__getitems__", "__getattr__")):
+        return False
+    if "__getitems__" in fields_of(fetcher.dataset):
+        return False
+    getter = undecorated(class_attribute(kind, "__getitem__"))
+    if monitoring and is_plain(getter):
+        mark_code(getter.__code__, "sample")
+    return True
+
+
+def plan_steps(loader: int, fetcher: Any) -> tuple[int, int, bool]:
+    """Returns the steps `total` and `read`, and whether samples are timed one by one."""
+    total, read = find_step(loader, b"total"), find_step(loader, b"read")
+    if total >= 0:
+        parts = list(parts_of(fetcher.dataset))
+        add_step(loader, "collate", fetcher.collate_fn)
+        add_decoders(loader, [fetcher.dataset, fetcher.collate_fn, *(part for part, _ in parts)])
+        for part, is_step in parts:
+            if is_step:
+                add_step(loader, name_of(part), part)
+    return total, read, watch_samples(fetcher)
+
+
+def show_indices(indices: Any) -> bytes:
     """Whole numbers only: a key of another type may be the job's data."""
     listed = indices if type(indices) in (list, tuple) else [indices]
     shown = [
         str(index)
-        for index in listed[:16]
+        for index in listed[:SHOWN_INDICES]
         if type(index) is int or package_of(index) == "numpy" and not index.shape and index.dtype.kind in "iu"
     ]
-    return ",".join(shown) + (",…" if shown and len(listed) > 16 else "")
+    return as_bytes(",".join(shown) + (",…" if shown and len(listed) > SHOWN_INDICES else ""))
 
 
-class StepTimer:
-    def __init__(self, loader: int, fetcher: Any) -> None:
-        self.loader = loader
-        self.total, self.read = self.step("total"), self.step("read")
-        self.fetches = self.skip = 0
-        self.swaps: list[tuple[Any, str, Any, Any]] = []  # owner, name, original, probe
-        self.seen: set[int] = set()
-        dataset = fetcher.dataset
-        self.fetcher_probes = {"collate_fn": step_probe(fetcher.collate_fn, self.step("collate"))}
-        self.fetcher_fields = {"collate_fn": fetcher.collate_fn}
-        by_sample = type(fetcher).__name__ == "_MapDatasetFetcher" and fetcher.auto_collation
-        if (
-            by_sample
-            and not hasattr(type(dataset), "__getitems__")
-            and not hasattr(type(dataset), "__getattr__")
-            and "__getitems__" not in fields_of(dataset)
-        ):
-            probe = item_probe(functools.partial(operator.getitem, dataset), loader, self.slow_sample)
-            self.fetcher_probes["dataset"] = type("Timed", (), {"__getitem__": probe})()
-            self.fetcher_fields["dataset"] = dataset
-        self.find_steps(dataset)
-
-    def step(self, name: str) -> int:
-        return find_step(self.loader, as_bytes(name))
-
-    def plan(self, owner: Any, name: str, step: str) -> None:
-        if (id(owner) ^ hash(name)) in self.seen:
-            return
-        self.seen.add(id(owner) ^ hash(name))
-        function = getattr(owner, name)
-        probe = disguise(step_probe(function, self.step(step)), function)
-        self.swaps.append(
-            (owner, name, vars(owner).get(name, ABSENT), as_method(probe) if isinstance(owner, type) else probe)
-        )
-
-    def find_steps(self, dataset: object) -> None:
-        for module, kind, name in DECODERS:
-            owner = fields_of(sys.modules.get(module)).get(kind) if kind else sys.modules.get(module)
-            if owner is not None and name in vars(owner):
-                self.plan(owner, name, "decode")
-        inner = fields_of(dataset).get("dataset", dataset)
-        if package_of(inner) == "torchvision" and callable(fields_of(inner).get("loader")):
-            self.plan(inner, "loader", "decode")
-        for transform in transforms_of(dataset):
-            cls = type(transform)
-            call = next(vars(base)["__call__"] for base in cls.__mro__ if "__call__" in vars(base))
-            if type(call) is type(show_indices) and type(cls).__setattr__ is type.__setattr__:
-                self.plan(cls, "__call__", cls.__name__)
-
-    def add_stage(self, stage: Any) -> None:
-        """A `.map` or `.filter` stage of a `datasets` stream has begun to run."""
-        function: Function = stage.function
-        named = getattr(function, "func", function)
-        if type(function).__name__ == "Probe" or sys.modules["inspect"].iscoroutinefunction(function):
-            return
-        kind = "filter " if type(stage).__name__ == "FilteredExamplesIterable" else "map "
-        if kind == "filter " and isinstance(function, functools.partial) and function.args:
-            named = function.args[0]  # the user's function is given to one that adds a mask
-        planned = len(self.swaps)
-        self.plan(stage, "function", kind + getattr(named, "__name__", type(named).__name__))
-        for owner, name, _, probe in self.swaps[planned:]:
-            setattr(owner, name, probe)
-
-    def slow_sample(self, token: tuple[tuple[Any], int], *_: object) -> None:
-        write_item(self.loader, token[1], 1, show_indices(token[0][0]))
-
-    def begin(self, fetcher: Any) -> bool:
-        if self.skip or timing:
-            self.skip = max(self.skip - 1, 0)
-            return False
-        timing.append(self)
-        if self.fetches == 1:  # the first fetch may have imported a decoder
-            self.find_steps(fetcher.dataset)
-        vars(fetcher).update(self.fetcher_probes)
-        for owner, name, _, probe in self.swaps:
-            setattr(owner, name, probe)
-        begin_timing()
-        return True
-
-    def end(self, fetcher: Any, indices: Any, samples: int) -> None:
-        duration, slow = end_timing(self.loader, self.total, self.read, samples)
-        timing.clear()
-        vars(fetcher).update(self.fetcher_fields)
-        for owner, name, original, probe in self.swaps:
-            if vars(owner).get(name) is not probe:  # the job has replaced it meanwhile
-                continue
-            if original is ABSENT:
-                delattr(owner, name)
-            else:
-                setattr(owner, name, original)
-        if slow and samples:
-            write_item(self.loader, slow, samples, show_indices(indices))
-        self.fetches += 1
-        if self.fetches >= ALWAYS_TIMED:
-            cost = (len(self.swaps) + 2) * SWAP_NS + samples * SAMPLE_NS
-            self.skip = min(int(cost / (TIMING_SHARE * duration + 1)), 200)
+def draw(indices: list[Any]) -> Iterator[Any]:
+    after_last = filter(None, itertools.starmap(on_draw, [()]))
+    return itertools.chain(map(on_draw, list.__iter__(indices)), after_last)
 
 
-def before_stage(stage: Any, *_: object, **__: object) -> None:
-    if timing:
-        timing[0].add_stage(stage)
+# Before 3.12, what a fetcher that goes sample by sample is given in place of its list. No dataset ever sees it.
+Indices = type("list", (list,), {"__iter__": as_method(draw_unseen), "__slots__": (), "__module__": "stalltrace"})
+
+
+def before_stage(stage: Any, _: object) -> None:
+    """A `.map` or `.filter` stage of a `datasets` stream has begun to run."""
+    loader = fetching_for()
+    if loader is None:
+        return
+    fields = fields_of(stage)
+    filters = type(stage).__name__ == "FilteredExamplesIterable"
+    named = fields.get("mask_function", fields["function"])
+    add_step(loader, ("filter " if filters else "map ") + name_of(named), fields["function"])
 
 
 @when_imported("datasets.iterable_dataset")
-def patch_streams(module: Any) -> None:
+def mark_streams(module: Any) -> None:
     mapped = getattr(module, "MappedExamplesIterable", object)
     for name in {"_iter", "_iter_arrow"} & set(vars(mapped)):
         around(mapped, name, before_stage, None)

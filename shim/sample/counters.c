@@ -17,7 +17,7 @@
 
 static struct {
     uint64_t next_walk, private_kb, anonymous_kb;
-    uint64_t step_calls[ST_MAX_STEPS], step_ns[ST_MAX_STEPS];
+    uint64_t step_calls[ST_MAX_STEPS], step_ns[ST_MAX_STEPS], step_sightings[ST_MAX_STEPS];
     bool gpu_noted, cgroup_known;
     char cgroup[ST_MAX_TEXT]; /* the folder of the nearest ancestor with a CPU quota, or "" */
     uint32_t quota;
@@ -78,10 +78,12 @@ void st_report_steps(void)
         struct st_step event = {.loader = total->loader,
                                 .name = total->name,
                                 .calls = total->calls - known.step_calls[i],
-                                .total_ns = total->ns - known.step_ns[i]};
+                                .total_ns = total->ns - known.step_ns[i],
+                                .sightings = (uint32_t)(total->sightings - known.step_sightings[i])};
         known.step_calls[i] += event.calls;
         known.step_ns[i] += event.total_ns;
-        if (event.total_ns)
+        known.step_sightings[i] += event.sightings;
+        if (event.total_ns || (event.calls && strcmp(event.name, "total") == 0))
             st_fire(ST_EVENT_step, &event);
     }
 }

@@ -14,6 +14,7 @@ struct st_watch {
     uint64_t cpu_ns, runqueue_ns, looked_at, active_at, searched_at;
     uint64_t reported_at, reported_cpu_ns, counted_cpu_ns, calls_seen, blocked_since;
     uint64_t span_began;
+    int step;              /* that the latest stack was in, or -1 */
     struct st_sample held; /* a run of like samples, not yet written */
     struct st_interrupter *interrupter;
 };
@@ -39,6 +40,10 @@ uint64_t st_intern_frame(uint64_t parent, uint64_t code, uint32_t line);
 uint64_t st_intern_python(uint64_t parent, const struct st_python_stack *stack, bool *courier);
 uint64_t st_python_stack_of(const struct st_thread *thread, struct st_watch *watch, uint64_t parent);
 void st_stacks_forget(void);
+
+/* steps.c: the steps of a fetch, where the interpreter cannot time them. */
+int st_step_in(const struct st_python_stack *stack, uint32_t loader);
+void st_count_step(const struct st_thread *thread, const struct st_watch *watch, const struct st_sample *sample);
 
 /* native.c */
 uint64_t st_intern_native(const struct st_snapshot *snapshot);

@@ -93,6 +93,7 @@ uint64_t st_python_stack_of(const struct st_thread *thread, struct st_watch *wat
 {
     const struct st_python_reader *reader = shim->python;
     struct st_python_stack stack;
+    watch->step = -1;
     if (!reader)
         return parent;
     bool read = false;
@@ -107,5 +108,7 @@ uint64_t st_python_stack_of(const struct st_thread *thread, struct st_watch *wat
         if (!watch->python_state || !reader->walk(watch->python_state, thread->handle, thread->python_base, &stack))
             return parent;
     }
+    if (thread->counted_fetch.running)
+        watch->step = st_step_in(&stack, thread->counted_fetch.loader);
     return st_intern_python(parent, &stack, &watch->courier);
 }

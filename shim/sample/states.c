@@ -143,6 +143,7 @@ static void sample_thread(struct st_thread *thread, struct st_watch *watch, uint
     sample.weight_ms = st_ms(now - watch->looked_at);
     watch->looked_at = now;
     watch_for_stall(thread, watch, now);
+    st_count_step(thread, watch, &sample);
 
     /* Like samples are one event, as long as they are of one span. */
     if (span_began != watch->span_began || !alike(&sample, &watch->held))

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#define MAX_TEXTS 5
+#define MAX_TEXTS 8
 
 struct layout {
     size_t size;
@@ -21,8 +21,13 @@ static void add_text(struct layout *layout, size_t offset)
     *slot = offset;
 }
 
-#define LEARN_FIELD(type, name)                                      \
-    if (__builtin_types_compatible_p(ST_CTYPE_##type, const char *)) \
+#define IS_TEXT(type) __builtin_types_compatible_p(ST_CTYPE_##type, const char *)
+#define COUNT_TEXT(type, name) +IS_TEXT(type)
+#define CHECK_TEXTS(class) _Static_assert(0 ST_FIELDS_##class(COUNT_TEXT) <= MAX_TEXTS, #class " needs more MAX_TEXTS");
+ST_CLASSES(CHECK_TEXTS)
+
+#define LEARN_FIELD(type, name) \
+    if (IS_TEXT(type))          \
         add_text(layout, offsetof(event, name));
 #define LEARN_EVENT(name, class)                          \
     static void learn_##name(struct layout *layout)       \

@@ -129,12 +129,14 @@ void st_span_become_worker(void)
     if (!st_self)
         return;
     local.worker = true;
-    st_shim.is_worker = true;
     st_self->marked = true;
-    if (st_self == &st_shim.threads[0])
-        st_self->span = (struct st_span){.phase = ST_PHASE_SETUP, .exact = true, .index = -1, .began = st_shim.started};
-    else
-        st_self->span.phase = ST_PHASE_IDLE;
+    struct st_span setup = {.phase = ST_PHASE_SETUP, .exact = true, .index = -1, .began = st_shim.started};
+    if (st_self == &st_shim.threads[0]) {
+        st_shim.is_worker = true;
+        st_self->span = setup;
+    } else {
+        begin(setup);
+    }
 }
 
 static enum st_aside switch_aside(enum st_aside aside)

@@ -47,22 +47,41 @@ void st_step_add(int step, uint64_t calls, uint64_t ns)
     st_shim.steps[step].ns += ns;
 }
 
+void st_rule_add(struct st_step_rule rule)
+{
+    if (rule.step < 0)
+        return;
+    uint32_t loader = st_shim.steps[rule.step].loader;
+    for (const struct st_step_rule *known = NULL; (known = st_rule_next(&st_shim, known, loader, rule.code));)
+        if (known->subject == rule.subject && known->line == rule.line)
+            return;
+    if (st_shim.rule_count < ST_MAX_RULES) {
+        st_shim.rules[st_shim.rule_count] = rule;
+        st_shim.rule_count++;
+    }
+}
+
+void st_steps_forget(void)
+{
+    st_shim.rule_count = st_shim.step_count = 0;
+}
+
 uint64_t st_read_ns(void)
 {
     return st_self ? st_self->call_ns[ST_STORAGE] + st_self->call_ns[ST_NETWORK] : 0;
 }
 
-struct st_step_timer st_step_begin(void)
+struct st_step_timer st_step_begin(int step)
 {
-    struct st_step_timer timer = {st_now() - st_read_ns(), children_ns};
+    struct st_step_timer timer = {step, st_now() - st_read_ns(), children_ns};
     children_ns = 0;
     return timer;
 }
 
-void st_step_end(int step, struct st_step_timer timer)
+void st_step_end(struct st_step_timer timer)
 {
     uint64_t elapsed = st_now() - st_read_ns() - timer.began;
-    st_step_add(step, 1, elapsed > children_ns ? elapsed - children_ns : 0);
+    st_step_add(timer.step, 1, elapsed > children_ns ? elapsed - children_ns : 0);
     children_ns = timer.outer_children + elapsed;
 }
 

@@ -5,16 +5,19 @@
 #include "host.h"
 
 struct st_step_timer {
+    int step;
     uint64_t began, outer_children;
 };
 
-/* Returns the step's number, or -1 if the table is full. Callers are serialized by the GIL. */
+/* Returns the step's number, or -1 if the table is full. Callers take turns. */
 int st_step_find(uint32_t loader, const char *name);
 void st_step_add(int step, uint64_t calls, uint64_t ns);
+void st_rule_add(struct st_step_rule rule);
+void st_steps_forget(void);
 
 /* A step's time leaves out the steps inside it, and reads, which are a step of their own. */
-struct st_step_timer st_step_begin(void);
-void st_step_end(int step, struct st_step_timer timer);
+struct st_step_timer st_step_begin(int step);
+void st_step_end(struct st_step_timer timer);
 uint64_t st_read_ns(void);
 
 void st_item_begin(void);

@@ -42,6 +42,7 @@ static void on_thread_exit(void *slot)
         pthread_setspecific(exit_key, self);
         return;
     }
+    st_span_finish();
     if (--st_shim.host_threads == 0 && st_shim.tracer_threads)
         end_process_if_last();
     self->final_cpu_ns = st_clock(CLOCK_THREAD_CPUTIME_ID);

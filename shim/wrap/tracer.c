@@ -118,14 +118,27 @@ void st_tracer_start(void)
     errno = saved;
 }
 
-/* A handler runs with its signal blocked, so an empty mask means that this is none. */
-void st_tracer_start_if_safe(void)
+/* A handler runs with its signal blocked, unless it was installed with SA_NODEFER. That flag outlasts SA_RESETHAND. */
+static bool may_be_in_handler(void)
 {
     sigset_t blocked;
     sigemptyset(&blocked);
-    if (life == ABSENT && pthread_sigmask(SIG_SETMASK, NULL, &blocked) == 0 && sigisemptyset(&blocked) &&
-        getpid() == st_shim.pid)
+    if (pthread_sigmask(SIG_SETMASK, NULL, &blocked) != 0 || !sigisemptyset(&blocked))
+        return true;
+    for (int number = 1; number < NSIG; number++) {
+        struct sigaction action;
+        if (sigaction(number, NULL, &action) == 0 && (action.sa_flags & SA_NODEFER) && action.sa_handler != SIG_IGN)
+            return true;
+    }
+    return false;
+}
+
+void st_tracer_start_if_safe(void)
+{
+    int saved = errno;
+    if (life == ABSENT && getpid() == st_shim.pid && !may_be_in_handler())
         st_tracer_start();
+    errno = saved;
 }
 
 void st_tracer_wake(void)
@@ -222,7 +235,7 @@ void st_tracer_after_fork(bool child, bool consistent)
     st_shim.forking = st_shim.ticking = st_shim.parked = st_shim.census = st_shim.tracer_threads = 0;
     st_shim.requested = st_shim.served = st_shim.attached = stuck_at = 0;
     for (uint32_t i = 0; i < st_shim.step_count; i++)
-        st_shim.steps[i].calls = st_shim.steps[i].ns = 0;
+        st_shim.steps[i].calls = st_shim.steps[i].ns = st_shim.steps[i].sightings = 0;
     life = ABSENT;
     if (consistent && st_queue_open() && st_threads_init() && was_running)
         st_tracer_start();

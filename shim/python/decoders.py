@@ -1,0 +1,94 @@
+"""The decoders of images and sound, and the code that calls those which are native."""
+
+from __future__ import annotations
+
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from types import CodeType
+    from typing import Any
+
+    from watching import FUNCTION, undecorated
+
+DECODERS = (
+    ("PIL.ImageFile", "ImageFile", "load"),
+    ("datasets.features.image", "Image", "decode_example"),
+    ("datasets.features.audio", "Audio", "decode_example"),
+    ("datasets.features.video", "Video", "decode_example"),
+    ("PIL.Image", "", "open"),
+    ("cv2", "", "imread"),
+    ("cv2", "", "imdecode"),
+    ("torchvision.io", "", "decode_image"),
+    ("torchvision.io", "", "read_image"),
+    ("soundfile", "", "read"),
+)
+FETCH_METHODS = ("__getitem__", "__getitems__", "__iter__", "__call__", "forward")
+MOST_SEARCHED = 200  # functions
+
+
+def own_attribute(thing: object, name: str) -> Any:
+    try:
+        return object.__getattribute__(thing, "__dict__").get(name)
+    except AttributeError:
+        return None
+
+
+def class_attribute(kind: type, name: str) -> Any:
+    return next((vars(base)[name] for base in kind.__mro__ if name in vars(base)), None)
+
+
+def loaded_decoders() -> Iterator[Any]:
+    for module, kind, name in DECODERS:
+        owner = sys.modules.get(module)
+        decoder = own_attribute(own_attribute(owner, kind) if kind else owner, name)
+        if decoder is not None:
+            yield decoder
+
+
+def codes_in(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if type(constant) is type(code):
+            yield from codes_in(constant)
+
+
+def meanings(code: CodeType, function: Any, instance: object) -> Iterator[tuple[str, Any]]:
+    """What each name in the code may stand for: a global, an attribute of `self`, or one of a module that it names."""
+    modules = [value for value in map(function.__globals__.get, code.co_names) if type(value) is type(sys)]
+    for name in code.co_names:
+        yield name, function.__globals__.get(name)
+        yield name, class_attribute(type(instance), name)
+        for owner in (instance, *modules):
+            yield name, own_attribute(owner, name)
+
+
+def calls_of(natives: list[Any], parts: list[Any]) -> Iterator[tuple[CodeType, str]]:
+    """The code that the parts of a dataset lead to and that names one of these functions, with the name."""
+    wanted = set(map(id, natives))
+    ahead = [(class_attribute(type(part), name), part) for part in parts for name in FETCH_METHODS]
+    ahead += [(part, None) for part in parts]
+    searched: set[int] = set()
+    for member, instance in ahead:
+        function = undecorated(member.__func__ if type(member) in (staticmethod, classmethod) else member)
+        if type(function) is not FUNCTION or id(function) in searched or len(searched) >= MOST_SEARCHED:
+            continue
+        searched.add(id(function))
+        for code in codes_in(function.__code__):
+            for name, value in meanings(code, function, instance):
+                if id(value) in wanted:
+                    yield code, name
+                elif type(value) in (FUNCTION, staticmethod, classmethod):
+                    ahead.append((value, instance))
+
+
+def lines_naming(code: CodeType, name: str) -> Iterator[int]:
+    import dis
+
+    starts = dict(dis.findlinestarts(code))
+    line = code.co_firstlineno
+    for instruction in dis.get_instructions(code):
+        line = starts.get(instruction.offset) or line
+        if instruction.opcode in dis.hasname and instruction.argval == name:
+            yield line

@@ -1,0 +1,206 @@
+"""Puts marks on functions, once their module has been imported.
+
+From CPython 3.12 on, sys.monitoring reports the calls and nothing is replaced. Before, a library's function is wrapped.
+"""
+
+from __future__ import annotations
+
+import _signal
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from types import CodeType, FrameType, TracebackType
+    from typing import Any, Callable
+
+    from native import (
+        Function,
+        add_mark,
+        check_frames,
+        emit_note,
+        on_call,
+        on_native_end,
+        on_return,
+        on_start,
+        on_unwind,
+        wrap,
+    )
+
+OWN_FILE = "<stalltrace>"
+FUNCTION = type(lambda: None)
+UNASSIGNED_TOOL_IDS = (4, 3)
+MOST_DECORATORS = 8
+
+monitoring: Any = getattr(sys, "monitoring", None)
+adapters: dict[str, tuple[Callable[[Any], None], bool]] = {}  # by module: what marks it, and whether that is vital
+half_imported: set[str] = set()
+
+
+def as_bytes(text: str) -> bytes:
+    return text.encode("utf-8", "replace").replace(b"\0", b"?")
+
+
+def emit(emitter: Callable[[dict[str, Any]], None], **fields: Any) -> None:
+    emitter({name: as_bytes(value) if isinstance(value, str) else int(value) for name, value in fields.items()})
+
+
+def fields_of(thing: object) -> dict[str, Any]:
+    """A copy of an object's own attributes, made without running any code of its class."""
+    try:
+        return dict(object.__getattribute__(thing, "__dict__"))
+    except AttributeError:
+        return {}
+
+
+def undecorated(function: Any, name: str = "") -> Any:
+    """What a decorator was applied to. Its own code is shared with everything else that it decorates."""
+    for _ in range(MOST_DECORATORS):
+        inner = fields_of(function).get("__wrapped__")
+        if inner is None and name and type(function) is FUNCTION and function.__code__.co_name != name:
+            held = (cell.cell_contents for cell in function.__closure__ or ())
+            inner = next((each for each in held if type(each) is FUNCTION), None)
+        if inner is None:
+            break
+        function = inner
+    return function
+
+
+def signal_handler_in(traceback: TracebackType | None) -> CodeType | None:
+    """The code of a signal handler that this traceback passes through. A handler is given the frame it interrupts."""
+    handlers = [undecorated(_signal.getsignal(number)) for number in range(1, _signal.NSIG)]
+    codes = [getattr(getattr(handler, "__func__", handler), "__code__", None) for handler in handlers]
+    while traceback is not None:
+        frame = traceback.tb_frame
+        if frame.f_code.co_filename != OWN_FILE:
+            held = [each for value in frame.f_locals.values() for each in (value if type(value) is tuple else (value,))]
+            if frame.f_code in codes or any(each is frame.f_back for each in held):
+                return frame.f_code
+        traceback = traceback.tb_next
+    return None
+
+
+def listen(code: CodeType, events: int) -> None:
+    if events:
+        monitoring.set_local_events(tool, code, monitoring.get_local_events(tool, code) | events)
+
+
+def mark_code(
+    code: CodeType, mark: str, before: Function | None = None, after: Function | None = None, vital: bool = False
+) -> bool:
+    """Returns whether the mark is new."""
+    begins, ends = add_mark(code, code.co_varnames[: code.co_argcount], mark, before, after, vital)
+    if monitoring:
+        listen(code, begins * monitoring.events.PY_START | ends * monitoring.events.PY_RETURN)
+    return bool(begins or ends)
+
+
+def watch(
+    owner: Any, name: str, mark: str, before: Function | None = None, after: Function | None = None, vital: bool = False
+) -> None:
+    """Marks a function that a library's class or module defines."""
+    member = vars(owner)[name]
+    is_static = type(member) is staticmethod
+    function = member.__func__ if is_static else member
+    code = undecorated(function, name).__code__
+    if mark_code(code, mark, before, after, vital) and not monitoring:
+        wrapper = wrap(function, code)
+        setattr(owner, name, staticmethod(wrapper) if is_static else wrapper)
+
+
+def around(owner: Any, name: str, before: Function | None, after: Function | None, vital: bool = False) -> None:
+    """Calls before(first argument, second argument), and after(its result, result, error) unless that is None."""
+    watch(owner, name, "around" if before and after else "before" if before else "after", before, after, vital)
+
+
+def callers() -> Iterator[FrameType]:
+    """The frames that led to the marked function, innermost first."""
+    frame: FrameType | None = sys._getframe(1)
+    while frame is not None and frame.f_code.co_filename == OWN_FILE:
+        frame = frame.f_back
+    if frame is not None and monitoring:  # under a wrapper, the marked function has no frame yet
+        frame = frame.f_back
+    while frame is not None:
+        yield frame
+        frame = frame.f_back
+
+
+def adapt(name: str, module: Any) -> None:
+    adapter, vital = adapters[name]
+    try:
+        adapter(module)
+    except Exception as error:
+        if vital or signal_handler_in(error.__traceback__):
+            raise
+        cause = type(error).__name__
+        emit(emit_note, topic="marks", text=f"The marks for {name} do not fit its version ({cause}) and are off.")
+
+
+def is_half_imported(module: object) -> bool:
+    return bool(getattr(fields_of(module).get("__spec__"), "_initializing", False))
+
+
+def when_imported(name: str, vital: bool = False) -> Callable[[Callable[[Any], None]], None]:
+    def register(adapter: Callable[[Any], None]) -> None:
+        adapters[name] = adapter, vital
+        module = sys.modules.get(name)
+        if is_half_imported(module):
+            half_imported.add(name)
+        elif module is not None:
+            adapt(name, module)
+
+    return register
+
+
+def adapt_finished_imports() -> None:
+    """No wrapper sees the end of an import that had begun before it."""
+    for name in list(half_imported):
+        if not is_half_imported(sys.modules.get(name)):
+            half_imported.discard(name)
+            if name in sys.modules:
+                adapt(name, sys.modules[name])
+
+
+def after_import(_: None, module: object, __: object) -> None:
+    name = object.__getattribute__(module, "__dict__").get("__name__") if type(module) is type(sys) else None
+    if type(name) is str and name in adapters:
+        half_imported.discard(name)
+        adapt(name, module)
+    if half_imported:
+        adapt_finished_imports()
+
+
+def check_reader() -> None:
+    depth = 0
+    frame: FrameType | None = sys._getframe()
+    while frame is not None:
+        depth, frame = depth + 1, frame.f_back
+    check_frames("check_reader", sys._getframe().f_lineno, depth)
+
+
+class NoFreeMonitoringToolId(Exception):
+    pass
+
+
+def take_tool_id() -> int:
+    free = next((number for number in UNASSIGNED_TOOL_IDS if monitoring.get_tool(number) is None), None)
+    if free is None:
+        raise NoFreeMonitoringToolId
+    events = monitoring.events
+    monitoring.use_tool_id(free, "stalltrace")
+    for event, callback in (
+        (events.PY_START, on_start),
+        (events.PY_RETURN, on_return),
+        (events.PY_UNWIND, on_unwind),
+        (events.CALL, on_call),
+        (events.C_RETURN, on_native_end),
+        (events.C_RAISE, on_native_end),
+    ):
+        monitoring.register_callback(free, event, callback)
+    monitoring.set_events(free, events.PY_UNWIND)
+    return free
+
+
+check_reader()
+tool = take_tool_id() if monitoring else 0
+around(sys.modules["_frozen_importlib"], "_load_unlocked", None, after_import, vital=True)
