@@ -21,7 +21,9 @@ def children_heard(job):
     return {event.pid for event in Events(job.dir)("file", target="/in-the-child")}
 
 
-@pytest.mark.parametrize("case", ["errno", "eintr", "no_eintr", "blocked_signal", "cancellation", "handlers"])
+@pytest.mark.parametrize(
+    "case", ["errno", "eintr", "no_eintr", "blocked_signal", "cancellation", "handlers", "nodefer"]
+)
 def test_calls(trace, case):
     assert Events(passes(trace, "calls.c", case).dir)("exit", how="exit")
 

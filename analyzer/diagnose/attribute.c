@@ -120,13 +120,13 @@ struct colleagues {
     uint32_t ahead;     /* idle, with a later batch finished */
 };
 
-static struct colleagues look_around(const struct pass *pass, const struct process *process, const struct work *fetch,
+static struct colleagues look_around(const struct pass *pass, const struct thread *life, const struct work *fetch,
                                      uint64_t time)
 {
     struct colleagues found = {0, 0};
     EACH(struct worker, worker, pass->loader->workers) {
-        const struct process *other = worker_life_at(worker, time);
-        guint next = other && other != process ? first_work_ending_after(other, time) : 0;
+        const struct thread *other = worker_life_at(worker, time);
+        guint next = other && other != life ? first_work_ending_after(other, time) : 0;
         if (!next)
             continue;
         const struct work *last = &g_array_index(other->works, struct work, next - 1);
@@ -141,7 +141,7 @@ static struct colleagues look_around(const struct pass *pass, const struct proce
 }
 
 /* Rule 4, then rule 5. */
-static void charge_fetch(struct pass *pass, const struct process *process, const struct work *fetch, uint64_t end,
+static void charge_fetch(struct pass *pass, const struct thread *life, const struct work *fetch, uint64_t end,
                          double seconds)
 {
     const struct load *load = &pass->result->load;
@@ -151,7 +151,7 @@ static void charge_fetch(struct pass *pass, const struct process *process, const
         charge_work(pass, CAUSE_teardown, seconds, fetch, PART_COUNT);
         return;
     }
-    if (is_first_fetch(process, fetch) && fetch->outcome == ST_BATCH) {
+    if (is_first_fetch(life, fetch) && fetch->outcome == ST_BATCH) {
         double waited = MAX(waited_until(pass, fetch->end) - waited_until(pass, fetch->begin), seconds);
         double excess = seconds * CLAMP((length - load->median_fetch_s) / waited, 0, 1);
         charge_work(pass, CAUSE_first_batch, excess, fetch, PART_COUNT);
@@ -160,7 +160,7 @@ static void charge_fetch(struct pass *pass, const struct process *process, const
     }
     bool outlier = length > OUTLIER * load->median_fetch_s + NOTICEABLE_S;
     struct colleagues others = options->iterable || pass->loader->inferred || outlier
-                                   ? look_around(pass, process, fetch, end - 1)
+                                   ? look_around(pass, life, fetch, end - 1)
                                    : (struct colleagues){0, 0};
     bool for_lock = fetch->parts[ST_LOCK] == UINT16_MAX;
     bool keeps_up = load->mean_fetch_s < KEEPS_UP * load->step_s * options->num_workers;
@@ -178,20 +178,20 @@ static void charge_fetch(struct pass *pass, const struct process *process, const
 }
 
 /* Rule 3, up to the end of the awaited fetch. Between two spans, the task is on its way to the worker. */
-static void follow(struct pass *pass, const struct process *process, uint64_t begin, uint64_t end)
+static void follow(struct pass *pass, const struct thread *life, uint64_t begin, uint64_t end)
 {
     static const enum cause causes[ST_PHASE_COUNT] = {
         [ST_PHASE_SETUP] = CAUSE_worker_startup, [ST_PHASE_OPEN] = CAUSE_first_batch, [ST_PHASE_EXIT] = CAUSE_teardown};
-    enum cause between = process->lost || process->counters.dropped ? CAUSE_unknown : CAUSE_handoff;
-    for (guint i = first_work_ending_after(process, begin); i < process->works->len && begin < end; i++) {
-        const struct work *work = &g_array_index(process->works, struct work, i);
+    enum cause between = life_lost_events(life) ? CAUSE_unknown : CAUSE_handoff;
+    for (guint i = first_work_ending_after(life, begin); i < life->works->len && begin < end; i++) {
+        const struct work *work = &g_array_index(life->works, struct work, i);
         uint64_t from = CLAMP(work->begin, begin, end);
         uint64_t to = CLAMP(work->end, from, end);
         bool starting = work->phase == ST_PHASE_SETUP || work->phase == ST_PHASE_OPEN;
         pass->seconds[starting ? CAUSE_worker_startup : between] += loader_exposure(pass->loader, begin, from);
         double seconds = loader_exposure(pass->loader, from, to);
         if (seconds > 0 && work->phase == ST_PHASE_FETCH)
-            charge_fetch(pass, process, work, to, seconds);
+            charge_fetch(pass, life, work, to, seconds);
         else
             charge_work(pass, causes[work->phase], seconds, work, PART_COUNT);
         begin = to;
@@ -201,50 +201,50 @@ static void follow(struct pass *pass, const struct process *process, uint64_t be
 
 /* The threads that hand a batch over need the GIL, which their worker's next fetch holds while it runs, and also
  * through a page fault or a library's own read. Charges such fetches up to `most` seconds, and returns how many. */
-static double queue_behind(struct pass *pass, const struct process *process, uint64_t begin, uint64_t end, double most)
+static double queue_behind(struct pass *pass, const struct thread *life, uint64_t begin, uint64_t end, double most)
 {
     double charged = 0;
-    for (guint i = first_work_ending_after(process, begin); i < process->works->len && charged < most; i++) {
-        const struct work *work = &g_array_index(process->works, struct work, i);
+    for (guint i = first_work_ending_after(life, begin); i < life->works->len && charged < most; i++) {
+        const struct work *work = &g_array_index(life->works, struct work, i);
         double parts[PART_COUNT];
         if (work->begin >= end)
             break;
         work_parts(work, parts);
         double holding = parts[ST_STORAGE] + parts[ST_CPU] + parts[ST_RUNQUEUE] + parts[PART_GC] +
                          parts[PART_SNAPSHOT] + parts[PART_OTHER_THREAD];
-        if (work->phase != ST_PHASE_FETCH || holding <= 0 || is_first_fetch(process, work))
+        if (work->phase != ST_PHASE_FETCH || holding <= 0 || is_first_fetch(life, work))
             continue;
         double overlap = loader_exposure(pass->loader, MAX(begin, work->begin), MIN(end, work->end));
         double seconds = MIN(overlap * holding / seconds_between(work->begin, work->end), most - charged);
         if (seconds > 0)
-            charge_fetch(pass, process, work, MIN(end, work->end), seconds);
+            charge_fetch(pass, life, work, MIN(end, work->end), seconds);
         charged += seconds;
     }
     return charged;
 }
 
 /* Rule 3, after the fetch. All workers share one pipe, so the batch also waits for the hand-overs ahead of it. */
-static void hand_over(struct pass *pass, const struct process *process, uint64_t begin, uint64_t end)
+static void hand_over(struct pass *pass, const struct thread *life, uint64_t begin, uint64_t end)
 {
     double seconds = loader_exposure(pass->loader, begin, end);
     double own =
         CLAMP(2 * (pass->wait->cpu_s - pass->wait->sampler_s), 0, seconds); /* the worker's side costs as much */
     double left = seconds - own;
-    left -= queue_behind(pass, process, begin, end, left);
+    left -= queue_behind(pass, life, begin, end, left);
     for (guint i = 0; i < pass->loader->workers->len && left > NOTICEABLE_S / 10; i++) {
-        const struct process *other = worker_life_at(&g_array_index(pass->loader->workers, struct worker, i), end);
-        if (other && other != process)
+        const struct thread *other = worker_life_at(&g_array_index(pass->loader->workers, struct worker, i), end);
+        if (other && other != life)
             left -= queue_behind(pass, other, begin, end, left);
     }
     pass->seconds[CAUSE_handoff] += own + MAX(left, 0);
 }
 
 /* A stream's loop also waits to hear that a worker has no more, and a wait that failed has no fetch of its own. */
-static const struct work *last_answer(const struct pass *pass, uint64_t after, uint64_t end, struct process **process)
+static const struct work *last_answer(const struct pass *pass, uint64_t after, uint64_t end, struct thread **maker)
 {
     const struct work *latest = NULL;
     EACH(struct worker, worker, pass->loader->workers) {
-        struct process *life = worker_life_at(worker, end);
+        struct thread *life = worker_life_at(worker, end);
         for (guint i = life ? first_work_ending_after(life, after) : 0; life && i < life->works->len; i++) {
             const struct work *work = &g_array_index(life->works, struct work, i);
             if (work->end > end)
@@ -252,7 +252,7 @@ static const struct work *last_answer(const struct pass *pass, uint64_t after, u
             bool earlier = pass->wait->outcome != ST_BATCH || work->index < pass->wait->index;
             if (work->outcome == ST_EXHAUSTED && earlier && (!latest || work->end > latest->end)) {
                 latest = work;
-                *process = life;
+                *maker = life;
             }
         }
     }
@@ -261,22 +261,22 @@ static const struct work *last_answer(const struct pass *pass, uint64_t after, u
 
 static void charge_next(struct pass *pass, uint64_t begin, uint64_t end)
 {
-    struct process *process = NULL;
-    const struct work *fetch = wait_fetch(pass->model, pass->wait, &process);
+    struct thread *life = NULL;
+    const struct work *fetch = wait_fetch(pass->model, pass->wait, &life);
     uint64_t ready = fetch ? MAX(fetch->end, begin) : begin;
     bool ends_epoch = pass->wait->outcome == ST_DONE || pass->wait->outcome == ST_EXHAUSTED;
     if (ends_epoch)
         fetch = NULL;
     if ((fetch || ends_epoch) && pass->loader->options.iterable && seconds_between(ready, end) > NOTICEABLE_S) {
-        const struct work *answer = last_answer(pass, ready, end, &process);
+        const struct work *answer = last_answer(pass, ready, end, &life);
         fetch = answer ? answer : fetch;
     }
     if (fetch) {
         ready = CLAMP(fetch->end, begin, end);
-        follow(pass, process, begin, ready);
-        hand_over(pass, process, ready, end);
-    } else if (process && !ends_epoch && pass->wait->outcome != ST_BATCH) {
-        follow(pass, process, begin, end);
+        follow(pass, life, begin, ready);
+        hand_over(pass, life, ready, end);
+    } else if (life && !ends_epoch && pass->wait->outcome != ST_BATCH) {
+        follow(pass, life, begin, end);
     } else {
         pass->seconds[ends_epoch ? CAUSE_teardown : CAUSE_unknown] += loader_exposure(pass->loader, begin, end);
     }
@@ -288,7 +288,7 @@ static void charge_with_workers(struct pass *pass, enum cause cause, uint64_t be
     double left = loader_exposure(pass->loader, begin, end);
     double share = left > 0 ? left / seconds_between(begin, end) / pass->loader->workers->len : 0;
     EACH(struct worker, worker, pass->loader->workers) {
-        const struct process *life = worker_life_at(worker, end);
+        const struct thread *life = worker_life_at(worker, end);
         for (guint i = life ? first_work_ending_after(life, begin) : 0; life && i < life->works->len; i++) {
             const struct work *work = &g_array_index(life->works, struct work, i);
             if (work->begin >= end)
@@ -304,7 +304,7 @@ static void charge_with_workers(struct pass *pass, enum cause cause, uint64_t be
 /* Persistent workers are not started again: iter() waits for them to finish what an abandoned epoch asked for. */
 static enum cause cause_of_iter(const struct pass *pass)
 {
-    const struct process *life =
+    const struct thread *life =
         worker_life_at(&g_array_index(pass->loader->workers, struct worker, 0), pass->wait->end);
     if (!pass->loader->options.persistent_workers || !life || life->life.begin >= pass->wait->begin)
         return CAUSE_worker_startup;

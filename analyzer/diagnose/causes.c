@@ -60,7 +60,8 @@ static void say_target(struct case_file *file, enum st_state state, const char *
     const char *top = NULL;
     double most = 0;
     EACH(struct worker, worker, file->loader->workers)
-        EACH_POINTER(struct process, process, worker->lives) {
+        EACH_POINTER(struct thread, life, worker->lives) {
+            const struct process *process = life->process;
             GHashTableIter each;
             void *name = NULL;
             void *seconds = NULL;
@@ -248,7 +249,11 @@ static void on_worker_cpu(struct case_file *file)
         SAY(file->evidence, ", %s of it queueing for %.3g core%s", say_time(per_batch(file, ST_RUNQUEUE)),
             file->load->cores, plural(file->load->cores));
     say_steps(file, false);
-    advise_workers_or(file, "Make this work cheaper, do it once ahead of training, or move it to the GPU.");
+    if (loader_has_thread_workers(file->loader))
+        SAY(file->advice,
+            "These workers are threads, which run Python one at a time: use processes, or make this work cheaper.");
+    else
+        advise_workers_or(file, "Make this work cheaper, do it once ahead of training, or move it to the GPU.");
 }
 
 static void on_storage(struct case_file *file)
@@ -311,11 +316,12 @@ static void on_cpu_throttled(struct case_file *file)
 
 static void on_too_many_threads(struct case_file *file)
 {
-    const struct process *life = worker_life_at(&g_array_index(file->loader->workers, struct worker, 0), UINT64_MAX);
+    const struct thread *life = worker_life_at(&g_array_index(file->loader->workers, struct worker, 0), UINT64_MAX);
     SAY(file->evidence, "%u workers with up to %u threads each share %.3g core%s; ", file->loader->options.num_workers,
         file->load->threads, file->load->cores, plural(file->load->cores));
     say_pace(file);
-    SAY(file->advice, "Give each worker one thread: %s.", threads_setting(file->attribution->model, life));
+    SAY(file->advice, "Give each worker one thread: %s.",
+        threads_setting(file->attribution->model, life ? life->process : NULL));
 }
 
 static void on_cpu_affinity(struct case_file *file)

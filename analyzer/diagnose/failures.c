@@ -47,8 +47,8 @@ static bool was_terminated_early(const struct loader *loader, const struct proce
 
 static void say_batch(GString *evidence, const struct process *process)
 {
-    const struct work *last =
-        process->works->len ? &g_array_index(process->works, struct work, process->works->len - 1) : NULL;
+    const GArray *works = main_thread(process)->works;
+    const struct work *last = works->len ? &g_array_index(works, struct work, works->len - 1) : NULL;
     if (last && last->phase == ST_PHASE_FETCH)
         g_string_append_printf(evidence, last->outcome == ST_OPEN ? " in batch %d" : " after finishing batch %d",
                                last->index);
@@ -111,9 +111,9 @@ static bool report_exhaustion(const struct attribution *attribution, const struc
     return evidence->len > 0;
 }
 
-static bool is_stuck(const struct attribution *attribution, const struct wait *wait, const struct process *process)
+static bool is_stuck(const struct attribution *attribution, const struct wait *wait, const struct thread *life)
 {
-    const struct thread *thread = process ? main_thread(process) : attribution->loader->thread;
+    const struct thread *thread = life ? life : attribution->loader->thread;
     const struct st_sample *last = &thread->last_sample;
     const struct load *load = &attribution->load;
     bool has_history = attribution->loader->batches >= 3;
@@ -128,13 +128,13 @@ static void report_hang(const struct attribution *attribution, const struct wait
                         json_t *findings)
 {
     const struct model *model = attribution->model;
-    struct process *process = wait->peer ? model_process_at(model, wait->peer, wait->end) : NULL;
-    if (!timed_out && !is_stuck(attribution, wait, process))
+    struct thread *life = model_worker_at(model, wait->peer, wait->end);
+    if (!timed_out && !is_stuck(attribution, wait, life))
         return;
-    const struct thread *thread = process ? main_thread(process) : attribution->loader->thread;
+    const struct thread *thread = life ? life : attribution->loader->thread;
     enum st_state state = thread->last_sample.state;
     uint32_t stack = thread->last_stack;
-    struct process *maker = NULL;
+    struct thread *maker = NULL;
     const struct work *fetch = wait_fetch(model, wait, &maker);
     if (timed_out && fetch && fetch->sightings) { /* the worker may have moved on since */
         const struct sighting *sighting =
@@ -151,14 +151,14 @@ static void report_hang(const struct attribution *attribution, const struct wait
         g_string_append(evidence, wait->phase == ST_PHASE_ITER ? "in iter(loader)" : "for its workers to end");
     else
         g_string_append_printf(evidence, "for batch %d", wait->index);
-    if (process)
-        g_string_append_printf(evidence, " from worker %d (pid %d), which",
-                               loader_worker_id(attribution->loader, process), process->pid);
+    if (life)
+        g_string_append_printf(evidence, " from worker %d (%s %d), which", loader_worker_id(attribution->loader, life),
+                               is_main_thread(life) ? "pid" : "thread", life->tid);
     else
         g_string_append(evidence, ", and itself");
     bool idle = !fetch && thread->last_sample.phase == ST_PHASE_IDLE;
     g_string_append_printf(evidence, " is in the state %s", idle ? "idle" : state_names[state]);
-    bool forked = process && g_str_equal(attribution->loader->options.start_method, "fork");
+    bool forked = life && g_str_equal(attribution->loader->options.start_method, "fork");
     const char *advice =
         idle ? "The worker has no task, so the batch was lost on its way: look in the job's output for an error from a "
                "queue's feeder thread."
@@ -190,14 +190,14 @@ static void report_growth(const struct attribution *attribution, json_t *finding
 {
     const struct process *worst = NULL;
     EACH(struct worker, worker, attribution->loader->workers)
-        EACH_POINTER(struct process, process, worker->lives)
-            if (growth_of(process) > (worst ? growth_of(worst) : 0))
-                worst = process;
+        EACH_POINTER(struct thread, life, worker->lives)
+            if (is_main_thread(life) && growth_of(life->process) > (worst ? growth_of(worst) : 0))
+                worst = life->process;
     if (!worst)
         return;
     g_autoptr(GString) evidence = g_string_new(NULL);
     g_string_printf(evidence, "worker %d's private memory grew by %s to %s in %s, and was still growing",
-                    loader_worker_id(attribution->loader, worst), say_bytes(growth_of(worst)),
+                    loader_worker_id(attribution->loader, main_thread(worst)), say_bytes(growth_of(worst)),
                     say_bytes((double)worst->counters.private_kb * 1024),
                     say_time(seconds_between(worst->memory[0].time, worst->counters.time)));
     add(findings, "memory_growth", 0, "A worker's memory keeps growing.", evidence,
@@ -214,13 +214,15 @@ void failures_find(const struct attribution *attribution, const struct recording
     bool hurt = failed || open || (recording && recording->status);
     bool explained = hurt && report_exhaustion(attribution, loader->process, findings);
     EACH(struct worker, worker, loader->workers)
-        EACH_POINTER(struct process, process, worker->lives)
-            explained = explained || ((hurt || has_died(process)) && report_exhaustion(attribution, process, findings));
+        EACH_POINTER(struct thread, life, worker->lives)
+            if (!explained && is_main_thread(life) && (hurt || has_died(life->process)))
+                explained = report_exhaustion(attribution, life->process, findings);
     size_t before = json_array_size(findings);
     EACH(struct worker, worker, loader->workers)
-        EACH_POINTER(struct process, process, worker->lives)
-            if (!explained && (has_died(process) || was_terminated_early(loader, process)))
-                report_death(attribution, worker, process, findings);
+        EACH_POINTER(struct thread, life, worker->lives)
+            if (!explained && is_main_thread(life) &&
+                (has_died(life->process) || was_terminated_early(loader, life->process)))
+                report_death(attribution, worker, life->process, findings);
     explained |= json_array_size(findings) > before;
     bool timed_out = failed && loader->process->timed_out;
     if (!explained && (timed_out || open || failed))

@@ -2,9 +2,9 @@
 
 #include <math.h>
 
-bool is_first_fetch(const struct process *process, const struct work *work)
+bool is_first_fetch(const struct thread *life, const struct work *work)
 {
-    return work != (const struct work *)(void *)process->works->data && work[-1].phase != ST_PHASE_FETCH;
+    return work != (const struct work *)(void *)life->works->data && work[-1].phase != ST_PHASE_FETCH;
 }
 
 static int ascending(const void *one, const void *other)
@@ -12,9 +12,9 @@ static int ascending(const void *one, const void *other)
     return ORDER(*(const float *)one, *(const float *)other);
 }
 
-static void add_fetches(struct load *load, const struct process *process, GArray *lengths)
+static void add_fetches(struct load *load, const struct thread *life, GArray *lengths)
 {
-    EACH(struct work, work, process->works) {
+    EACH(struct work, work, life->works) {
         float seconds = (float)seconds_between(work->begin, work->end);
         double parts[PART_COUNT];
         load->setup_s += work->phase == ST_PHASE_SETUP ? seconds : 0;
@@ -26,30 +26,42 @@ static void add_fetches(struct load *load, const struct process *process, GArray
         load->fetches++;
         load->mean_fetch_s += seconds;
         load->longest_fetch_s = MAX(load->longest_fetch_s, seconds);
-        if (!is_first_fetch(process, work))
+        if (!is_first_fetch(life, work))
             g_array_append_val(lengths, seconds);
     }
+}
+
+static void add_thread_bytes(struct load *load, const struct thread *thread)
+{
+    load->storage_bytes += thread->totals.storage_bytes;
+    load->network_bytes += thread->totals.network_bytes;
 }
 
 static void add_bytes(struct load *load, const struct process *process)
 {
     load->disk_bytes += process->counters.disk_bytes;
-    EACH_POINTER(struct thread, thread, process->threads) {
-        load->storage_bytes += thread->totals.storage_bytes;
-        load->network_bytes += thread->totals.network_bytes;
-    }
+    EACH_POINTER(struct thread, thread, process->threads)
+        add_thread_bytes(load, thread);
 }
 
-static void add_life(struct load *load, const struct process *process)
+static void add_life(struct load *load, const struct thread *life)
 {
+    const struct process *process = life->process;
     load->lives++;
-    load->worker_cpu_s += (double)process->counters.cpu_ns / 1e9;
-    load->worker_wall_s += seconds_between(process->life.begin, process->life.end);
+    load->worker_wall_s += seconds_between(life->life.begin, life->life.end);
     load->allowed_cpus = MAX(load->allowed_cpus, process->most_cpus);
+    if (!is_main_thread(life)) {
+        load->worker_cpu_s += (double)life->totals.cpu_ns / 1e9;
+        load->threads = 1;
+        load->disk_bytes = process->counters.disk_bytes;
+        add_thread_bytes(load, life);
+        return;
+    }
+    load->worker_cpu_s += (double)process->counters.cpu_ns / 1e9;
     load->threads = MAX(load->threads, process->threads->len);
     add_bytes(load, process);
     EACH_POINTER(struct thread, thread, process->threads)
-        load->pool_queue_s += thread->tid != process->pid ? (double)thread->totals.runqueue_ns / 1e9 : 0;
+        load->pool_queue_s += thread != life ? (double)thread->totals.runqueue_ns / 1e9 : 0;
 }
 
 static void measure_cores(struct load *load, const struct loader *loader)
@@ -73,6 +85,8 @@ static void measure_cores(struct load *load, const struct loader *loader)
     /* The counters' interval is longer than the loops, and the trainer is taken to have been busy for the excess. */
     double excess = MAX(elapsed - loader->loop_s, 0);
     double trainer_cpu = seconds_between(before->cpu_ns, after->cpu_ns);
+    if (loader_has_thread_workers(loader))
+        trainer_cpu = MAX(trainer_cpu - load->worker_cpu_s, 0);
     load->trainer_cores = MAX(trainer_cpu - excess, trainer_cpu * loader->loop_s / elapsed / 4) / loader->loop_s;
     double unused = load->cores - load->trainer_cores - load->worker_cpu_s / loader->loop_s;
     double idle = seconds_between(before->idle_ns, after->idle_ns);
@@ -104,9 +118,9 @@ void load_measure(struct load *load, const struct loader *loader)
     g_autoptr(GArray) lengths = g_array_new(FALSE, FALSE, sizeof(float));
     *load = (struct load){0};
     EACH(struct worker, worker, loader->workers)
-        EACH_POINTER(struct process, process, worker->lives) {
-            add_fetches(load, process, lengths);
-            add_life(load, process);
+        EACH_POINTER(struct thread, life, worker->lives) {
+            add_fetches(load, life, lengths);
+            add_life(load, life);
         }
     if (!load->lives) {
         add_bytes(load, loader->process);

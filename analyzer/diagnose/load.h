@@ -29,7 +29,7 @@ struct load {
 void load_measure(struct load *load, const struct loader *loader);
 
 /* The first fetch after iter(dataset) or the worker's set-up. */
-bool is_first_fetch(const struct process *process, const struct work *work);
+bool is_first_fetch(const struct thread *life, const struct work *work);
 
 /* The fewest workers that would keep up with the loop and fit the free cores; no more than now if none is free. */
 uint32_t load_useful_workers(const struct load *load, const struct loader *loader);

@@ -56,6 +56,7 @@ static json_t *loader_json(const struct model *model, const struct loader *loade
     json_object_update_new(json, json_pack("{so so so so so}", "findings", findings, "limits",
                                            limits_of(&attribution, workers), "workers", workers, "steps", steps,
                                            "slowest", steps_slowest(loader)));
+    json_object_set_new(json, "step_samples", json_integer((json_int_t)steps_sightings(loader)));
     json_object_update_new(json, what_if);
     attribution_clear(&attribution);
     return json;

@@ -45,20 +45,20 @@ static void add_job(struct job *sum, struct job job)
 }
 
 /* The share of a fetch that any batch would have cost. The rest of a worker's first is its opening. */
-static double usual_share(const struct reader *reader, const struct process *process, const struct work *fetch)
+static double usual_share(const struct reader *reader, const struct thread *life, const struct work *fetch)
 {
     double length = seconds_between(fetch->begin, fetch->end);
     double usual = reader->load->median_fetch_s;
-    return is_first_fetch(process, fetch) && length > usual ? usual / length : 1;
+    return is_first_fetch(life, fetch) && length > usual ? usual / length : 1;
 }
 
 /* Queueing for the GIL behind the next fetch is left out: it ends once the worker is ahead, so it sets no pace. */
-static struct job job_of_receiving(const struct process *process, const struct wait *wait, uint64_t begin)
+static struct job job_of_receiving(const struct thread *life, const struct wait *wait, uint64_t begin)
 {
     double seconds = seconds_between(begin, wait->end);
     double least = MIN(2 * wait->cpu_s, seconds);
-    for (guint i = first_work_ending_after(process, begin); i < process->works->len; i++) {
-        const struct work *work = &g_array_index(process->works, struct work, i);
+    for (guint i = first_work_ending_after(life, begin); i < life->works->len; i++) {
+        const struct work *work = &g_array_index(life->works, struct work, i);
         if (work->begin >= wait->end)
             break;
         double overlap = seconds_between(MAX(begin, work->begin), MIN(wait->end, work->end));
@@ -70,8 +70,8 @@ static struct job job_of_receiving(const struct process *process, const struct w
 static struct scripted_batch read_batch(struct reader *reader, const struct wait *wait, double step)
 {
     struct scripted_batch batch = {.step = {step * reader->step_cpu, step * reader->step_off, 0}};
-    struct process *process = NULL;
-    const struct work *fetch = wait_fetch(reader->model, wait, &process);
+    struct thread *life = NULL;
+    const struct work *fetch = wait_fetch(reader->model, wait, &life);
     if (!reader->loader->workers->len) {
         double seconds = MAX(seconds_between(wait->begin, wait->end) - wait->sampler_s, 0);
         double all = reader->load->mean_fetch_s * (double)reader->load->fetches;
@@ -79,8 +79,8 @@ static struct scripted_batch read_batch(struct reader *reader, const struct wait
         batch.receive.cpu = wait->sampler_s;
     } else if (fetch) {
         batch.awaited = fetch->end > wait->begin;
-        batch.fetch = job_of_work(fetch, usual_share(reader, process, fetch));
-        batch.receive = job_of_receiving(process, wait, MAX(wait->begin, fetch->end));
+        batch.fetch = job_of_work(fetch, usual_share(reader, life, fetch));
+        batch.receive = job_of_receiving(life, wait, MAX(wait->begin, fetch->end));
     } else {
         batch.fetch = job_of(reader->load->fetch_parts, 1 / (double)MAX(reader->load->fetches, 1));
         reader->missing++;
@@ -93,7 +93,7 @@ static void read_beginnings(const struct reader *reader, struct scripted_epoch *
     const struct script *script = reader->script;
     double with_data = script->shards ? MIN(script->shards, script->workers) : script->workers;
     EACH(struct worker, worker, reader->loader->workers) {
-        const struct process *life = worker_life_at(worker, time.end);
+        const struct thread *life = worker_life_at(worker, time.end);
         for (guint i = life ? first_work_ending_after(life, time.begin) : 0; life && i < life->works->len; i++) {
             const struct work *work = &g_array_index(life->works, struct work, i);
             if (work->phase == ST_PHASE_SETUP)
@@ -158,7 +158,7 @@ static void read_workers(struct script *script, const struct loader *loader, con
     uint32_t with_data = 0;
     EACH(struct worker, worker, loader->workers) {
         with_data += worker->batches > 0;
-        EACH_POINTER(struct process, life, worker->lives)
+        EACH_POINTER(struct thread, life, worker->lives)
             EACH(struct work, work, life->works)
                 in_spans += work->phase == ST_PHASE_FETCH ? 0 : job_of_work(work, 1).cpu;
     }

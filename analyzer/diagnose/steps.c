@@ -2,13 +2,16 @@
 #include "diagnose/summary.h"
 
 #define SLOWEST 10
+#define FEWEST_SIGHTINGS 10 /* fewer stack samples say nothing of the shares */
 
-/* The processes that fetched for a loader. A worker serves one loader, and calls it 0. */
+/* The processes that fetched for a loader. A worker process serves one loader, and calls it 0. */
 static GPtrArray *fetchers_of(const struct loader *loader, uint32_t *number)
 {
     GPtrArray *processes = g_ptr_array_new();
     EACH(struct worker, worker, loader->workers)
-        g_ptr_array_extend(processes, worker->lives, NULL, NULL);
+        EACH_POINTER(struct thread, life, worker->lives)
+            if (is_main_thread(life))
+                g_ptr_array_add(processes, life->process);
     *number = processes->len ? 0 : loader->number;
     if (!processes->len)
         g_ptr_array_add(processes, loader->process);
@@ -19,6 +22,17 @@ static json_t *step_json(const char *name, double seconds, double total, double 
 {
     return json_pack("{ss so so}", "name", name, "ms_per_sample", json_figure(1e3 * seconds / samples), "share",
                      json_figure(seconds / total));
+}
+
+uint64_t steps_sightings(const struct loader *loader)
+{
+    uint32_t number = 0;
+    uint64_t sightings = 0;
+    g_autoptr(GPtrArray) processes = fetchers_of(loader, &number);
+    EACH_POINTER(struct process, process, processes)
+        EACH(struct step, step, process->steps)
+            sightings += step->loader == number && g_str_equal(step->name, "total") ? step->sightings : 0;
+    return sightings;
 }
 
 json_t *steps_of(const struct loader *loader)
@@ -41,7 +55,8 @@ json_t *steps_of(const struct loader *loader)
     const char *name = NULL;
     json_t *seconds = NULL;
     double rest = total;
-    if (samples <= 0 || total <= 0)
+    uint64_t sightings = steps_sightings(loader);
+    if (samples <= 0 || total <= 0 || (sightings && sightings < FEWEST_SIGHTINGS))
         return steps;
     json_object_foreach(sums, name, seconds) {
         json_array_append_new(steps, step_json(name, json_real_value(seconds), total, samples));

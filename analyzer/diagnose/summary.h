@@ -48,6 +48,7 @@ json_t *causes_describe(const struct attribution *attribution, enum cause cause,
                         const json_t *what_if);
 bool streams_explain(const struct attribution *attribution, enum cause cause, GString *evidence, GString *advice);
 json_t *steps_of(const struct loader *loader);
+uint64_t steps_sightings(const struct loader *loader); /* that the steps are estimated from; 0 if they were timed */
 json_t *steps_slowest(const struct loader *loader);
 void failures_find(const struct attribution *attribution, const struct recording *recording, json_t *findings);
 json_t *startup_of(const struct model *model, const struct thread *trainer);

@@ -153,6 +153,8 @@ static const char *obstacle(const struct attribution *attribution)
     const struct loader *loader = attribution->loader;
     if (!loader->described || g_str_equal(loader->options.framework, "c-api"))
         return "No prediction: it needs the marks and options of a PyTorch DataLoader.";
+    if (loader_has_thread_workers(loader))
+        return "No prediction: the workers are threads, and the trace does not show how they share the GIL.";
     if (loader->in_background)
         return "No prediction: a background thread drains this loader, and the trace does not show its queue.";
     if (attribution->load.cores <= 0)

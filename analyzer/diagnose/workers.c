@@ -21,6 +21,14 @@ static double bytes_of(const struct thread *thread)
     return (double)thread->totals.storage_bytes + (double)thread->totals.network_bytes;
 }
 
+static double bytes_of_life(const struct thread *life)
+{
+    double bytes = 0;
+    EACH_POINTER(struct thread, thread, life->process->threads)
+        bytes += thread == life || is_main_thread(life) ? bytes_of(thread) : 0;
+    return bytes;
+}
+
 json_t *workers_of(const struct model *model, const GArray *workers, struct interval range)
 {
     json_t *rows = json_array();
@@ -37,8 +45,7 @@ json_t *workers_of(const struct model *model, const GArray *workers, struct inte
             wall += states[state % STATE_COUNT];
         }
         for (guint i = 0; worker->lives && i < worker->lives->len; i++)
-            EACH_POINTER(struct thread, thread, ((struct process *)worker->lives->pdata[i])->threads)
-                bytes += bytes_of(thread);
+            bytes += bytes_of_life(worker->lives->pdata[i]);
         json_array_append_new(rows, json_pack("{si sI so so so so}", "id", worker->id, "batches",
                                               (json_int_t)worker->batches, "wall_s", json_figure(wall), "states", named,
                                               "bytes_read", json_figure(bytes), "timeline", timeline_json(bins)));

@@ -6,7 +6,7 @@
 
 static int by_start(const void *one, const void *other)
 {
-    return ORDER((*(struct process *const *)one)->life.begin, (*(struct process *const *)other)->life.begin);
+    return ORDER((*(struct thread *const *)one)->life.begin, (*(struct thread *const *)other)->life.begin);
 }
 
 static struct worker *worker_of(struct loader *loader, int32_t id)
@@ -27,11 +27,13 @@ static void find_workers(struct model *model, struct loader *loader)
     EACH(struct st_worker, hiring, loader->hirings) {
         if (hiring->worker < 0 || hiring->worker >= MAX_WORKERS)
             continue;
-        struct process *process = model_process_at(model, hiring->worker_pid, hiring->time);
-        if (!process) /* it left no event, but the trainer's still tell which batches were its own */
-            process = process_new(model, hiring->worker_pid, hiring->time);
-        if (g_hash_table_add(hired, process))
-            g_ptr_array_add(worker_of(loader, hiring->worker)->lives, process);
+        struct thread *life = model_worker_at(model, hiring->worker_pid, hiring->time);
+        if (!life) /* it left no event, but the trainer's still tell which batches were its own */
+            life = process_new(model, hiring->worker_pid, hiring->time)->threads->pdata[0];
+        if (is_main_thread(life))
+            life->life = life->process->life;
+        if (g_hash_table_add(hired, life))
+            g_ptr_array_add(worker_of(loader, hiring->worker)->lives, life);
     }
     EACH(struct worker, worker, loader->workers)
         g_ptr_array_sort(worker->lives, by_start);
@@ -140,7 +142,7 @@ static void count_waits(struct model *model, struct loader *loader)
         loader->wait_s += loader_exposure(loader, wait->begin, wait->end);
         if (wait->outcome != ST_BATCH)
             continue;
-        int32_t id = wait->peer ? loader_worker_id(loader, model_process_at(model, wait->peer, wait->end)) : -1;
+        int32_t id = loader_worker_id(loader, model_worker_at(model, wait->peer, wait->end));
         loader->batches++;
         if (id >= 0)
             worker_of(loader, id)->batches++;

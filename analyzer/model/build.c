@@ -136,10 +136,12 @@ static void add_loader(struct loader *loader, const struct st_loader *event)
 
 static void add_step(struct process *process, const struct st_step *event)
 {
-    struct step added = {intern(event->name), event->loader, event->calls, (double)event->total_ns / 1e9};
+    struct step added = {intern(event->name), event->loader, event->calls, event->sightings,
+                         (double)event->total_ns / 1e9};
     EACH(struct step, step, process->steps)
         if (step->name == added.name && step->loader == added.loader) {
             step->calls += added.calls;
+            step->sightings += added.sightings;
             step->seconds += added.seconds;
             return;
         }

@@ -9,6 +9,7 @@ static void free_thread(void *pointer)
     profile_clear(&thread->outside);
     profile_clear(&thread->steps);
     profile_clear(&thread->since_wait);
+    g_array_unref(thread->works);
     g_array_unref(thread->sections);
     g_array_unref(thread->blocked);
     g_array_unref(thread->pending);
@@ -27,7 +28,6 @@ static void free_process(void *pointer)
 {
     struct process *process = pointer;
     g_ptr_array_unref(process->threads);
-    g_array_unref(process->works);
     g_array_unref(process->steps);
     g_array_unref(process->items);
     g_clear_pointer(&process->channel_calls, g_array_unref);
@@ -99,6 +99,7 @@ struct thread *thread_of(struct model *model, struct process *process, int32_t t
     thread->process = process;
     thread->tid = tid;
     thread->name = thread->library = "";
+    thread->works = ARRAY_OF(struct work);
     thread->sections = ARRAY_OF(struct section);
     thread->blocked = ARRAY_OF(struct wait);
     thread->pending = ARRAY_OF(struct st_sample);
@@ -116,7 +117,6 @@ struct process *process_new(struct model *model, int32_t pid, uint64_t time)
     process->life = (struct interval){time, time};
     process->earlier = g_hash_table_lookup(model->by_pid, GINT_TO_POINTER(pid));
     process->threads = g_ptr_array_new_with_free_func(free_thread);
-    process->works = ARRAY_OF(struct work);
     process->channel_calls = ARRAY_OF(struct channel_call);
     process->steps = ARRAY_OF(struct step);
     process->items = ARRAY_OF(struct item);

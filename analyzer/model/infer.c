@@ -88,7 +88,7 @@ static void infer_works(struct model *model, struct process *worker, const struc
             continue;
         if (working && call->type == ST_EVENT_poll && call->begin >= work.begin) {
             work.end = call->begin;
-            g_array_append_val(worker->works, work);
+            g_array_append_val(thread->works, work);
             working = false;
         } else if (!working && is_header(call)) {
             while (next < messages->len && g_array_index(messages, struct message, next).writer != worker)
@@ -105,7 +105,7 @@ static void infer_works(struct model *model, struct process *worker, const struc
     }
     work.end = MAX(work.begin, worker->life.end);
     if (working)
-        g_array_append_val(worker->works, work);
+        g_array_append_val(thread->works, work);
     worker->is_worker = true;
 }
 

@@ -58,6 +58,7 @@ struct thread {
     uint32_t creator_stack, creator_native_stack;
     struct st_thread_totals totals;
     struct interval life;
+    GArray *works; /* if it is a worker */
 
     /* Outside spans. For a training thread, `outside` is its start-up and `steps` the time between its waits. */
     profile *outside, *steps, *since_wait;
@@ -79,7 +80,7 @@ struct thread {
 struct step {
     const char *name;
     uint32_t loader;
-    uint64_t calls;
+    uint64_t calls, sightings;
     double seconds;
 };
 
@@ -106,8 +107,7 @@ struct process {
     struct interval life;
     struct process *earlier; /* with the same pid */
     GPtrArray *threads;      /* the first is the main thread */
-    GArray *works;
-    GArray *channel_calls; /* of struct channel_call, until the process shows marks */
+    GArray *channel_calls;   /* of struct channel_call, until the process shows marks */
     GArray *steps, *items;
     GHashTable *targets[STATE_COUNT]; /* seconds of slow calls by path or peer */
 
@@ -125,7 +125,8 @@ struct process {
     uint32_t memory_points;
 };
 
-/* A worker id over all epochs. Its lives are processes; a worker that is a thread has `thread` instead. */
+/* A worker id over all epochs. Each of its lives is a thread with spans: the main thread of a worker process, or a
+ * thread of the trainer. A worker that is known from samples alone has `thread` instead. */
 struct worker {
     int32_t id;
     GPtrArray *lives;
@@ -188,14 +189,21 @@ static inline double seconds_between(uint64_t begin, uint64_t end)
 }
 extern const char *const state_names[ST_STATE_COUNT];
 struct process *model_process_at(const struct model *model, int32_t pid, uint64_t time);
+struct thread *model_worker_at(const struct model *model, int32_t id, uint64_t time); /* by its pid or tid */
+static inline bool is_main_thread(const struct thread *thread)
+{
+    return thread->tid == thread->process->pid;
+}
+bool loader_has_thread_workers(const struct loader *loader);
+bool life_lost_events(const struct thread *life);
 void work_parts(const struct work *work, double parts[PART_COUNT]); /* in seconds */
 enum st_state part_state(int part);
 uint32_t work_hottest_stack(const struct model *model, const struct work *work); /* 0 if it has no sample */
-guint first_work_ending_after(const struct process *process, uint64_t time);
-/* The fetch that made a wait's batch, and its process; NULL where the trace lacks it. */
-const struct work *wait_fetch(const struct model *model, const struct wait *wait, struct process **process);
-int32_t loader_worker_id(const struct loader *loader, const struct process *process);
-struct process *worker_life_at(const struct worker *worker, uint64_t time);
+guint first_work_ending_after(const struct thread *life, uint64_t time);
+/* The fetch that made a wait's batch, and its worker; NULL where the trace lacks it. */
+const struct work *wait_fetch(const struct model *model, const struct wait *wait, struct thread **maker);
+int32_t loader_worker_id(const struct loader *loader, const struct thread *life);
+struct thread *worker_life_at(const struct worker *worker, uint64_t time);
 /* The seconds of [begin, end) in which a wait of this loader held up the training thread. */
 double loader_exposure(const struct loader *loader, uint64_t begin, uint64_t end);
 /* Adds a worker's states, which sum to its wall time, and if `bins` is not NULL spreads them over `range`. */

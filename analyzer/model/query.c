@@ -22,6 +22,28 @@ struct process *model_process_at(const struct model *model, int32_t pid, uint64_
     return best;
 }
 
+struct thread *model_worker_at(const struct model *model, int32_t id, uint64_t time)
+{
+    struct process *process = id ? model_process_at(model, id, time) : NULL;
+    uint64_t away = process ? distance(&process->life, time) : UINT64_MAX;
+    struct thread *thread = id && away ? g_hash_table_lookup(model->by_tid, GINT_TO_POINTER(id)) : NULL;
+    if (thread && !is_main_thread(thread) && (!process || (thread->works->len && distance(&thread->life, time) < away)))
+        return thread;
+    return process ? process->threads->pdata[0] : NULL;
+}
+
+bool loader_has_thread_workers(const struct loader *loader)
+{
+    const struct thread *first =
+        loader->workers->len ? worker_life_at(&g_array_index(loader->workers, struct worker, 0), 0) : NULL;
+    return first && !is_main_thread(first);
+}
+
+bool life_lost_events(const struct thread *life)
+{
+    return life->process->lost || life->process->counters.dropped;
+}
+
 void work_parts(const struct work *work, double parts[PART_COUNT])
 {
     double total = 0;
@@ -54,12 +76,12 @@ enum st_state part_state(int part)
     return part < STATE_COUNT ? (enum st_state)part : ST_CPU;
 }
 
-guint first_work_ending_after(const struct process *process, uint64_t time)
+guint first_work_ending_after(const struct thread *life, uint64_t time)
 {
     guint low = 0;
-    for (guint high = process->works->len; low < high;) {
+    for (guint high = life->works->len; low < high;) {
         guint middle = low + (high - low) / 2;
-        if (g_array_index(process->works, struct work, middle).end > time)
+        if (g_array_index(life->works, struct work, middle).end > time)
             high = middle;
         else
             low = middle + 1;
@@ -67,13 +89,13 @@ guint first_work_ending_after(const struct process *process, uint64_t time)
     return low;
 }
 
-const struct work *wait_fetch(const struct model *model, const struct wait *wait, struct process **process)
+const struct work *wait_fetch(const struct model *model, const struct wait *wait, struct thread **maker)
 {
-    *process = wait->peer ? model_process_at(model, wait->peer, wait->end) : NULL;
-    if (!*process)
+    *maker = model_worker_at(model, wait->peer, wait->end);
+    if (!*maker)
         return NULL;
-    const GArray *works = (*process)->works;
-    guint last = first_work_ending_after(*process, wait->end);
+    const GArray *works = (*maker)->works;
+    guint last = first_work_ending_after(*maker, wait->end);
     if (last < works->len && g_array_index(works, struct work, last).begin < wait->end)
         last++; /* it was still running when the wait failed or the trace ended */
     for (guint i = last; i-- > 0 && last - i < LOOK_BACK;) {
@@ -86,12 +108,12 @@ const struct work *wait_fetch(const struct model *model, const struct wait *wait
     return NULL;
 }
 
-struct process *worker_life_at(const struct worker *worker, uint64_t time)
+struct thread *worker_life_at(const struct worker *worker, uint64_t time)
 {
     guint low = 0;
     for (guint high = worker->lives->len; low + 1 < high;) {
         guint middle = low + (high - low) / 2;
-        if (((struct process *)worker->lives->pdata[middle])->life.begin > time)
+        if (((struct thread *)worker->lives->pdata[middle])->life.begin > time)
             high = middle;
         else
             low = middle;
@@ -99,10 +121,10 @@ struct process *worker_life_at(const struct worker *worker, uint64_t time)
     return worker->lives->len ? worker->lives->pdata[low] : NULL;
 }
 
-int32_t loader_worker_id(const struct loader *loader, const struct process *process)
+int32_t loader_worker_id(const struct loader *loader, const struct thread *life)
 {
     EACH(struct worker, worker, loader->workers)
-        if (process && worker_life_at(worker, process->life.begin) == process)
+        if (life && worker_life_at(worker, life->life.begin) == life)
             return worker->id;
     return -1;
 }
@@ -136,14 +158,14 @@ static void count(struct tally *tally, struct interval span, struct interval win
     }
 }
 
-static void count_process(struct tally *tally, const struct process *process, struct interval window)
+static void count_life(struct tally *tally, const struct thread *life, struct interval window)
 {
-    window.begin = MAX(window.begin, process->life.begin);
+    window.begin = MAX(window.begin, life->life.begin);
     double idle_before = tally->states[ST_IDLE];
-    uint64_t cursor = process->life.begin;
+    uint64_t cursor = life->life.begin;
     /* Time between spans is idle only if no span can be missing. */
-    enum st_state between = process->lost || process->counters.dropped || !process->works->len ? ST_UNKNOWN : ST_IDLE;
-    EACH(struct work, work, process->works) {
+    enum st_state between = life_lost_events(life) || !life->works->len ? ST_UNKNOWN : ST_IDLE;
+    EACH(struct work, work, life->works) {
         double parts[PART_COUNT];
         work_parts(work, parts);
         count(tally, (struct interval){cursor, work->begin}, window, between, 1);
@@ -153,9 +175,8 @@ static void count_process(struct tally *tally, const struct process *process, st
                       parts[part] / seconds_between(work->begin, work->end));
         cursor = work->end;
     }
-    count(tally, (struct interval){cursor, process->life.end}, window, between, 1);
-    double handing_over =
-        MIN(((struct thread *)process->threads->pdata[0])->handing_over_s, tally->states[ST_IDLE] - idle_before);
+    count(tally, (struct interval){cursor, life->life.end}, window, between, 1);
+    double handing_over = MIN(life->handing_over_s, tally->states[ST_IDLE] - idle_before);
     tally->states[ST_IDLE] -= handing_over;
     tally->states[ST_HANDOFF] += handing_over;
 }
@@ -176,6 +197,6 @@ void worker_states(const struct model *model, const struct worker *worker, doubl
     if (worker->thread)
         count_timeline(&tally, worker->thread->timeline);
     else
-        EACH_POINTER(struct process, process, worker->lives)
-            count_process(&tally, process, model->window);
+        EACH_POINTER(struct thread, life, worker->lives)
+            count_life(&tally, life, model->window);
 }

@@ -175,7 +175,7 @@ static void reopen_fetch(struct model *model, GArray *works, struct work *work, 
 
 static void add_work(struct model *model, struct thread *thread, const struct st_work *span, bool exact, guint count)
 {
-    GArray *works = thread->process->works;
+    GArray *works = thread->works;
     const struct st_sample *samples = (void *)thread->pending->data;
     uint64_t earliest = works->len ? g_array_index(works, struct work, works->len - 1).end : 0;
     struct work work = {.begin = MAX(start_of(span->time, span->duration_ns), earliest),
@@ -185,9 +185,10 @@ static void add_work(struct model *model, struct thread *thread, const struct st
                         .outcome = span->outcome};
     double parts[PART_COUNT];
     split_span(thread, span, exact, samples, count, parts);
-    thread->process->is_worker = true;
+    thread->process->is_worker |= is_main_thread(thread);
     if (work.end < work.begin)
         return;
+    thread->life = (struct interval){works->len ? thread->life.begin : work.begin, MAX(thread->life.end, work.end)};
     g_autoptr(GArray) sightings = g_array_new(FALSE, FALSE, sizeof(struct sighting));
     reopen_fetch(model, works, &work, parts, sightings);
     g_autoptr(GArray) before_marks = profile_entries(span->phase == ST_PHASE_SETUP ? thread->outside : NULL);

@@ -28,10 +28,9 @@ static const struct wait *peek(struct cursor *cursor)
 
 static void print_row(FILE *out, const struct model *model, const struct cursor *cursor, const struct wait *wait)
 {
-    struct process *process = NULL;
-    const struct work *fetch = wait_fetch(model, wait, &process);
-    fprintf(out, "%d,%u,%d,%d,%.7f,", cursor->number, wait->epoch, wait->index,
-            loader_worker_id(cursor->loader, process),
+    struct thread *life = NULL;
+    const struct work *fetch = wait_fetch(model, wait, &life);
+    fprintf(out, "%d,%u,%d,%d,%.7f,", cursor->number, wait->epoch, wait->index, loader_worker_id(cursor->loader, life),
             cursor->carried_s + loader_exposure(cursor->loader, wait->begin, wait->end));
     if (fetch)
         fprintf(out, "%.7f", seconds_between(fetch->begin, fetch->end));

@@ -44,7 +44,11 @@ void print_steps(FILE *out, const json_t *loader, bool full)
     }
     if (mean_s <= 0)
         return;
-    print_line(out, "  ms a sample, by step");
+    if (number_in(loader, "step_samples") > 0)
+        print_line(out, "  ms a sample, by step, estimated from %s stack samples",
+                   say_count(number_in(loader, "step_samples")));
+    else
+        print_line(out, "  ms a sample, by step");
     EACH_JSON(step, json_object_get(loader, "steps"))
         print_line(out, "  %9.3f %4.0f%%  %s", number_in(step, "ms_per_sample"), 100 * number_in(step, "share"),
                    text_in(step, "name"));

@@ -81,6 +81,13 @@ static struct track track_of(const struct track *machine, const struct process *
     return (struct track){machine->trace, machine->model, pid, pid};
 }
 
+static struct track track_of_thread(const struct track *machine, const struct thread *thread)
+{
+    struct track track = track_of(machine, thread->process);
+    track.tid += thread->tid - thread->process->pid;
+    return track;
+}
+
 static void add_process(const struct track *track, const struct process *process, const char *name)
 {
     g_autofree char *full = g_strdup_printf("%s on %s", name, track->model->host);
@@ -117,9 +124,10 @@ static void add_work(const struct track *track, const struct work *work)
 static void add_worker(const struct track *machine, const struct worker *worker, int loader)
 {
     g_autofree char *name = g_strdup_printf("loader %d worker %d", loader, worker->id);
-    EACH_POINTER(struct process, life, worker->lives) {
-        struct track track = track_of(machine, life);
-        add_process(&track, life, name);
+    EACH_POINTER(struct thread, life, worker->lives) {
+        struct track track = track_of_thread(machine, life);
+        if (is_main_thread(life))
+            add_process(&track, life->process, name);
         label(&track, "thread_name", name);
         EACH(struct work, work, life->works)
             add_work(&track, work);
@@ -127,8 +135,7 @@ static void add_worker(const struct track *machine, const struct worker *worker,
     const struct timeline *timeline = worker->thread ? worker->thread->timeline : NULL;
     if (!timeline)
         return;
-    struct track track = track_of(machine, worker->thread->process);
-    track.tid += worker->thread->tid - worker->thread->process->pid;
+    struct track track = track_of_thread(machine, worker->thread);
     label(&track, "thread_name", name);
     for (uint64_t bin = 0; bin < TIMELINE_BINS; bin++) {
         int most = 0;
@@ -149,12 +156,12 @@ static void arrow_end(const struct track *track, char type, uint64_t begin, uint
 static void add_wait(void *pointer, const struct wait *wait, const double seconds[CAUSE_COUNT])
 {
     struct loop *loop = pointer;
-    struct process *process = NULL;
-    const struct work *fetch = wait->outcome == ST_BATCH ? wait_fetch(loop->track.model, wait, &process) : NULL;
+    struct thread *maker = NULL;
+    const struct work *fetch = wait->outcome == ST_BATCH ? wait_fetch(loop->track.model, wait, &maker) : NULL;
     json_t *arguments = json_pack("{sI}", "epoch", (json_int_t)wait->epoch);
     if (wait->outcome == ST_BATCH)
         json_object_update_new(
-            arguments, json_pack("{si si}", "batch", wait->index, "worker", loader_worker_id(loop->loader, process)));
+            arguments, json_pack("{si si}", "batch", wait->index, "worker", loader_worker_id(loop->loader, maker)));
     for (int cause = 0; cause < CAUSE_COUNT; cause++) {
         g_autofree char *key = seconds[cause] > 0 ? g_strconcat(cause_names[cause], "_ms", NULL) : NULL;
         if (key)
@@ -167,7 +174,7 @@ static void add_wait(void *pointer, const struct wait *wait, const double second
     slice(&loop->track, phase_names[wait->phase], wait->begin, wait->end, arguments);
     loop->previous = wait;
     if (fetch) {
-        struct track worker = track_of(&loop->track, process);
+        struct track worker = track_of_thread(&loop->track, maker);
         arrow_end(&worker, 's', fetch->begin, MIN(fetch->end, wait->end));
         arrow_end(&loop->track, 'f', MAX(wait->begin, MIN(fetch->end, wait->end)), wait->end);
         loop->track.trace->flows++;
@@ -186,10 +193,10 @@ static void add_counters(const struct loop *loop)
     g_autofree char *ready_name = g_strdup_printf("loader %d ready batches", loop->number);
     g_autofree char *wait_name = g_strdup_printf("loader %d wait (ms)", loop->number);
     EACH(struct wait, wait, loop->loader->waits) {
-        struct process *process = NULL;
+        struct thread *maker = NULL;
         if (wait->outcome != ST_BATCH)
             continue;
-        const struct work *fetch = wait_fetch(loop->track.model, wait, &process);
+        const struct work *fetch = wait_fetch(loop->track.model, wait, &maker);
         count(&loop->track, wait_name, wait->begin, 1e3 * loader_exposure(loop->loader, wait->begin, wait->end));
         if (fetch && fetch->end < wait->end)
             g_array_append_vals(changes, ((struct interval[]){{fetch->end, 1}, {wait->end, 0}}), 2);

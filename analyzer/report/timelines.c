@@ -18,7 +18,7 @@ struct packer {
     struct timelines *all;
     const struct model *model;
     const struct loader *loader;
-    GHashTable *stack_nodes, *first_works; /* by stack; by process, its first span's place in its lane */
+    GHashTable *stack_nodes, *first_works; /* by stack; by life, its first span's place in its lane */
     uint64_t until;
     GString *text;
     uint64_t cursor_us;
@@ -115,7 +115,7 @@ static void pack_work(struct packer *packer, const struct work *work, const doub
 static json_t *lane_of(struct packer *packer, const struct worker *worker)
 {
     guint count = 0;
-    EACH_POINTER(struct process, life, worker->lives) {
+    EACH_POINTER(struct thread, life, worker->lives) {
         g_hash_table_insert(packer->first_works, life, GUINT_TO_POINTER(count));
         EACH(struct work, work, life->works) {
             double parts[PART_COUNT];
@@ -143,13 +143,13 @@ static json_t *lane_of(struct packer *packer, const struct worker *worker)
 static void pack_wait(void *pointer, const struct wait *wait, const double seconds[CAUSE_COUNT])
 {
     struct packer *packer = pointer;
-    struct process *process = NULL;
+    struct thread *life = NULL;
     if (wait->end > packer->until)
         return;
-    const struct work *fetch = wait_fetch(packer->model, wait, &process);
-    int32_t lane = loader_worker_id(packer->loader, process);
+    const struct work *fetch = wait_fetch(packer->model, wait, &life);
+    int32_t lane = loader_worker_id(packer->loader, life);
     double held = loader_exposure(packer->loader, wait->begin, wait->end);
-    uint64_t first = GPOINTER_TO_UINT(g_hash_table_lookup(packer->first_works, process));
+    uint64_t first = GPOINTER_TO_UINT(g_hash_table_lookup(packer->first_works, life));
     pack_time(packer, wait->begin);
     pack_time(packer, wait->end);
     pack(packer, wait->phase);
@@ -157,7 +157,7 @@ static void pack_wait(void *pointer, const struct wait *wait, const double secon
     pack(packer, wait->epoch);
     pack(packer, wait->outcome == ST_BATCH ? (uint64_t)MAX(wait->index, -1) + 1 : 0);
     pack(packer, (uint64_t)lane + 1);
-    pack(packer, fetch && lane >= 0 ? first + (uint64_t)(fetch - (struct work *)(void *)process->works->data) + 1 : 0);
+    pack(packer, fetch && lane >= 0 ? first + (uint64_t)(fetch - (struct work *)(void *)life->works->data) + 1 : 0);
     pack(packer, percent(held, seconds_between(wait->begin, wait->end)));
     pack_shares(packer, seconds, CAUSE_COUNT, held);
     packer->previous = wait;

@@ -153,7 +153,7 @@ def draw(indices: list[Any]) -> Iterator[Any]:
 
 
 # Before 3.12, what a fetcher that goes sample by sample is given in place of its list. No dataset ever sees it.
-Indices = type("list", (list,), {"__iter__": as_method(draw_unseen), "__slots__": (), "__module__": "stalltrace"})
+Indices = type("list", (list,), {"__iter__": as_method(draw_unseen), "__slots__": ()})
 
 
 def before_stage(stage: Any, _: object) -> None:

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
         wrap,
     )
 
+__name__ = "stalltrace"
 OWN_FILE = "<stalltrace>"
 FUNCTION = type(lambda: None)
 UNASSIGNED_TOOL_IDS = (4, 3)

@@ -46,30 +46,38 @@ static void set_life(enum life value)
     st_futex_wake(&life);
 }
 
+/* The job's own output is not ours to write to, so the recorder puts this into the report. */
+static bool cannot_start(const char *why)
+{
+    if (st_shim.board && st_shim.board->untraced++ == 0)
+        snprintf(st_shim.board->untraced_why, sizeof st_shim.board->untraced_why, "%s", why ? why : "");
+    return false;
+}
+
 /* From here on, this thread and those that it starts can neither see nor use up the host's descriptors. */
 static bool leave_descriptor_table(void)
 {
     if (syscall(SYS_close_range, 0, ~0U, UNSHARE_TABLE) != 0) {
         if (unshare(CLONE_FILES) != 0)
-            return false;
+            return cannot_start("both close_range and unshare are refused");
         long limit = sysconf(_SC_OPEN_MAX);
         for (long fd = 0; fd < limit && fd < 65536; fd++)
             syscall(SYS_close, fd);
     }
     for (int fd = 0; fd <= STDERR_FILENO; fd++)
         if (open("/dev/null", O_RDWR) != fd)
-            return false;
+            return cannot_start("/dev/null cannot be opened");
     return true;
 }
 
 static bool load(void)
 {
-    if (dlopen("liblttng-ust.so.1", RTLD_LAZY | RTLD_NOLOAD))
-        return false; /* the host is instrumented itself, and that copy's descriptors are the host's */
+    if (dlopen("liblttng-ust.so.1", RTLD_LAZY | RTLD_NOLOAD)) /* that copy's descriptors are the host's */
+        return cannot_start("the program uses lttng-ust itself");
     void *library = dlopen(tracer_path, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
     if (library)
         tracer_main = (st_tracer_main_fn *)dlsym(library, "stalltrace_tracer_main");
-    return tracer_main != NULL;
+    return tracer_main || cannot_start(dlerror());
 }
 
 static void *run_tracer(void *unused)
@@ -108,10 +116,12 @@ void st_tracer_start(void)
     int error = pthread_create(&thread, NULL, run_tracer, NULL);
     st_on_tracer = false;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (error)
+    if (error) {
+        cannot_start("no thread could be started (see `ulimit -u`)");
         set_life(FAILED);
-    else
+    } else {
         pthread_detach(thread);
+    }
     /* A program with a getenv of its own, such as a shell, must not change the environment during the load. */
     if (!loaded)
         wait_while(&life, LOADING, launched + LOAD_LIMIT);

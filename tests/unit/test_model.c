@@ -112,7 +112,7 @@ static json_t *analyze(const GArray *events)
             double states[STATE_COUNT] = {0};
             double unaccounted = 0;
             worker_states(model, worker, states, model->window, NULL, 0);
-            EACH_POINTER(struct process, life, worker->lives)
+            EACH_POINTER(struct thread, life, worker->lives)
                 unaccounted += seconds_between(MAX(life->life.begin, model->window.begin), life->life.end);
             for (int state = 0; state < STATE_COUNT; state++)
                 unaccounted -= states[state];
