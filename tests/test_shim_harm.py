@@ -1,9 +1,9 @@
 """Programs behave under the shim, while it records, as they do without it."""
 
 import pytest
-from recorder_support import journal
+from recorder_support import copy_build, journal
 from shim_support import Events, program, same_as_untraced, script
-from support import run
+from support import SYSTEM_PYTHON, run
 
 ALLOCATORS = {
     "jemalloc": {"LD_PRELOAD": "libjemalloc.so.2", "MALLOC_CONF": "background_thread:true"},
@@ -21,9 +21,7 @@ def children_heard(job):
     return {event.pid for event in Events(job.dir)("file", target="/in-the-child")}
 
 
-@pytest.mark.parametrize(
-    "case", ["errno", "eintr", "no_eintr", "blocked_signal", "cancellation", "handlers", "nodefer"]
-)
+@pytest.mark.parametrize("case", ["errno", "eintr", "no_eintr", "blocked_signal", "cancellation", "handlers"])
 def test_calls(trace, case):
     assert Events(passes(trace, "calls.c", case).dir)("exit", how="exit")
 
@@ -87,3 +85,16 @@ def test_an_allocator_on_either_side_of_the_shim(trace, allocator, order):
 def test_a_launcher_stays_single_threaded(trace):
     command = ["sh", "-c", "grep Threads /proc/$$/status /proc/self/status -h"]
     assert same_as_untraced(trace, command).stdout == run(command).stdout == "Threads:\t1\n" * 2
+
+
+def test_no_tracer_starts_in_a_handler_that_leaves_its_signal_unblocked(trace):
+    job = same_as_untraced(trace, [program("unblocked_handler.c")])
+    assert job.stdout == "Threads:\t1\n" and Events(job.dir)("sleep", function="usleep")
+
+
+def test_a_tracer_that_cannot_load_is_reported(tmp_path):
+    command = copy_build(tmp_path)
+    (tmp_path / "libstalltrace-tracer.so").write_text("damaged")
+    done = run([command, "run", "-o", tmp_path / "trace", "--", SYSTEM_PYTHON, "-c", "print('ran')"])
+    assert (done.returncode, done.stdout) == (0, "ran\n")
+    assert "could not start" in done.stderr and "libstalltrace-tracer.so" in done.stderr

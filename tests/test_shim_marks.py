@@ -70,7 +70,8 @@ def test_marked_functions_bind_pickle_and_introspect(trace, python):
         for function in (DataLoader.__init__, DataLoader.__iter__, _utils.worker._worker_loop):
             print(inspect.isfunction(function), inspect.getfullargspec(function).args, dir(function), vars(function))
             print(inspect.getsource(function), repr(function).split(" at ")[0], pydoc.render_doc(function)[:60])
-            print(pickle.loads(pickle.dumps(function)) is function is copy.deepcopy(function) is weakref.ref(function)())
+            print(pickle.loads(pickle.dumps(function)) is function is copy.deepcopy(function))
+            print(weakref.ref(function)() is function)
         with mock.patch.object(DataLoader, "__iter__", autospec=True, side_effect=lambda self: iter([7])):
             print(list(DataLoader(range(4))))
         DataLoader.__init__ = DataLoader.__init__
@@ -98,7 +99,7 @@ def test_nothing_of_the_jobs_outlives_its_last_reference(trace, python):
             loader = DataLoader(shard, 2, num_workers=workers, collate_fn=lambda rows: rows[0])
             batches = iter(loader)
             batch = next(batches)
-            watched = [weakref.ref(each) for each in (shard, shard.transform, loader, loader.collate_fn, batches, batch)]
+            watched = list(map(weakref.ref, (shard, shard.transform, loader, loader.collate_fn, batches, batch)))
             del shard, loader, batches, batch
             print([each() is None for each in watched])
         """
@@ -185,8 +186,9 @@ def test_monitoring_tool_ids_that_are_taken_are_left_alone(trace, env, taken, ba
         import sys
         for tool in {taken}: sys.monitoring.use_tool_id(tool, "theirs")
         from torch.utils.data import DataLoader
-        print(len(list(DataLoader(range(3)))), [(sys.monitoring.get_tool(tool), sys.monitoring.get_events(tool)) for tool in {taken}])
-        """  # noqa: E501
+        print(len(list(DataLoader(range(3)))))
+        for tool in {taken}: print(sys.monitoring.get_tool(tool), sys.monitoring.get_events(tool))
+        """
     events = Events(same_as_untraced(trace, inline(conda(env=env), source)).dir)
     assert len(events("work", outcome="batch")) == batches
     assert ["NoFreeMonitoringToolId" in note.text for note in events("note")] == [True] * (not batches)

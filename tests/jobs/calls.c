@@ -140,24 +140,6 @@ static void in_handlers(void)
     every(0, count, 0);
 }
 
-/* Starting a thread allocates and loads a library, which a handler must not do. */
-static void sleep_in_handler(int number)
-{
-    char status[4096] = "";
-    CHECK(usleep(1100000) == 0);
-    int fd = open("/proc/self/status", O_RDONLY);
-    CHECK(read(fd, status, sizeof status - 1) > 0 && strstr(status, "Threads:\t1\n") && close(fd) == 0);
-    count(number);
-}
-
-static void in_unblocked_handler(void)
-{
-    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = sleep_in_handler, .sa_flags = SA_NODEFER | SA_RESETHAND},
-              NULL);
-    CHECK(raise(SIGUSR1) == 0 && handled == 1);
-    signal(SIGUSR1, SIG_IGN);
-}
-
 static void jump(int number)
 {
     siglongjmp(escape, number);
@@ -176,15 +158,10 @@ static void left_by_longjmp(void)
 int main(int argc, char **argv)
 {
     static const struct test_case cases[] = {
-        {"errno", keeps_errno},
-        {"eintr", is_interrupted},
-        {"no_eintr", is_not_interrupted},
-        {"blocked_signal", keeps_blocked_signals},
-        {"cancellation", is_cancelled},
-        {"handlers", in_handlers},
-        {"longjmp", left_by_longjmp},
-        {"nodefer", in_unblocked_handler},
-        {NULL, NULL},
+        {"errno", keeps_errno},           {"eintr", is_interrupted},
+        {"no_eintr", is_not_interrupted}, {"blocked_signal", keeps_blocked_signals},
+        {"cancellation", is_cancelled},   {"handlers", in_handlers},
+        {"longjmp", left_by_longjmp},     {NULL, NULL},
     };
     CHECK(argc == 2 && pipe(ends) == 0);
     return run_case(cases, argv[1]);
