@@ -1,44 +1,66 @@
 #include "analysis.h"
 #include "failure.h"
+#include "recorder/task.h"
 
 #include <errno.h>
 #include <signal.h>
 #include <stalltrace/board.h>
 #include <stdio.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #define REACHES_DISK_US 2600000 /* a little more than the recorder's switch timer */
+#define MOST_GAPS_QUOTED 3
 
 struct job {
     pid_t pid;
     int result; /* a file in memory */
 };
 
-static GPtrArray *find(const char *folder)
+static GPtrArray *find_attempt(const char *folder, unsigned wanted, struct attempts *attempts)
 {
     g_autoptr(GError) error = NULL;
-    GPtrArray *recordings = trace_find(folder, &error);
+    g_autoptr(GPtrArray) recordings = trace_find(folder, &error);
+    if (!recordings)
+        failure_set("%s", error->message);
+    return recordings && attempts_choose(attempts, recordings, wanted, folder) ? g_steal_pointer(&recordings) : NULL;
+}
+
+static GPtrArray *find(const char *folder, unsigned wanted, struct attempts *attempts)
+{
+    GPtrArray *recordings = find_attempt(folder, wanted, attempts);
     if (recordings && !((struct recording *)recordings->pdata[0])->ended && getenv(ST_HOME_VARIABLE)) {
         /* Asked from inside the job, as from a notebook's cell: its last loop may not have reached the disk yet. */
         g_ptr_array_unref(recordings);
         g_usleep(REACHES_DISK_US);
-        recordings = trace_find(folder, &error);
+        recordings = find_attempt(folder, wanted, attempts);
     }
-    if (!recordings)
-        failure_set("%s", error->message);
     trace_shows_progress = recordings && recordings->len == 1 && isatty(STDERR_FILENO);
     return recordings;
 }
 
+/* Those of the first recording that has any, or NULL. */
+static char *first_gaps(const GPtrArray *recordings)
+{
+    EACH_POINTER(const struct recording, recording, recordings) {
+        g_autoptr(GString) gaps = g_string_new(NULL);
+        for (guint i = 0; i < MIN(recording->gaps->len, MOST_GAPS_QUOTED); i++)
+            g_string_append_printf(gaps, "%s%s", i ? " " : "", (const char *)recording->gaps->pdata[i]);
+        if (gaps->len)
+            return g_strdup(gaps->str);
+    }
+    return NULL;
+}
+
+/* `note` may be NULL, and gives way to the gaps. */
 static bool fail_empty(const char *folder, const GPtrArray *recordings, const char *note)
 {
     const struct recording *first = recordings->pdata[0];
-    if (note)
-        return failure_set("%s has no events that can be read. %s", folder, note);
+    g_autofree char *gaps = first_gaps(recordings);
+    if (gaps || note)
+        return failure_set("%s has no events that can be read. %s", folder, gaps ? gaps : note);
     if (first->has_journal)
         return failure_set("%s has no events. The job must be dynamically linked and keep LD_PRELOAD; `stalltrace "
                            "doctor` checks the rest.",
@@ -56,19 +78,10 @@ static json_t *summarize_recording(struct recording *recording, struct window wi
     return machine;
 }
 
-static pid_t fork_follower(void)
-{
-    fflush(NULL);
-    pid_t pid = fork();
-    if (pid == 0)
-        prctl(PR_SET_PDEATHSIG, SIGKILL);
-    return pid;
-}
-
 static struct job start_job(struct recording *recording, struct window window)
 {
     struct job job = {.result = memfd_create("summary", 0)};
-    job.pid = job.result < 0 ? -1 : fork_follower();
+    job.pid = job.result < 0 ? -1 : task_fork_follower();
     if (job.pid == 0) {
         FILE *out = fdopen(job.result, "w");
         _exit(!out || json_dumpf(summarize_recording(recording, window), out, JSON_COMPACT) != 0 || fclose(out) != 0);
@@ -123,9 +136,19 @@ static bool has_time(struct window window, double seconds)
                        say_time(window.from_s));
 }
 
+static json_t *with_attempts(json_t *report, const struct attempts *attempts)
+{
+    json_object_set_new(report, "attempt", json_integer(attempts->chosen));
+    json_object_set_new(report, "attempts", json_integer(attempts->latest));
+    if (*attempts->note)
+        json_array_append_new(json_object_get(report, "notes"), json_string(attempts->note));
+    return report;
+}
+
 json_t *analysis_report(const char *folder, struct selection selection)
 {
-    g_autoptr(GPtrArray) recordings = find(folder);
+    struct attempts attempts;
+    g_autoptr(GPtrArray) recordings = find(folder, selection.attempt, &attempts);
     if (!recordings)
         return NULL;
     g_autoptr(json_t) machines = summarize_all(recordings, selection.window);
@@ -141,17 +164,22 @@ json_t *analysis_report(const char *folder, struct selection selection)
         fail_empty(folder, recordings,
                    json_string_value(json_array_get(json_object_get(json_array_get(machines, 0), "notes"), 0)));
     bool usable = events && has_time(selection.window, seconds) && has_loader(selection.loader, loaders);
-    return usable ? summarize(machines, selection.loader) : NULL;
+    if (!usable && *attempts.note)
+        failure_set("%s %s", failure_text(), attempts.note);
+    return usable ? with_attempts(summarize(machines, selection.loader), &attempts) : NULL;
 }
 
 bool analysis_visit(const char *folder, struct selection selection, model_visitor *visit, void *user)
 {
-    g_autoptr(GPtrArray) recordings = find(folder);
+    struct attempts attempts;
+    g_autoptr(GPtrArray) recordings = find(folder, selection.attempt, &attempts);
     uint64_t events = 0;
     double seconds = 0;
     int loaders = 0;
     if (!recordings)
         return false;
+    if (*attempts.note && selection.attempt == ATTEMPT_LATEST)
+        fprintf(stderr, "stalltrace: %s: %s\n", folder, attempts.note);
     EACH_POINTER(struct recording, recording, recordings) {
         struct model *model = model_read(recording, selection.window);
         if (model->events)
@@ -161,9 +189,8 @@ bool analysis_visit(const char *folder, struct selection selection, model_visito
         loaders += (int)model->loaders->len;
         model_free(model);
     }
-    const GPtrArray *gaps = ((struct recording *)recordings->pdata[0])->gaps;
     return events ? has_time(selection.window, seconds) && has_loader(selection.loader, loaders)
-                  : fail_empty(folder, recordings, gaps->len ? gaps->pdata[0] : NULL);
+                  : fail_empty(folder, recordings, NULL);
 }
 
 int analysis_guarded(int (*command)(void *), void *argument)
@@ -174,7 +201,7 @@ int analysis_guarded(int (*command)(void *), void *argument)
         setrlimit(RLIMIT_NOFILE, &files);
     }
     int status = 0;
-    pid_t pid = fork_follower();
+    pid_t pid = task_fork_follower();
     if (pid == 0)
         setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
     if (pid <= 0)

@@ -15,6 +15,7 @@ static const char usage[] = "Usage: stalltrace export DIR -o FILE [OPTION]...\n"
                             "  --torch FILE       merge with this torch.profiler trace of the same run, on its clock\n"
                             "  --from, --to TIME  only this part, counted from the start (90s, 5m, 2h)\n"
                             "  --last TIME        only the end\n"
+                            "  --attempt N        this start of a restarted job, counted from 1 (default: the latest)\n"
                             "  --loader N         only this loader, counted from 0\n";
 
 struct request {
@@ -85,8 +86,9 @@ static int run_export(void *pointer)
 static bool parse(int argc, char **argv, struct request *request)
 {
     static const struct option options[] = {
-        {"output", 1, NULL, 'o'}, {"torch", 1, NULL, 't'},  {"from", 1, NULL, 'F'}, {"to", 1, NULL, 'T'},
-        {"last", 1, NULL, 'E'},   {"loader", 1, NULL, 'L'}, {"help", 0, NULL, 'h'}, {0},
+        {"output", 1, NULL, 'o'},  {"torch", 1, NULL, 't'}, {"from", 1, NULL, 'F'},
+        {"to", 1, NULL, 'T'},      {"last", 1, NULL, 'E'},  {"loader", 1, NULL, 'L'},
+        {"attempt", 1, NULL, 'A'}, {"help", 0, NULL, 'h'},  {0},
     };
     for (int option = 0; (option = getopt_long(argc, argv, ":ho:", options, NULL)) != -1;) {
         if (option == '?' || option == ':')

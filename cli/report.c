@@ -26,6 +26,7 @@ static const char usage[] = "Usage: stalltrace report DIR [OPTION]...\n"
                             "  --all              all five, and every finding, loader and worker\n"
                             "  --from, --to TIME  only this part, counted from the start (90s, 5m, 2h)\n"
                             "  --last TIME        only the end\n"
+                            "  --attempt N        this start of a restarted job, counted from 1 (default: the latest)\n"
                             "  --loader N         only this loader, counted from 0\n"
                             "  --fail-over SHARE  exit with 3 if training waited for more than this share (20%)\n";
 
@@ -64,6 +65,7 @@ static bool take_option(struct request *request, int option, const char *word)
     case 'F':
     case 'T':
     case 'E':
+    case 'A':
     case 'L':
         return selection_take(&request->selection, option, optarg);
     case 'O':
@@ -98,6 +100,8 @@ static bool parse(int argc, char **argv, struct request *request)
         {"to", 1, NULL, 'T'},
         {"last", 1, NULL, 'E'},
         {"loader", 1, NULL, 'L'},
+        {"attempt", 1, NULL, 'A'},
+        {"a", 0, NULL, DETAIL_ALL}, /* was enough for --all before there was --attempt */
         {"fail-over", 1, NULL, 'O'},
         {"help", 0, NULL, 'h'},
         {0},
@@ -123,7 +127,9 @@ static void print_batches(void *pointer, const struct model *model, int first_lo
 static bool write_page(const struct request *request, const json_t *report, FILE *out)
 {
     struct timelines *timelines = timelines_new(report);
-    bool read = analysis_visit(request->folder, request->selection, timelines_add, timelines);
+    struct selection selection = request->selection;
+    selection.attempt = (unsigned)number_in(report, "attempt"); /* another may have begun since */
+    bool read = analysis_visit(request->folder, selection, timelines_add, timelines);
     g_autoptr(json_t) drawn = timelines_finish(timelines);
     if (read)
         report_html(out, report, drawn);

@@ -14,6 +14,8 @@ bool selection_take(struct selection *selection, int option, const char *value)
     case 'E':
         return analysis_parse_time("--last", value, &selection->window.last_s) &&
                (selection->window.last_s > 0 || failure_set("--last must be longer than 0."));
+    case 'A':
+        return attempts_parse(value, &selection->attempt);
     default:
         if (!g_ascii_string_to_unsigned(value, 10, 0, G_MAXINT, &number, NULL))
             return failure_set("--loader takes a loader's number, counted from 0, not \"%s\".", value);

@@ -35,6 +35,8 @@ _stalltrace() {
         what=(-c)
     elif [[ $position || $command$previous =~ ^(report--html|export-o|export--output|export--torch)$ ]]; then
         what=(-f)
+    elif [[ $previous == --attempt ]]; then
+        what=(-W "")
     elif [[ $word == -* || $command == stop || $command == doctor ]]; then
         what=(-W "$(_stalltrace_options "$command") --help")
     fi

@@ -21,12 +21,26 @@ static struct recording *new_recording(void)
     struct recording *recording = g_new0(struct recording, 1);
     recording->chunks = g_ptr_array_new_with_free_func(g_free);
     recording->gaps = g_ptr_array_new_with_free_func(g_free);
+    recording->attempt = ST_FIRST_ATTEMPT;
     return recording;
+}
+
+/* `times` has the time of each gap so far. */
+static void add_gap(struct recording *recording, GPtrArray *times, const char *time, const char *sentence)
+{
+    guint revised = 0;
+    if (g_ptr_array_find_with_equal_func(times, time, g_str_equal, &revised)) {
+        g_ptr_array_remove_index(times, revised);
+        g_ptr_array_remove_index(recording->gaps, revised);
+    }
+    g_ptr_array_add(times, g_strdup(time));
+    g_ptr_array_add(recording->gaps, g_utf8_make_valid(sentence, -1));
 }
 
 static void read_journal(struct recording *recording, const char *text)
 {
     g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+    g_autoptr(GPtrArray) gap_times = g_ptr_array_new_with_free_func(g_free);
     recording->has_journal = true;
     for (char **line = lines; *line; line++) {
         g_auto(GStrv) words = g_strsplit(*line, " ", 3);
@@ -34,7 +48,11 @@ static void read_journal(struct recording *recording, const char *text)
             continue;
         const char *rest = words[2] ? words[2] : "";
         if (g_str_equal(words[0], ST_JOURNAL_GAP))
-            g_ptr_array_add(recording->gaps, g_utf8_make_valid(rest, -1));
+            add_gap(recording, gap_times, words[1], rest);
+        guint64 attempt = 0;
+        if (g_str_equal(words[0], ST_JOURNAL_ATTEMPT) &&
+            g_ascii_string_to_unsigned(rest, 10, ST_FIRST_ATTEMPT, G_MAXINT, &attempt, NULL))
+            recording->attempt = (unsigned)attempt;
         if (g_str_equal(words[0], ST_JOURNAL_EXIT)) {
             recording->exited = true;
             recording->status = (int)g_ascii_strtoll(rest, NULL, 10);

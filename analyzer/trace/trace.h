@@ -12,6 +12,7 @@
 struct recording {
     GPtrArray *chunks; /* folders with a CTF trace each, oldest first */
     GPtrArray *gaps;   /* sentences on what is missing; reading adds to them */
+    unsigned attempt;  /* which start of the job it belongs to, from 1 */
     bool has_journal, trimmed, ended, exited;
     int status;         /* the command's, or minus its signal */
     uint64_t discarded; /* by LTTng; set by reading */
