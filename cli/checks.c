@@ -56,6 +56,16 @@ static bool descriptors_suffice(void)
                        plan.cpus, plan.descriptors, (unsigned)limit.rlim_max);
 }
 
+static bool processes_suffice(void)
+{
+    return headroom_measure(true).verdict != HEADROOM_TOO_LITTLE;
+}
+
+static bool processes_are_ample(void)
+{
+    return headroom_measure(true).verdict != HEADROOM_TIGHT;
+}
+
 static bool descriptor_table_unshares(void)
 {
     return syscall(SYS_close_range, ~0U, ~0U, CLOSE_RANGE_UNSHARE) == 0 || unshare(CLONE_FILES) == 0 ||
@@ -100,7 +110,8 @@ static bool recording_works(void)
         return failure_set("Cannot make a folder in %s. Set TMPDIR to one that you can write to.", g_get_tmp_dir());
     char *command[] = {"doctor", NULL};
     struct recorder recorder;
-    bool works = recorder_start(&recorder, &(struct recorder_options){folder, RECORDER_DEFAULT_MAX_SIZE, command}) &&
+    bool works = recorder_start(&recorder, &(struct recorder_options){folder, RECORDER_DEFAULT_MAX_SIZE, command,
+                                                                      .quiet = true}) &&
                  recorder_finish(&recorder, 0);
     recorder_clear(&recorder);
     tree_remove(AT_FDCWD, folder);
@@ -114,6 +125,8 @@ const struct check machine_checks[] = {
     {"there is room for sockets and buffers", home_has_room, true},
     {"/dev/shm is usable", buffers_check_shm, true},
     {"the descriptor limit is high enough", descriptors_suffice, true},
+    {"the process limit is high enough", processes_suffice, true},
+    {"the process limit is not tight", processes_are_ample, false},
     {"the tracer can have its own descriptor table", descriptor_table_unshares, true},
     {"a process can read its own Python stacks", own_memory_reads, false},
     {"a process can see its threads' system calls", system_calls_show, false},

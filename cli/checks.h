@@ -7,7 +7,7 @@
 struct check {
     const char *name;
     bool (*passes)(void); /* runs in a process of its own; sets the failure, with the fix */
-    bool required;        /* else a miss costs only detail */
+    bool required;        /* else a miss is only a warning */
 };
 
 /* Ends with a row that has no name. */

@@ -10,7 +10,7 @@
 
 static const char help[] = "Usage: stalltrace doctor\n\n"
                            "Check all that recording needs, and name the fix for each miss.\n"
-                           "The exit status is 1 if recording cannot work; a warning costs only detail.\n";
+                           "The exit status is 1 if recording cannot work; a warning does not stop it.\n";
 
 static bool perform(const void *check)
 {

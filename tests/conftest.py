@@ -7,6 +7,11 @@ pytest.register_assert_rewrite("support")
 
 import support  # noqa: E402
 
+# The tests may themselves run in a pod or an allocation, where `run` would take each for a restarted job.
+SCHEDULERS = ("KUBERNETES_", "SLURM_", "PBS_", "LSB_", "FLUX_", "SGE_", "NOMAD_", "AWS_BATCH_", "ECS_", "_CONDOR_")
+for name in [name for name in os.environ if name.startswith((*SCHEDULERS, "STALLTRACE_OPTIONAL"))]:
+    del os.environ[name]
+
 
 def pytest_collection_modifyitems(config, items):
     """Tests that this machine cannot run are deselected by their marker. Nothing is skipped."""

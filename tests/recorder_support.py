@@ -55,6 +55,15 @@ def marks_in(folder):
     return {int(child) for child in re.findall(r"stalltrace:fork:.* child = (\d+)", events)}
 
 
+def attempts_in(folder):
+    """{attempt: its recording folders}"""
+    attempts = {}
+    for path in folder.glob("*/journal.txt"):
+        (number,) = re.findall(r"^attempt \d+ (\d+)$", path.read_text(), re.M)
+        attempts.setdefault(int(number), []).append(path.parent)
+    return attempts
+
+
 def as_user(uid):
     return ["setpriv", f"--reuid={uid}", f"--regid={uid}", "--clear-groups"] if uid else []
 

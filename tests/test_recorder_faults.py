@@ -3,13 +3,15 @@
 import mmap
 import os
 import signal
+import struct
 from pathlib import Path
 
 import pytest
 from recorder_support import after_mounting, journal, marks_in, recorded
-from support import wait_until
+from support import stalltrace, wait_until
 
 FIRST_WRITER_OFFSET = 24  # of struct st_board
+UNTRACED_OFFSET = FIRST_WRITER_OFFSET + 4 * 500 + 16 + 80 * 1024
 
 
 def stop_daemon(job):
@@ -71,6 +73,30 @@ def test_fault_just_before_the_end(tmp_path, fault):
         trace = job.finish()
         assert job.left_nothing()
     assert trace.status == 0 and journal(trace.dir, "gap") and journal(trace.dir, "end")
+
+
+def count_untraced(job, count, why):
+    """What the shim leaves on the board when its tracer cannot start."""
+    with open(job.home / "board", "r+b") as file, mmap.mmap(file.fileno(), 0) as board:
+        board[UNTRACED_OFFSET + 4 : UNTRACED_OFFSET + 4 + len(why)] = why
+        struct.pack_into("I", board, UNTRACED_OFFSET, count)
+
+
+def test_processes_without_a_tracer_are_one_gap(tmp_path):
+    with recorded(tmp_path / "trace") as job:
+        count_untraced(job, 1, b"no liblttng-ust.")
+        (early,) = wait_until(lambda: journal(job.dir, "gap"), "the gap is noted")
+        count_untraced(job, 3, b"a\nend 1 \x1b\xff".ljust(256, b"x"))
+        trace = job.finish()
+    assert early == "1 process ran unrecorded, because the tracer could not start in it: no liblttng-ust."
+    final = "3 processes ran unrecorded, because the tracer could not start in them: a end 1  \ufffd" + "x" * 246 + "."
+    assert [note for note in trace.report["notes"] if "unrecorded" in note] == [final]
+
+    for stream in trace.dir.glob("**/64-bit/events_*"):
+        stream.unlink()
+    for flags in ([], ["--batches"]):
+        done = stalltrace("report", trace.dir, *flags)
+        assert done.returncode == 1 and "has no events" in done.stderr and final in done.stderr
 
 
 def test_a_schedulers_warning_signals_do_not_end_the_recording(tmp_path):

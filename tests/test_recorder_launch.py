@@ -1,10 +1,10 @@
-"""The recorders of one distributed launch share a trace folder. A later launch never does."""
+"""The recorders of one distributed launch share a trace folder. A later launch is another attempt."""
 
 import contextlib
 
 import pytest
-from recorder_support import PUPPET_COMMAND, Puppet, journal, marks_in, recorded
-from support import STALLTRACE, stalltrace, started
+from recorder_support import PUPPET_COMMAND, Puppet, attempts_in, marks_in, recorded
+from support import STALLTRACE, run, stalltrace, started
 
 RANKS = 3
 
@@ -15,6 +15,25 @@ def slurm(rank, step="0"):
 
 def torchrun(rank):
     return {"TORCHELASTIC_RUN_ID": "none", "MASTER_PORT": "29500", "WORLD_SIZE": RANKS, "RANK": rank}
+
+
+def pod(rank):
+    return {"MASTER_ADDR": "master-0", "MASTER_PORT": "23456", "WORLD_SIZE": RANKS, "RANK": rank}
+
+
+def open_mpi_5(rank):
+    world = {"PMIX_NAMESPACE": "prterun-node-1@1", "OMPI_COMM_WORLD_SIZE": RANKS}
+    return {**world, "OMPI_COMM_WORLD_RANK": rank, "PMIX_RANK": rank}
+
+
+def open_mpi_in_an_allocation(rank):
+    """mpirun starts its own machine's ranks itself, and the others through srun or ssh."""
+    batch = {"SLURM_JOB_ID": "77", "SLURM_NTASKS": RANKS, "SLURM_PROCID": 0}
+    return {**open_mpi_5(rank), **[batch, slurm(0), {}][rank]}
+
+
+def pmix(rank):
+    return {"PMIX_NAMESPACE": "job.1", "PMIX_RANK": rank}
 
 
 def launch(folder, variables, *flags):
@@ -30,12 +49,29 @@ def launch(folder, variables, *flags):
     return marks, errors
 
 
-@pytest.mark.parametrize("variables", [slurm, torchrun])
-def test_ranks_share_a_folder_and_one_summarizes(tmp_path, variables):
-    marks, errors = launch(tmp_path, variables, "-o", "trace")
-    assert marks_in(tmp_path / "trace") == marks
-    assert sum("The trace is in trace" in text for text in errors) == 1
-    assert stalltrace("run", "-o", "trace", "true", env=variables(1), cwd=tmp_path).returncode == 125
+@pytest.mark.parametrize("variables", [slurm, torchrun, pod, open_mpi_5, open_mpi_in_an_allocation, pmix])
+def test_ranks_share_an_attempt_and_one_summarizes(tmp_path, variables):
+    launches = [launch(tmp_path, variables, "-o", "trace") for _ in range(2)]
+    attempts = attempts_in(tmp_path / "trace")
+    assert sorted(attempts) == [1, 2]
+    for number, (marks, errors) in enumerate(launches, 1):
+        assert set().union(*map(marks_in, attempts[number])) == marks
+        assert sum("The trace is in trace" in text for text in errors) == 1
+
+
+@pytest.mark.parametrize(
+    "mpirun",
+    [
+        ["mpirun.openmpi", "--allow-run-as-root", "--oversubscribe", "--mca", "oob_tcp_if_include", "lo"],
+        ["mpirun.mpich", "-launcher", "fork", "-hosts", "127.0.0.1"],
+    ],
+    ids=["open-mpi", "mpich"],
+)
+def test_real_mpirun(tmp_path, mpirun):
+    for _ in range(2):
+        done = run([*mpirun, "-n", RANKS, STALLTRACE, "run", "-o", tmp_path, "--", "echo", "ran"], check=True)
+        assert done.stdout.split() == ["ran"] * RANKS and "The trace is in" in done.stderr
+    assert {number: len(folders) for number, folders in attempts_in(tmp_path).items()} == {1: RANKS, 2: RANKS}
 
 
 def test_each_launch_gets_its_own_default_folder(tmp_path):
@@ -44,10 +80,10 @@ def test_each_launch_gets_its_own_default_folder(tmp_path):
 
 
 def test_late_rank_joins_but_another_step_does_not(tmp_path):
-    attempts = [slurm(0), slurm(1), slurm(2, step="1"), {}]
-    statuses = [stalltrace("run", "-o", tmp_path, "true", env=variables).returncode for variables in attempts]
-    assert statuses == [0, 0, 125, 125]
-    assert len(journal(tmp_path, "end")) == 2
+    runs = [slurm(0), slurm(0, step="1"), slurm(1), {}]
+    statuses = [stalltrace("run", "-o", tmp_path, "false", env=variables).returncode for variables in runs]
+    assert statuses == [1, 1, 1, 125]
+    assert {number: len(folders) for number, folders in attempts_in(tmp_path).items()} == {1: 2, 2: 1}
 
 
 @pytest.mark.parametrize("flags", [["--nnodes=2"], ["--nnodes", "1:4"], ["--num_machines", "2"]])

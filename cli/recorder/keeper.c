@@ -66,10 +66,10 @@ static bool listen_for_stop(int *listener)
 
 static bool begin(struct keeper *keeper, const struct keeper_orders *orders, int *listener)
 {
-    if (!has_room(orders->trace) || !home_create(&keeper->home, orders->until_stop))
+    if (!has_room(orders->claim->path) || !home_create(&keeper->home, orders->until_stop))
         return false;
     if ((!orders->until_stop || listen_for_stop(listener)) &&
-        recording_create(&keeper->recording, orders->trace, getppid())) {
+        recording_create(&keeper->recording, orders->claim, getppid())) {
         if (start_daemon(keeper)) {
             keeper->home.board->recording = 1;
             return true;
@@ -85,8 +85,11 @@ static void keep(struct keeper *keeper, int first, int second)
 {
     struct watch watch = {0};
     struct pollfd ends[] = {{.fd = first, .events = POLLIN}, {.fd = second, .events = POLLIN}};
-    while (poll(ends, G_N_ELEMENTS(ends), WATCH_TICK_MS) <= 0)
+    while (poll(ends, G_N_ELEMENTS(ends), WATCH_TICK_MS) <= 0) {
         watch_tick(&watch, keeper);
+        if (!keeper->untraced.noted)
+            untraced_note(&keeper->untraced, keeper->home.board, &keeper->recording);
+    }
 }
 
 /* Returns true if the command exited by itself, and so has written its own last events. */
@@ -122,15 +125,16 @@ void keeper_main(const struct keeper_orders *orders, int link)
     link = detach(link);
     struct keeper keeper = {.max_size = orders->max_size};
     int listener = -1;
-    struct keeper_greeting greeting = {.recording = begin(&keeper, orders, &listener)};
-    g_strlcpy(greeting.text, greeting.recording ? keeper.home.path : failure_text(), sizeof greeting.text);
+    bool recording = begin(&keeper, orders, &listener);
+    struct keeper_greeting greeting = {.recording = recording};
+    g_strlcpy(greeting.text, recording ? keeper.home.path : failure_text(), sizeof greeting.text);
     send(link, &greeting, sizeof greeting, MSG_NOSIGNAL);
-    if (!greeting.recording)
+    if (!recording)
         _exit(1);
 
     bool flushed = false;
     if (orders->until_stop)
-        keep_until_stop(&keeper, listener, orders->trace);
+        keep_until_stop(&keeper, listener, orders->claim->path);
     else
         flushed = keep_for_run(&keeper, link);
     if (!flushed) {
@@ -138,6 +142,7 @@ void keeper_main(const struct keeper_orders *orders, int link)
         g_usleep(FLUSH_WAIT_US);
     }
     watch_finish(&keeper);
+    untraced_note(&keeper.untraced, keeper.home.board, &keeper.recording);
     keeper.home.board->recording = 0;
     recording_end(&keeper.recording);
     home_destroy(&keeper.home);

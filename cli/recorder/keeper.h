@@ -4,6 +4,7 @@
 
 #include "recorder/daemon.h"
 #include "recorder/recording.h"
+#include "recorder/untraced.h"
 
 #define KEEPER_DISK_RESERVE (UINT64_C(1) << 20) /* recording pauses when less is free */
 
@@ -11,11 +12,12 @@ struct keeper {
     struct home home;
     struct recording recording;
     struct daemon daemon;
+    struct untraced untraced;
     uint64_t max_size;
 };
 
 struct keeper_orders {
-    const char *trace;
+    const struct claim *claim;
     uint64_t max_size;
     bool until_stop; /* for `start`: use the user-wide home, and end on `stop`, not when the link closes */
 };

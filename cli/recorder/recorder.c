@@ -6,6 +6,7 @@
 
 #include <glib.h>
 #include <poll.h>
+#include <stdio.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -41,7 +42,7 @@ static bool start_keeper(struct recorder *recorder, const struct recorder_option
         return failure_set("cannot start the recorder: %m");
     recorder->keeper = fork();
     if (recorder->keeper == 0)
-        keeper_main(&(struct keeper_orders){recorder->claim.path, options->max_size, !options->command}, ends[1]);
+        keeper_main(&(struct keeper_orders){&recorder->claim, options->max_size, !options->command}, ends[1]);
     close(ends[1]);
     recorder->link = ends[0];
     if (recorder->keeper < 0)
@@ -67,15 +68,20 @@ static char *preloadable_shim(const char *home)
 
 bool recorder_start(struct recorder *recorder, const struct recorder_options *options)
 {
-    *recorder = (struct recorder){.link = -1};
-    if (!layout_libraries() || !layout_daemon() || !claim_take(&recorder->claim, options->output, options->command))
+    *recorder = (struct recorder){.link = -1, .headroom = headroom_measure(options->command != NULL)};
+    g_autofree char *shortage = g_strdup(failure_text());
+    if (recorder->headroom.verdict == HEADROOM_TOO_LITTLE || !layout_libraries() || !layout_daemon() ||
+        !claim_take(&recorder->claim, options->output, options->command))
         return false;
+    headroom_lift();
     if (!start_keeper(recorder, options)) {
         claim_withdraw(&recorder->claim);
         recorder_clear(recorder);
         return false;
     }
     recorder->shim = preloadable_shim(recorder->home);
+    if (recorder->headroom.verdict == HEADROOM_TIGHT && !options->quiet)
+        fprintf(stderr, "stalltrace: warning: %s\n", shortage);
     return true;
 }
 
@@ -86,6 +92,7 @@ void recorder_export(const struct recorder *recorder)
     g_autofree char *both = existing && *existing ? g_strconcat(existing, ":", recorder->shim, NULL) : NULL;
     setenv("LD_PRELOAD", both ? both : recorder->shim, 1);
     setenv(ST_HOME_VARIABLE, recorder->home, 1);
+    setrlimit(RLIMIT_NPROC, &recorder->headroom.jobs);
 }
 
 bool recorder_finish(struct recorder *recorder, int status)
@@ -96,6 +103,7 @@ bool recorder_finish(struct recorder *recorder, int status)
 
 void recorder_clear(struct recorder *recorder)
 {
+    setrlimit(RLIMIT_NPROC, &recorder->headroom.callers);
     claim_clear(&recorder->claim);
     g_clear_pointer(&recorder->home, g_free);
     g_clear_pointer(&recorder->shim, g_free);

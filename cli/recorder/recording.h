@@ -2,8 +2,11 @@
 #ifndef CLI_RECORDER_RECORDING_H
 #define CLI_RECORDER_RECORDING_H
 
+#include "recorder/claim.h"
+
 #include <stalltrace/journal.h>
 #include <stdbool.h>
+#include <stdint.h>
 #include <sys/types.h>
 
 struct recording {
@@ -12,22 +15,19 @@ struct recording {
     int journal; /* locked for as long as the recorder lives */
 };
 
-bool recording_create(struct recording *recording, const char *trace, pid_t pid);
+bool recording_create(struct recording *recording, const struct claim *claim, pid_t pid);
 __attribute__((format(printf, 3, 4))) void recording_note(const struct recording *recording, const char *word,
                                                           const char *format, ...);
+
+/* For a line that may be revised, by another at the same time. */
+int64_t recording_now_ns(void);
+void recording_note_at(const struct recording *recording, int64_t time_ns, const char *word, const char *text);
 
 /* Tells recorders on other machines that this one lives. Call it every few seconds. */
 void recording_touch(const struct recording *recording);
 
 void recording_end(struct recording *recording);
 void recording_discard(struct recording *recording);
-
-struct census {
-    unsigned all, live;
-    unsigned here, live_here; /* those of this machine */
-};
-
-struct census recording_census(const char *trace);
 
 /* This machine's name, made fit for a file name. */
 const char *recording_host(void);

@@ -36,8 +36,8 @@ struct st_board {
      * A ticket that stays for seconds is a process that died there, and may have wedged a buffer. */
     _Atomic uint32_t writers[ST_BOARD_WRITERS];
     struct st_shared_code code;
-    _Atomic uint32_t untraced;
-    char untraced_why[256];
+    _Atomic uint32_t untraced; /* processes whose tracer could not start */
+    char untraced_why[256];    /* the first one's reason; it need not be terminated */
 };
 
 #endif
