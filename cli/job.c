@@ -4,6 +4,7 @@
 #include "recorder/task.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <glib.h>
 #include <poll.h>
 #include <sys/prctl.h>
@@ -17,6 +18,11 @@
 #define WITNESS_LIMIT_MS 1000
 
 static const int forwarded[] = {SIGHUP, SIGINT, SIGQUIT, SIGABRT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGWINCH, SIGURG};
+
+static const struct {
+    int number;
+    sighandler_t disposition;
+} own_dispositions[JOB_OWN_DISPOSITIONS] = {{SIGCHLD, SIG_DFL}, {SIGPIPE, SIG_IGN}, {SIGXFSZ, SIG_IGN}};
 
 int job_check(const char *program)
 {
@@ -81,30 +87,53 @@ static bool reached_job(const struct job *job, int number)
     return seen && getpgid(job->pid) == getpgrp();
 }
 
-bool job_start(struct job *job, char **command, const struct recorder *recorder, sighandler_t sigchld)
+/* A closed stderr would otherwise become the link to the keeper. The command finds it closed again. */
+static void fill_standard_descriptors(void)
+{
+    int fd;
+    while ((fd = open("/dev/null", O_RDWR | O_CLOEXEC)) >= 0 && fd <= STDERR_FILENO)
+        continue;
+    if (fd >= 0)
+        close(fd);
+}
+
+void job_prepare(struct job *job)
 {
     *job = (struct job){0};
+    sigprocmask(SIG_BLOCK, NULL, &job->old_mask);
+    for (size_t i = 0; i < JOB_OWN_DISPOSITIONS; i++)
+        job->old_dispositions[i] = signal(own_dispositions[i].number, own_dispositions[i].disposition);
+    fill_standard_descriptors();
+}
+
+void job_become(const struct job *job, char **command)
+{
+    for (size_t i = 0; i < JOB_OWN_DISPOSITIONS; i++)
+        signal(own_dispositions[i].number, job->old_dispositions[i]);
+    sigprocmask(SIG_SETMASK, &job->old_mask, NULL);
+    execvp(command[0], command);
+    int status = errno == ENOENT ? NOT_FOUND : CANNOT_EXECUTE;
+    failure_set("cannot run %s: %m", command[0]);
+    _exit(failure_print(status));
+}
+
+bool job_start(struct job *job, char **command, const struct recorder *recorder)
+{
     sigemptyset(&job->awaited);
     sigaddset(&job->awaited, SIGCHLD);
     for (size_t i = 0; i < G_N_ELEMENTS(forwarded); i++)
         sigaddset(&job->awaited, forwarded[i]);
     for (int number = SIGRTMIN; number <= SIGRTMAX; number++)
         sigaddset(&job->awaited, number);
-    sigprocmask(SIG_BLOCK, &job->awaited, &job->old_mask);
+    sigprocmask(SIG_BLOCK, &job->awaited, NULL);
 
     job->pid = fork();
     if (job->pid == 0) {
         recorder_export(recorder);
-        signal(SIGCHLD, sigchld);
-        sigprocmask(SIG_SETMASK, &job->old_mask, NULL);
-        execvp(command[0], command);
-        int status = errno == ENOENT ? NOT_FOUND : CANNOT_EXECUTE;
-        failure_set("cannot run %s: %m", command[0]);
-        _exit(failure_print(status));
+        job_become(job, command);
     }
     if (job->pid < 0)
         return failure_set("cannot start %s: %m", command[0]);
-    signal(SIGPIPE, SIG_IGN);
     start_witness(job);
     return true;
 }
@@ -120,15 +149,26 @@ bool job_wait(struct job *job, int64_t deadline)
         if (number > 0 && number != SIGCHLD && !reached_job(job, number))
             kill(job->pid, number);
     }
+    /* What is pending was meant for the command, like the Ctrl-C that ended it. */
+    while (sigtimedwait(&job->awaited, NULL, &(struct timespec){0}) > 0)
+        continue;
     end_witness(job);
     return true;
 }
 
-void job_release_signals(const struct job *job)
+static bool would_end(const struct job *job, int number)
 {
-    while (sigtimedwait(&job->awaited, NULL, &(struct timespec){0}) > 0)
-        continue;
-    sigprocmask(SIG_SETMASK, &job->old_mask, NULL);
+    struct sigaction action;
+    return number != SIGCHLD && number != SIGWINCH && number != SIGURG && !sigismember(&job->old_mask, number) &&
+           sigaction(number, NULL, &action) == 0 && action.sa_handler != SIG_IGN;
+}
+
+bool job_asked_to_end(struct job *job, int patience_ms)
+{
+    struct timespec patience = {patience_ms / 1000, patience_ms % 1000 * 1000000L};
+    for (int number; (number = sigtimedwait(&job->awaited, NULL, &patience)) > 0; patience = (struct timespec){0})
+        job->asked_to_end |= would_end(job, number);
+    return job->asked_to_end;
 }
 
 int job_imitate(const struct job *job)
@@ -139,5 +179,9 @@ int job_imitate(const struct job *job)
     prctl(PR_SET_DUMPABLE, 0); /* the command's core file is the one that matters */
     signal(number, SIG_DFL);
     raise(number);
+    sigset_t fatal;
+    sigemptyset(&fatal);
+    sigaddset(&fatal, number);
+    sigprocmask(SIG_UNBLOCK, &fatal, NULL);
     return 128 + number;
 }

@@ -50,18 +50,34 @@ static bool apply(struct record_options *options, int letter, const char *value)
     case 'n':
         options->no_summary = true;
         return true;
+    case 'p':
+        options->optional = true;
+        return true;
     default:
         options->help = true;
         return true;
     }
 }
 
+static bool read_optional_variable(bool *optional)
+{
+    static const char *const on[] = {"1", "true", "yes", "on", NULL};
+    static const char *const off[] = {"", "0", "false", "no", "off", NULL};
+    const char *value = getenv(OPTIONAL_VARIABLE);
+    g_autofree char *word = g_strstrip(g_ascii_strdown(value ? value : "", -1));
+    *optional = g_strv_contains(on, word);
+    return *optional || g_strv_contains(off, word) ||
+           failure_set(OPTIONAL_VARIABLE " takes 1 or 0 (or true, yes, on, false, no, off), not '%s'", value);
+}
+
 bool record_options_parse(struct record_options *options, const char *accepted, int argc, char **argv)
 {
     static const struct option known[] = {
-        {"output", required_argument, NULL, 'o'}, {"max-size", required_argument, NULL, 'm'},
-        {"every", required_argument, NULL, 'e'},  {"no-summary", no_argument, NULL, 'n'},
-        {"help", no_argument, NULL, 'h'},         {NULL, 0, NULL, 0},
+        /* --o was enough for --output before there was --optional. */
+        {"o", required_argument, NULL, 'o'},        {"output", required_argument, NULL, 'o'},
+        {"max-size", required_argument, NULL, 'm'}, {"every", required_argument, NULL, 'e'},
+        {"no-summary", no_argument, NULL, 'n'},     {"help", no_argument, NULL, 'h'},
+        {"optional", no_argument, NULL, 'p'},       {NULL, 0, NULL, 0},
     };
     *options = (struct record_options){.recorder.max_size = RECORDER_DEFAULT_MAX_SIZE};
     for (;;) {
@@ -77,5 +93,5 @@ bool record_options_parse(struct record_options *options, const char *accepted, 
             return false;
     }
     options->recorder.command = optind < argc ? argv + optind : NULL;
-    return true;
+    return !strchr(accepted, 'p') || options->optional || options->help || read_optional_variable(&options->optional);
 }
