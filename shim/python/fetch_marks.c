@@ -165,10 +165,10 @@ static void end_state(struct st_visit *visit, PyObject *result, PyObject *error)
 }
 
 const struct st_mark st_fetch_marks[] = {
-    {"worker loop", begin_loop, end_loop},
-    {"open", begin_open, end_open},
-    {"fetch", begin_fetch, end_fetch},
-    {"worker state", begin_state, end_state},
+    {.name = "worker loop", .begin = begin_loop, .end = end_loop},
+    {.name = "open", .begin = begin_open, .end = end_open},
+    {.name = "fetch", .begin = begin_fetch, .end = end_fetch},
+    {.name = "worker state", .begin = begin_state, .end = end_state},
     {0},
 };
 

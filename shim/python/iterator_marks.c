@@ -184,11 +184,11 @@ static void end_aside(struct st_visit *visit, PyObject *result, PyObject *error)
 }
 
 const struct st_mark st_iterator_marks[] = {
-    {"next", begin_next, end_next},
-    {"arrival", NULL, end_arrival},
-    {"shutdown", begin_shutdown, end_shutdown},
-    {"sampler", begin_sampler, end_aside},
-    {"snapshot", begin_snapshot, end_aside},
+    {.name = "next", .begin = begin_next, .end = end_next},
+    {.name = "arrival", .end = end_arrival},
+    {.name = "shutdown", .begin = begin_shutdown, .end = end_shutdown},
+    {.name = "sampler", .begin = begin_sampler, .end = end_aside},
+    {.name = "snapshot", .begin = begin_snapshot, .end = end_aside},
     {0},
 };
 

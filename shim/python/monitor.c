@@ -23,7 +23,7 @@ static PyObject *answer(bool fine)
 CALLBACK(on_start)
 {
     struct st_watched *watched = count > CODE ? st_watched_find(event[CODE]) : NULL;
-    if (!watched)
+    if (!watched || (watched->mark->wanted && !watched->mark->wanted()))
         return py_none();
     struct st_visit visit = {.watched = watched};
     bool ends = watched->mark->end != NULL;

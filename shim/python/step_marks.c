@@ -10,7 +10,8 @@
 #define TIMING_SHARE 0.001
 #define FETCH_COST_NS 400
 #define DRAWING_COST_NS 4000
-#define CALL_COST_NS 250 /* of timing a step or a sample */
+#define CALL_COST_NS 400 /* of timing a step or a sample */
+#define WORTH_MUTING 500 /* calls that nobody will time: hearing of them costs more than switching that off and on */
 
 static struct {
     struct st_thread *_Atomic owner;
@@ -53,7 +54,7 @@ static void end_item(bool delivered)
 
 static bool begin_sample(struct st_visit *visit)
 {
-    if (!is_timing() || !timed.fetcher->by_sample || timed.index)
+    if (!timed.fetcher->by_sample || timed.index)
         return false;
     PY_OWNED *dataset = st_visit_argument(visit, 0);
     PY_OWNED *index = dataset == timed.dataset ? st_visit_argument(visit, 1) : NULL;
@@ -107,8 +108,6 @@ static void time_draws(struct st_visit *visit)
 
 static bool begin_step(struct st_visit *visit)
 {
-    if (!is_timing())
-        return false;
     uintptr_t code = (uintptr_t)visit->watched->code;
     const struct st_step_rule *rule = st_rule_next(&st_shim, NULL, timed.fetcher->loader, code);
     PY_OWNED *subject = rule && rule->subject ? st_visit_argument(visit, 0) : NULL;
@@ -147,7 +146,17 @@ void st_native_step_end(PyObject *callable)
     st_step_end(timed.native_timer);
 }
 
-const struct st_mark st_step_marks[] = {{"step", begin_step, end_step}, {"sample", begin_sample, end_sample}, {0}};
+const struct st_mark st_step_marks[] = {
+    {"step", begin_step, end_step, is_timing}, {"sample", begin_sample, end_sample, is_timing}, {0}};
+
+static void mute_steps(bool mute)
+{
+    static bool muted;
+    if (mute != muted && py_has_monitoring() && !py.PyErr_Occurred()) {
+        muted = mute;
+        py.Py_DecRef(st_call_embedded("mute_steps", py.Py_BuildValue("(i)", mute)));
+    }
+}
 
 static bool take_turn(struct st_fetcher *fetcher)
 {
@@ -170,6 +179,7 @@ void st_timing_begin(struct st_fetcher *fetcher, struct st_visit *visit, PyObjec
     timed.dataset = dataset;
     timed.index = timed.native_step = NULL;
     timed.calls = 0;
+    mute_steps(false);
     if (fetcher->by_sample && visit->arguments)
         time_draws(visit);
     st_item_begin();
@@ -197,6 +207,7 @@ void st_timing_end(struct st_fetcher *fetcher, PyObject *indices, uint32_t sampl
     double cost = (py_has_monitoring() ? FETCH_COST_NS : DRAWING_COST_NS) + (double)timed.calls * CALL_COST_NS;
     double skip = fetcher->fetches < ALWAYS_TIMED ? 0 : cost / (TIMING_SHARE * (double)duration + 1);
     fetcher->skip = skip < MOST_SKIPPED ? (uint32_t)skip : MOST_SKIPPED;
+    mute_steps(fetcher->skip * timed.calls >= WORTH_MUTING);
     timed.owner = NULL;
 }
 

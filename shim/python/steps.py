@@ -93,7 +93,7 @@ def add_native_steps(loader: int, name: str, natives: list[Any], parts: list[Any
         add_rule(step, id(native), 0, 0, 0, False)
     for code, called in calls_of(natives, parts):
         if monitoring:
-            listen(code, monitoring.events.CALL)
+            listen(code, monitoring.events.CALL, for_steps=True)
         for line in () if monitoring else lines_naming(code, called):
             add_rule(step, id(code), 0, line, 0, False)
 

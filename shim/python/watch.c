@@ -164,8 +164,10 @@ static void call_after(struct st_visit *visit, PyObject *result, PyObject *error
         py.Py_DecRef(st_call_unseen(visit->watched->after, arguments));
 }
 
-static const struct st_mark embedded_marks[] = {
-    {"around", call_before, call_after}, {"before", call_before, NULL}, {"after", NULL, call_after}, {0}};
+static const struct st_mark embedded_marks[] = {{.name = "around", .begin = call_before, .end = call_after},
+                                                {.name = "before", .begin = call_before},
+                                                {.name = "after", .end = call_after},
+                                                {0}};
 
 static const struct st_mark *mark_named(const char *name)
 {

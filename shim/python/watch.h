@@ -15,6 +15,7 @@ struct st_mark {
     const char *name;
     bool (*begin)(struct st_visit *visit);                                  /* false: this call needs no `end` */
     void (*end)(struct st_visit *visit, PyObject *result, PyObject *error); /* one of the two is NULL */
+    bool (*wanted)(void); /* if not NULL, whether this thread has any use for the mark now */
 };
 
 struct st_watched {

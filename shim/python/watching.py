@@ -36,6 +36,7 @@ MOST_DECORATORS = 8
 monitoring: Any = getattr(sys, "monitoring", None)
 adapters: dict[str, tuple[Callable[[Any], None], bool]] = {}  # by module: what marks it, and whether that is vital
 half_imported: set[str] = set()
+step_events: dict[int, tuple[CodeType, int]] = {}  # what matters only in a fetch that is timed
 
 
 def as_bytes(text: str) -> bytes:
@@ -81,9 +82,17 @@ def signal_handler_in(traceback: TracebackType | None) -> CodeType | None:
     return None
 
 
-def listen(code: CodeType, events: int) -> None:
-    if events:
-        monitoring.set_local_events(tool, code, monitoring.get_local_events(tool, code) | events)
+def listen(code: CodeType, events: int, for_steps: bool) -> None:
+    if for_steps:
+        events |= step_events.get(id(code), (code, 0))[1]
+        step_events[id(code)] = code, events
+    monitoring.set_local_events(tool, code, monitoring.get_local_events(tool, code) | events)
+
+
+def mute_steps(mute: bool) -> None:
+    for code, events in list(step_events.values()):
+        heard = monitoring.get_local_events(tool, code)
+        monitoring.set_local_events(tool, code, heard & ~events if mute else heard | events)
 
 
 def mark_code(
@@ -91,8 +100,9 @@ def mark_code(
 ) -> bool:
     """Returns whether the mark is new."""
     begins, ends = add_mark(code, code.co_varnames[: code.co_argcount], mark, before, after, vital)
-    if monitoring:
-        listen(code, begins * monitoring.events.PY_START | ends * monitoring.events.PY_RETURN)
+    if monitoring and (begins or ends):
+        events = begins * monitoring.events.PY_START | ends * monitoring.events.PY_RETURN
+        listen(code, events, for_steps=mark in ("step", "sample"))
     return bool(begins or ends)
 
 

@@ -7,7 +7,7 @@
 #define SHORTEST_PERIOD (10 * ST_MS)
 #define LONGEST_PERIOD (100 * ST_MS)
 #define COST_SHARE 300 /* a tick may cost one part in this many of the period */
-#define AGE_SHARE 600  /* a process that has lived long needs fewer samples a second */
+#define AGE_SHARE 150  /* a start-up or a training run that has lasted long needs fewer samples a second */
 #define ATTACH_POLL (500 * ST_US)
 #define DEFINITIONS_LIFE (300 * ST_SECOND) /* covers rotations by the user, and lost events */
 
@@ -90,6 +90,12 @@ static void work(uint64_t now, bool flush)
     loop.was_recording = recording;
 }
 
+static uint64_t age(uint64_t now)
+{
+    uint64_t since = shim->first_span ? shim->first_span : shim->started;
+    return now > since ? now - since : 0;
+}
+
 static void adapt_period(uint64_t now)
 {
     uint64_t cpu = st_clock(CLOCK_THREAD_CPUTIME_ID);
@@ -98,7 +104,7 @@ static void adapt_period(uint64_t now)
     if (cost > 2 * loop.cost + 20 * ST_US) /* one dear tick, as the first is, says little about the next */
         cost = 2 * loop.cost + 20 * ST_US;
     loop.cost = (7 * loop.cost + cost) / 8;
-    uint64_t period = SHORTEST_PERIOD + (now - shim->started) / AGE_SHARE;
+    uint64_t period = SHORTEST_PERIOD + age(now) / AGE_SHARE;
     if (period < loop.cost * COST_SHARE)
         period = loop.cost * COST_SHARE;
     loop.period = period < LONGEST_PERIOD && loop.was_recording ? period : LONGEST_PERIOD;

@@ -6,7 +6,8 @@
 #include <string.h>
 
 #define SUSPECT_CALL (50 * ST_US) /* slow enough to pay for checking the cached kind of its descriptor */
-#define FIRST_CALLS 4             /* of each family, written however fast they are */
+#define INSPECT_EVERY (20 * ST_MS)
+#define FIRST_CALLS 4 /* of each family, written however fast they are */
 #define CONTROL_BYTES 256
 #define RETRY_WITHIN (2 * ST_MS)
 
@@ -179,7 +180,7 @@ __attribute__((noinline)) static void close_with_care(struct st_thread *self, st
     call->began = call->ended - duration;
 
     /* glibc closes and reuses descriptors without us, so the cache can be stale. */
-    if (duration >= SUSPECT_CALL && transfers(call) && call->ended - inspected_at > ST_MS) {
+    if (duration >= SUSPECT_CALL && transfers(call) && call->ended - inspected_at > INSPECT_EVERY) {
         inspected_at = call->ended;
         call->kind = st_fd_inspect(call->fd, NULL);
         call->state = state_of(call->kind);

@@ -5,9 +5,15 @@
 #include <sys/resource.h>
 
 #define BRIEF_BLOCK (50 * ST_US)
+#define BRIEF_WORK (200 * ST_US)
+
+struct usage {
+    uint64_t kernel_ns, major_faults, minor_faults;
+};
 
 struct totals {
-    uint64_t cpu_ns, kernel_ns, major_faults, minor_faults;
+    uint64_t cpu_ns;
+    struct usage usage;
     uint64_t call_ns[ST_STATE_COUNT], aside_ns[ST_ASIDE_COUNT];
 };
 
@@ -26,16 +32,20 @@ void st_span_forget(void)
     background_loader = false;
 }
 
-static void read_totals(struct totals *totals, bool exact)
+static void read_usage(struct usage *usage)
 {
-    struct rusage usage;
+    struct rusage counted;
+    if (getrusage(RUSAGE_THREAD, &counted) != 0)
+        return;
+    usage->kernel_ns = (uint64_t)counted.ru_stime.tv_sec * ST_SECOND + (uint64_t)counted.ru_stime.tv_usec * ST_US;
+    usage->major_faults = (uint64_t)counted.ru_majflt;
+    usage->minor_faults = (uint64_t)counted.ru_minflt;
+}
+
+static void read_totals(struct totals *totals)
+{
     totals->cpu_ns = st_clock(CLOCK_THREAD_CPUTIME_ID);
     memcpy(totals->aside_ns, local.aside_ns, sizeof totals->aside_ns);
-    if (!exact || getrusage(RUSAGE_THREAD, &usage) != 0)
-        return;
-    totals->kernel_ns = (uint64_t)usage.ru_stime.tv_sec * ST_SECOND + (uint64_t)usage.ru_stime.tv_usec * ST_US;
-    totals->major_faults = (uint64_t)usage.ru_majflt;
-    totals->minor_faults = (uint64_t)usage.ru_minflt;
     memcpy(totals->call_ns, st_self->call_ns, sizeof totals->call_ns);
 }
 
@@ -44,8 +54,12 @@ static void read_totals(struct totals *totals, bool exact)
 static void write_span(const struct st_span *span, enum st_outcome outcome, uint32_t samples)
 {
     struct totals now = local.at_start;
-    read_totals(&now, span->exact);
+    read_totals(&now);
     uint64_t time = st_now();
+    /* A worker does next to nothing between its spans, so its usage runs on from one to the next, and that of a brief
+     * span is left to a later one. Both save a system call. */
+    if (span->exact && (!local.worker || time - span->began >= BRIEF_WORK))
+        read_usage(&now.usage);
     /* A `wait` event is the first part of a `work` event. */
     struct st_work event = {
         .time = time,
@@ -61,25 +75,30 @@ static void write_span(const struct st_span *span, enum st_outcome outcome, uint
         .snapshot_ms = SPENT(aside_ns[ST_ASIDE_SNAPSHOT]),
         .samples = samples,
         .gc_ms = SPENT(aside_ns[ST_ASIDE_GC]),
-        .kernel_ms = SPENT(kernel_ns),
+        .kernel_ms = SPENT(usage.kernel_ns),
         .storage_ms = SPENT(call_ns[ST_STORAGE]),
         .network_ms = SPENT(call_ns[ST_NETWORK]),
         .lock_ms = SPENT(call_ns[ST_LOCK]),
         .sleep_ms = SPENT(call_ns[ST_SLEEP]),
         .subprocess_ms = SPENT(call_ns[ST_SUBPROCESS]),
         .thread_ms = SPENT(call_ns[ST_THREAD]),
-        .major_faults = (uint32_t)(now.major_faults - local.at_start.major_faults),
-        .minor_faults = (uint32_t)(now.minor_faults - local.at_start.minor_faults),
+        .major_faults = (uint32_t)(now.usage.major_faults - local.at_start.usage.major_faults),
+        .minor_faults = (uint32_t)(now.usage.minor_faults - local.at_start.usage.minor_faults),
     };
+    local.at_start.usage = now.usage;
     st_emit(span->exact ? ST_EVENT_work : ST_EVENT_wait, &event);
 }
 
 static void begin(struct st_span span)
 {
     span.began = st_now();
-    read_totals(&local.at_start, span.exact);
+    read_totals(&local.at_start);
+    if (span.exact && !local.worker)
+        read_usage(&local.at_start.usage);
     st_self->marked = true;
     st_self->span = span;
+    if (!st_shim.first_span)
+        st_shim.first_span = span.began;
 }
 
 bool st_span_enter(struct st_span span)

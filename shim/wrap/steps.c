@@ -99,8 +99,9 @@ void st_item_opened(const char *path)
         return;
     size_t length = strlen(path);
     bool is_import = length > 4 && (strcmp(path + length - 4, ".pyc") == 0 || strcmp(path + length - 3, ".py") == 0);
+    bool is_kernels = strncmp(path, "/proc/", strlen("/proc/")) == 0 || strncmp(path, "/sys/", strlen("/sys/")) == 0;
     size_t used = item.used;
-    if (is_import || used + length + 2 > sizeof item.files)
+    if (is_import || is_kernels || used + length + 2 > sizeof item.files)
         return;
     if (used)
         item.files[used++] = '\n';

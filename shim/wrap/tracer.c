@@ -242,6 +242,7 @@ void st_tracer_after_fork(bool child, bool consistent)
     bool was_running = life == RUNNING;
     st_shim.pid = getpid();
     st_shim.started = st_now();
+    st_shim.first_span = 0;
     st_shim.forking = st_shim.ticking = st_shim.parked = st_shim.census = st_shim.tracer_threads = 0;
     st_shim.requested = st_shim.served = st_shim.attached = stuck_at = 0;
     for (uint32_t i = 0; i < st_shim.step_count; i++)
