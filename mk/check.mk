@@ -14,7 +14,7 @@ UNIT_SOURCES := $(wildcard tests/unit/test_*.c)
 UNIT_HELPERS := $(filter-out $(UNIT_SOURCES),$(wildcard tests/unit/*.c))
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(UNIT_SOURCES))
 
-.PHONY: test test-programs unit demo accuracy bench lint lint-c lint-scripts format
+.PHONY: test test-programs unit programs demo accuracy bench lint lint-c lint-scripts format
 .SECONDARY: $(call sanitized,$(UNIT_SOURCES) $(UNIT_HELPERS))
 
 $(BUILD)/asan/obj/tests/unit/%.o tidy/tests/unit/%: TOOL_FLAGS += -Ishim
@@ -33,6 +33,14 @@ test:
 	$(MAKE) $(PARALLEL) test-programs
 	$(MAKE) --no-print-directory unit
 	$(JOB_ENV) $(PYTEST) $(PYTEST_FLAGS)
+
+# Programs that others wrote, each untraced and traced.
+programs:
+	@test -n "$(STALLTRACE_TEST_ENVS)" || \
+		{ echo "make programs: run scripts/make-test-envs FOLDER and set STALLTRACE_TEST_ENVS=FOLDER." >&2; exit 1; }
+	@scripts/install-packages build test
+	$(MAKE) $(PARALLEL) all
+	$(JOB_ENV) $(PYTEST) tests/programs $(PYTEST_FLAGS)
 
 demo:
 	@scripts/install-packages build torch
