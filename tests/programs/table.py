@@ -40,8 +40,8 @@ PROGRAMS = [
     *on("cur py3.11", "lightning_loops.py", LOOPS + CLI, args=("cli",)),
     *on("py3.14", "lightning_loops.py", LOOPS),
     *on("cur py3.11", "lightning_ranks.py", [*RANK, ("Subset", 1)], args=("ddp",), ranks=2),
-    *on("cur", "lightning_ranks.py", RANK, args=("ddp_spawn",), ranks=2),
-    *on("py3.11", "lightning_ranks.py", RANK, args=("ddp_fork",), ranks=2),
+    *on("cur", "lightning_ranks.py", RANK, args=("ddp_fork",), ranks=2),
+    *on("py3.11", "lightning_ranks.py", RANK, args=("ddp_spawn",), ranks=2),
     *on(
         "cur py3.11",
         "transformers_trainer.py",

@@ -33,8 +33,9 @@ def ring_buffers_kb(pid):
 
 def record(process):
     fields = dict(line.split(":", 1) for line in Path(f"/proc/{process.pid}/status").read_text().splitlines())
-    peak, files = (int(fields[name].split()[0]) for name in ("VmHWM", "RssFile"))
-    file_of(process).write_text(str((peak - files - ring_buffers_kb(process.pid)) * 1024))
+    peak, files, shared = (int(fields[name].split()[0]) for name in ("VmHWM", "RssFile", "RssShmem"))
+    buffers = ring_buffers_kb(process.pid) if shared > 1024 else 0  # reading smaps would slow each worker's exit
+    file_of(process).write_text(str((peak - files - buffers) * 1024))
 
 
 def record_living():

@@ -23,18 +23,15 @@ def epoch():
     return sum(images.sum().item() for images, _ in loader)
 
 
-def debug(commands):
-    said = io.StringIO()
-    script = io.StringIO("\n".join([*commands, "clear", "y", "continue", ""]))
-    total = pdb.Pdb(stdin=script, stdout=said, nosigint=True, readrc=False).runcall(epoch)
-    places = re.findall(r"[> ] (\S+\(\d+\)\S+?\(\))", said.getvalue())
-    assert any("__getitem__" in place for place in places)
-    print("pdb", total, *places, sep="\n")
-
-
 def with_pdb():
-    """Steps through iter(), next() and a fetch and into the second batch, and then prints the stack from a fetch."""
-    debug(["next", *["step"] * 6000, "tbreak pictures.datasets.ImageFolder.__getitem__", "continue", "where"])
+    """Steps through iter() and the first next() with its fetch, and prints the stack now and then."""
+    commands = ["next", *(["step"] * 200 + ["where"]) * 50, "continue"]
+    said = io.StringIO()
+    total = pdb.Pdb(stdin=io.StringIO("\n".join(commands)), stdout=said, nosigint=True, readrc=False).runcall(epoch)
+    places = re.findall(r"[> ] (\S+\(\d+\)\S+?\(\))", said.getvalue())
+    for function in ("__iter__", "__next__", "fetch", "__getitem__", "default_collate"):
+        assert any(place.endswith(f"){function}()") for place in places), function
+    print("pdb", total, *places, sep="\n")
 
 
 def with_cprofile():
