@@ -6,7 +6,7 @@ PREFIX ?= /usr/local
 .DELETE_ON_ERROR:
 .PHONY: all clean
 
-include mk/build.mk mk/check.mk mk/install.mk
+include packaging/build.mk tests/check.mk packaging/install.mk
 
 all: $(PRODUCTS)
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 @dataclass
 class Program:
     script: str
-    env: str  # of scripts/make-test-envs
+    env: str  # of tests/make-test-envs
     loaders: list  # those of one rank: the dataset's class, and the batches that the loop receives
     args: tuple = ()
     ranks: int = 1  # several write at once, so their lines are compared in any order

@@ -1,0 +1,97 @@
+#include "cli/record_options.h"
+
+#include "base/problem.h"
+
+#include <getopt.h>
+#include <glib.h>
+
+#define SMALLEST_SIZE 0x1p20
+#define LARGEST_SIZE 0x1p60
+#define SHORTEST_INTERVAL_S 1
+#define LONGEST_INTERVAL_S 1e7
+
+struct unit {
+    const char *suffix;
+    double factor;
+};
+
+static const struct unit sizes[] = {{"", 1},       {"K", 0x1p10},  {"KB", 0x1p10}, {"M", 0x1p20},  {"MB", 0x1p20},
+                                    {"G", 0x1p30}, {"GB", 0x1p30}, {"T", 0x1p40},  {"TB", 0x1p40}, {NULL, 0}};
+static const struct unit durations[] = {{"", 1}, {"s", 1}, {"m", 60}, {"min", 60}, {"h", 3600}, {NULL, 0}};
+
+/* Returns 0 for anything but a number with one of the units. */
+static double parse_quantity(const char *text, const struct unit *units)
+{
+    char *suffix;
+    double number = g_ascii_strtod(text, &suffix);
+    for (; units->suffix; units++)
+        if (g_ascii_isdigit(*text) && g_ascii_strcasecmp(suffix, units->suffix) == 0)
+            return number * units->factor;
+    return 0;
+}
+
+static bool apply(struct record_options *options, int letter, const char *value)
+{
+    switch (letter) {
+    case 'o':
+        options->recorder.output = value;
+        return *value || problem_set("-o needs the name of a folder");
+    case 'm': {
+        double size = parse_quantity(value, sizes);
+        if (size < SMALLEST_SIZE || size > LARGEST_SIZE)
+            return problem_set("--max-size takes a size of 1M or more, such as 500M or 10G, not '%s'", value);
+        options->recorder.max_size = (uint64_t)size;
+        return true;
+    }
+    case 'e':
+        options->every_s = parse_quantity(value, durations);
+        return (options->every_s >= SHORTEST_INTERVAL_S && options->every_s <= LONGEST_INTERVAL_S) ||
+               problem_set("--every takes a time of 1s or more, such as 60s or 5m, not '%s'", value);
+    case 'n':
+        options->no_summary = true;
+        return true;
+    case 'p':
+        options->optional = true;
+        return true;
+    default:
+        options->help = true;
+        return true;
+    }
+}
+
+static bool read_optional_variable(bool *optional)
+{
+    static const char *const on[] = {"1", "true", "yes", "on", NULL};
+    static const char *const off[] = {"", "0", "false", "no", "off", NULL};
+    const char *value = getenv(OPTIONAL_VARIABLE);
+    g_autofree char *word = g_strstrip(g_ascii_strdown(value ? value : "", -1));
+    *optional = g_strv_contains(on, word);
+    return *optional || g_strv_contains(off, word) ||
+           problem_set(OPTIONAL_VARIABLE " takes 1 or 0 (or true, yes, on, false, no, off), not '%s'", value);
+}
+
+bool record_options_parse(struct record_options *options, const char *accepted, int argc, char **argv)
+{
+    static const struct option known[] = {
+        /* --o was enough for --output before there was --optional. */
+        {"o", required_argument, NULL, 'o'},        {"output", required_argument, NULL, 'o'},
+        {"max-size", required_argument, NULL, 'm'}, {"every", required_argument, NULL, 'e'},
+        {"no-summary", no_argument, NULL, 'n'},     {"help", no_argument, NULL, 'h'},
+        {"optional", no_argument, NULL, 'p'},       {NULL, 0, NULL, 0},
+    };
+    *options = (struct record_options){.recorder.max_size = RECORDER_DEFAULT_MAX_SIZE};
+    for (;;) {
+        const char *argument = argv[optind];
+        int letter = getopt_long(argc, argv, "+:o:h", known, NULL);
+        if (letter == -1)
+            break;
+        if (letter == ':')
+            return problem_set("%s needs a value. See `stalltrace %s --help`.", argument, argv[0]);
+        if (letter != 'h' && !strchr(accepted, letter))
+            return problem_set("%s has no option %s. See `stalltrace %s --help`.", argv[0], argument, argv[0]);
+        if (!apply(options, letter, optarg))
+            return false;
+    }
+    options->recorder.command = optind < argc ? argv + optind : NULL;
+    return !strchr(accepted, 'p') || options->optional || options->help || read_optional_variable(&options->optional);
+}

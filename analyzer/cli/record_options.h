@@ -1,0 +1,25 @@
+/* The options of the commands that record. */
+#ifndef CLI_RECORD_OPTIONS_H
+#define CLI_RECORD_OPTIONS_H
+
+#include "record/recorder.h"
+
+#define RECORD_OPTIONS_HELP                                                                        \
+    "  -o, --output DIR     a new or empty folder for the trace (default: stalltrace-DATE-TIME)\n" \
+    "      --max-size SIZE  keep only the newest SIZE of the trace, such as 500M (default: 10G)\n"
+
+#define OPTIONAL_VARIABLE "STALLTRACE_OPTIONAL"
+
+struct record_options {
+    struct recorder_options recorder; /* its command is what follows the options, or NULL */
+    double every_s;
+    bool no_summary;
+    bool optional;
+    bool help;
+};
+
+/* `accepted` holds the letters of the options that this command has: o, m(ax-size), e(very), n(o-summary),
+ * (o)p(tional). */
+bool record_options_parse(struct record_options *options, const char *accepted, int argc, char **argv);
+
+#endif

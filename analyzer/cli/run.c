@@ -1,0 +1,69 @@
+#include "base/problem.h"
+#include "cli/commands.h"
+#include "cli/job.h"
+#include "cli/record_options.h"
+#include "cli/run_reports.h"
+
+#include <glib.h>
+#include <stdio.h>
+#include <sys/wait.h>
+
+#define OWN_FAILURE 125 /* as env and timeout: set apart from the command's own statuses */
+
+static const char help[] =
+    "Usage: stalltrace run [OPTION...] -- COMMAND [ARGUMENT...]\n\n"
+    "Record COMMAND and all its children, then print the summary on stderr.\n\n" RECORD_OPTIONS_HELP
+    "      --every TIME     print the wait's share and top cause at this interval, such as 60s\n"
+    "      --no-summary     only record\n"
+    "      --optional       if recording cannot start, warn and run COMMAND untraced (or STALLTRACE_OPTIONAL=1)\n\n"
+    "A job that a scheduler or launcher starts again records beside its earlier attempts in DIR.\n"
+    "The exit status is COMMAND's, or 125 if recording could not start.\n";
+
+/* Recording could not start, and the failure says why. Returns only if the command is not to run without it. */
+static int go_without(const struct job *job, const struct record_options *options)
+{
+    if (!options->optional) {
+        problem_set("%s\nWith --optional or " OPTIONAL_VARIABLE "=1, the command would run untraced.", problem_text());
+        return problem_print(OWN_FAILURE);
+    }
+    g_autofree char *reason = g_strdelimit(g_strdup(problem_text()), "\n", ' ');
+    fprintf(stderr, "stalltrace: warning: the command runs untraced: %s\n", reason);
+    job_become(job, options->recorder.command);
+}
+
+static int record(const struct record_options *options)
+{
+    struct job job;
+    job_prepare(&job);
+    struct recorder recorder;
+    if (!recorder_start(&recorder, &options->recorder))
+        return go_without(&job, options);
+    if (!job_start(&job, options->recorder.command, &recorder)) {
+        recorder_finish(&recorder, W_EXITCODE(OWN_FAILURE, 0));
+        recorder_clear(&recorder);
+        return go_without(&job, options);
+    }
+    run_reports_follow(&job, &recorder.claim, options->every_s);
+    if (!recorder_finish(&recorder, job.status))
+        problem_print(0);
+    if (!options->no_summary && claim_summary(&recorder.claim))
+        run_reports_summarize(&job, &recorder.claim);
+    recorder_clear(&recorder);
+    return job_imitate(&job);
+}
+
+int cmd_run(int argc, char **argv)
+{
+    struct record_options options;
+    if (!record_options_parse(&options, "omenp", argc, argv))
+        return problem_print(2);
+    if (options.help)
+        return fputs(help, stdout) == EOF;
+    char **command = options.recorder.command;
+    if (!command) {
+        problem_set("run needs a command, as in: stalltrace run -- python train.py");
+        return problem_print(2);
+    }
+    int unusable = job_check(command[0]);
+    return unusable ? problem_print(unusable) : record(&options);
+}

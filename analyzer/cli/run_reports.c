@@ -1,0 +1,80 @@
+#include "cli/run_reports.h"
+
+#include "base/problem.h"
+#include "record/layout.h"
+#include "record/task.h"
+
+#include <glib.h>
+#include <poll.h>
+#include <stalltrace/board.h>
+#include <stdio.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define LOOK_AGAIN_MS 100
+
+/* Runs `stalltrace report` with its output on stderr. With `last`, only its one line on that much time.
+ * The job's signals stay blocked in it: one sent to the whole group is for `run` to act on. */
+static pid_t start_report(const struct claim *claim, const char *last)
+{
+    pid_t pid = task_fork_follower();
+    if (pid != 0)
+        return pid;
+    dup2(STDERR_FILENO, STDOUT_FILENO);
+    unsetenv(ST_HOME_VARIABLE); /* this report is not asked for from inside the job */
+    g_autofree char *attempt = g_strdup_printf("--attempt=%u", claim->attempt);
+    if (last)
+        execl(layout_executable(), "stalltrace", "report", claim->path, attempt, "--last", last, "--line",
+              (char *)NULL);
+    else
+        execl(layout_executable(), "stalltrace", "report", claim->path, attempt, (char *)NULL);
+    problem_set("cannot run the report: %m");
+    _exit(problem_print(1));
+}
+
+static bool is_running(pid_t report)
+{
+    return report > 0 && waitpid(report, NULL, WNOHANG) == 0;
+}
+
+/* Its own children follow it. */
+static void end_report(pid_t report)
+{
+    if (!is_running(report))
+        return;
+    kill(report, SIGKILL);
+    waitpid(report, NULL, 0);
+}
+
+void run_reports_follow(struct job *job, const struct claim *claim, double every_s)
+{
+    g_autofree char *last = g_strdup_printf("%.10gs", every_s);
+    int64_t interval = (int64_t)(every_s * G_USEC_PER_SEC);
+    pid_t report = 0;
+    while (!job_wait(job, interval ? g_get_monotonic_time() + interval : INT64_MAX))
+        if (!is_running(report))
+            report = start_report(claim, last);
+    end_report(report);
+}
+
+/* A pipe that nobody reads must not keep `run` from ending when it is asked to. */
+static bool stderr_has_room(struct job *job)
+{
+    while (poll(&(struct pollfd){.fd = STDERR_FILENO, .events = POLLOUT}, 1, LOOK_AGAIN_MS) == 0)
+        if (job_asked_to_end(job, 0))
+            return false;
+    return true;
+}
+
+void run_reports_summarize(struct job *job, const struct claim *claim)
+{
+    if (!job_asked_to_end(job, 0) && stderr_has_room(job)) {
+        fputc('\n', stderr);
+        pid_t report = start_report(claim, NULL);
+        while (is_running(report) && !job_asked_to_end(job, LOOK_AGAIN_MS))
+            continue;
+        end_report(report);
+    }
+    if (stderr_has_room(job))
+        fprintf(stderr, "\nThe trace is in %s\n", claim->name);
+}

@@ -1,0 +1,33 @@
+/* The options that narrow an analysis. */
+#include "base/problem.h"
+#include "cli/analysis.h"
+
+bool selection_take(struct selection *selection, int option, const char *value)
+{
+    guint64 number = 0;
+    switch (option) {
+    case 'F':
+        return analysis_parse_time("--from", value, &selection->window.from_s);
+    case 'T':
+        return analysis_parse_time("--to", value, &selection->window.to_s) &&
+               (selection->window.to_s > 0 || problem_set("--to must be later than the start."));
+    case 'E':
+        return analysis_parse_time("--last", value, &selection->window.last_s) &&
+               (selection->window.last_s > 0 || problem_set("--last must be longer than 0."));
+    case 'A':
+        return attempts_parse(value, &selection->attempt);
+    default:
+        if (!g_ascii_string_to_unsigned(value, 10, 0, G_MAXINT, &number, NULL))
+            return problem_set("--loader takes a loader's number, counted from 0, not \"%s\".", value);
+        selection->loader = (int)number;
+        return true;
+    }
+}
+
+bool selection_check(const struct selection *selection)
+{
+    const struct window *window = &selection->window;
+    if (window->last_s > 0 && (window->from_s > 0 || window->to_s > 0))
+        return problem_set("give --last, or --from and --to, not both.");
+    return window->to_s <= 0 || window->to_s > window->from_s || problem_set("--to must be later than --from.");
+}

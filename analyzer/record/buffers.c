@@ -1,0 +1,49 @@
+#include "record/buffers.h"
+
+#include "base/problem.h"
+
+#include <glib.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+#define LARGEST_SUBBUFFER (256U << 10)
+#define SMALLEST_SUBBUFFER (32U << 10)
+#define BUDGET (16U << 20)
+#define SHM_SHARE 8
+#define SHM_PAGES_PER_CPU 2 /* for error counters and the wake-up page */
+
+static unsigned possible_cpus(void)
+{
+    g_autofree char *ranges = NULL;
+    if (!g_file_get_contents("/sys/devices/system/cpu/possible", &ranges, NULL, NULL))
+        return (unsigned)sysconf(_SC_NPROCESSORS_CONF);
+    const char *last = strrchr(g_strdelimit(ranges, ",", '-'), '-');
+    return (unsigned)strtoul(last ? last + 1 : ranges, NULL, 10) + 1;
+}
+
+uint64_t buffers_free_space(const char *path)
+{
+    struct statvfs status;
+    if (statvfs(path, &status) != 0)
+        return 0;
+    return status.f_blocks ? (uint64_t)status.f_bavail * status.f_frsize : UINT64_MAX;
+}
+
+struct buffers buffers_plan(void)
+{
+    struct buffers plan = {.cpus = possible_cpus(), .subbuffer_bytes = LARGEST_SUBBUFFER};
+    while (plan.subbuffer_bytes > SMALLEST_SUBBUFFER && plan.subbuffer_bytes * BUFFERS_SUBBUFFERS * plan.cpus > BUDGET)
+        plan.subbuffer_bytes /= 2;
+    plan.total_bytes = plan.subbuffer_bytes * (BUFFERS_SUBBUFFERS + 1) * plan.cpus;
+    plan.in_shm = plan.total_bytes <= buffers_free_space("/dev/shm") / SHM_SHARE;
+    plan.descriptors = 6 * plan.cpus + 128;
+    return plan;
+}
+
+bool buffers_check_shm(void)
+{
+    uint64_t needed = (uint64_t)possible_cpus() * SHM_PAGES_PER_CPU * (uint64_t)sysconf(_SC_PAGESIZE);
+    return (access("/dev/shm", W_OK) == 0 && buffers_free_space("/dev/shm") >= needed) ||
+           problem_set("LTTng needs %u KB in /dev/shm. Free some, or give the container more (--shm-size).",
+                       (unsigned)(needed >> 10));
+}

@@ -1,0 +1,25 @@
+/* A recorder's private folder on the local machine: the board, the daemon's sockets and log, perhaps the buffers. */
+#ifndef RECORD_HOME_H
+#define RECORD_HOME_H
+
+#include <stalltrace/board.h>
+#include <stdbool.h>
+#include <sys/un.h>
+
+struct home {
+    char path[80]; /* short enough for the daemon's longest socket name */
+    int fd;        /* locked for as long as the recorder lives */
+    struct st_board *board;
+};
+
+/* `user_wide` takes the one home that the shim finds without being told. */
+bool home_create(struct home *home, bool user_wide);
+void home_destroy(struct home *home);
+
+/* Removes this user's homes whose recorders were killed. */
+void home_sweep(void);
+
+/* The socket through which `stop` reaches the recorder of `start`. */
+struct sockaddr_un home_control_address(void);
+
+#endif

@@ -1,0 +1,150 @@
+#include "record/keeper.h"
+
+#include "base/problem.h"
+#include "record/task.h"
+#include "record/watch.h"
+
+#include <fcntl.h>
+#include <glib.h>
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define FLUSH_WAIT_US 250000
+#define AMPLE_DESCRIPTORS 65536 /* LTTng sizes tables by the limit, which some containers set to a billion */
+
+/* Holds nothing of the caller's: no terminal, no pipe that somebody reads to its end, no folder. */
+static int detach(int link)
+{
+    sigset_t all;
+    sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, NULL);
+    signal(SIGCHLD, SIG_DFL);
+    setsid();
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    prctl(PR_SET_NAME, "stalltrace-keep");
+    umask(077);
+    link = fcntl(link, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    int null = open("/dev/null", O_RDWR);
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        dup2(null, fd);
+    task_close_descriptors(link);
+    if (chdir("/") != 0)
+        _exit(1);
+
+    struct rlimit limit;
+    getrlimit(RLIMIT_NOFILE, &limit);
+    limit.rlim_cur = limit.rlim_max = MIN(limit.rlim_max, AMPLE_DESCRIPTORS);
+    setrlimit(RLIMIT_NOFILE, &limit);
+    return link;
+}
+
+static bool has_room(const char *trace)
+{
+    return buffers_free_space(trace) >= 2 * KEEPER_DISK_RESERVE ||
+           problem_set("the disk of %s is full. Free some space, or choose another folder with -o.", trace);
+}
+
+static bool start_daemon(struct keeper *keeper)
+{
+    return daemon_start(&keeper->daemon, &keeper->home, keeper->recording.fd) ||
+           problem_set("recording did not start: %s\n`stalltrace doctor` checks this machine.", problem_text());
+}
+
+static bool listen_for_stop(int *listener)
+{
+    struct sockaddr_un address = home_control_address();
+    *listener = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+    return (bind(*listener, (struct sockaddr *)&address, sizeof address) == 0 && listen(*listener, 1) == 0) ||
+           problem_set("cannot listen on %s: %m", address.sun_path);
+}
+
+static bool begin(struct keeper *keeper, const struct keeper_orders *orders, int *listener)
+{
+    if (!has_room(orders->claim->path) || !home_create(&keeper->home, orders->until_stop))
+        return false;
+    if ((!orders->until_stop || listen_for_stop(listener)) &&
+        recording_create(&keeper->recording, orders->claim, getppid())) {
+        if (start_daemon(keeper)) {
+            keeper->home.board->recording = 1;
+            return true;
+        }
+        recording_discard(&keeper->recording);
+    }
+    home_destroy(&keeper->home);
+    return false;
+}
+
+/* Returns when either descriptor is readable. */
+static void keep(struct keeper *keeper, int first, int second)
+{
+    struct watch watch = {0};
+    struct pollfd ends[] = {{.fd = first, .events = POLLIN}, {.fd = second, .events = POLLIN}};
+    while (poll(ends, G_N_ELEMENTS(ends), WATCH_TICK_MS) <= 0) {
+        watch_tick(&watch, keeper);
+        if (!keeper->untraced.noted)
+            untraced_note(&keeper->untraced, keeper->home.board, &keeper->recording);
+    }
+}
+
+/* Returns true if the command exited by itself, and so has written its own last events. */
+static bool keep_for_run(struct keeper *keeper, int link)
+{
+    keep(keeper, link, -1);
+    int status;
+    if (recv(link, &status, sizeof status, 0) != sizeof status) {
+        recording_note(&keeper->recording, ST_JOURNAL_GAP,
+                       "`stalltrace run` was killed, so whatever the command did after that is missing.");
+        return false;
+    }
+    recording_note(&keeper->recording, ST_JOURNAL_EXIT, "%d",
+                   WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status));
+    return WIFEXITED(status);
+}
+
+/* `stop` is told where the trace is, and waits for its connection to close. */
+static void keep_until_stop(struct keeper *keeper, int listener, const char *trace)
+{
+    sigset_t endings;
+    sigemptyset(&endings);
+    sigaddset(&endings, SIGTERM);
+    sigaddset(&endings, SIGINT);
+    keep(keeper, listener, signalfd(-1, &endings, SFD_CLOEXEC));
+    fcntl(listener, F_SETFL, O_NONBLOCK);
+    send(accept4(listener, NULL, NULL, SOCK_CLOEXEC), trace, strlen(trace), MSG_NOSIGNAL);
+    close(listener);
+}
+
+void keeper_main(const struct keeper_orders *orders, int link)
+{
+    link = detach(link);
+    struct keeper keeper = {.max_size = orders->max_size};
+    int listener = -1;
+    bool recording = begin(&keeper, orders, &listener);
+    struct keeper_greeting greeting = {.recording = recording};
+    g_strlcpy(greeting.text, recording ? keeper.home.path : problem_text(), sizeof greeting.text);
+    send(link, &greeting, sizeof greeting, MSG_NOSIGNAL);
+    if (!recording)
+        _exit(1);
+
+    bool flushed = false;
+    if (orders->until_stop)
+        keep_until_stop(&keeper, listener, orders->claim->path);
+    else
+        flushed = keep_for_run(&keeper, link);
+    if (!flushed) {
+        keeper.home.board->flush++;
+        g_usleep(FLUSH_WAIT_US);
+    }
+    watch_finish(&keeper);
+    untraced_note(&keeper.untraced, keeper.home.board, &keeper.recording);
+    keeper.home.board->recording = 0;
+    recording_end(&keeper.recording);
+    home_destroy(&keeper.home);
+    _exit(0);
+}

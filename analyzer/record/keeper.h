@@ -1,0 +1,35 @@
+/* The keeper: the process that owns a recording. It has a session of its own, so it outlives a killed `run`. */
+#ifndef RECORD_KEEPER_H
+#define RECORD_KEEPER_H
+
+#include "record/daemon.h"
+#include "record/recording.h"
+#include "record/untraced.h"
+
+#define KEEPER_DISK_RESERVE (UINT64_C(1) << 20) /* recording pauses when less is free */
+
+struct keeper {
+    struct home home;
+    struct recording_folder recording;
+    struct daemon daemon;
+    struct untraced untraced;
+    uint64_t max_size;
+};
+
+struct keeper_orders {
+    const struct claim *claim;
+    uint64_t max_size;
+    bool until_stop; /* for `start`: use the user-wide home, and end on `stop`, not when the link closes */
+};
+
+/* The keeper's first message on the link. */
+struct keeper_greeting {
+    bool recording;
+    char text[2048]; /* the home, or why not */
+};
+
+/* Runs in a new child and never returns. `link` is a SOCK_SEQPACKET socket, on which the parent may send the
+ * command's wait status, an int, to end the recording. It closes when the keeper has finished. */
+_Noreturn void keeper_main(const struct keeper_orders *orders, int link);
+
+#endif

@@ -1,0 +1,139 @@
+#include "record/recorder.h"
+
+#include "base/problem.h"
+#include "record/keeper.h"
+#include "record/layout.h"
+
+#include <glib.h>
+#include <poll.h>
+#include <stdio.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define KEEPER_LIMIT_MS 90000 /* more than the keeper's own limits add up to */
+
+/* Returns the size of the message, 0 once the keeper has gone, or -1 after the limit. */
+static ssize_t hear(int link, void *message, size_t size)
+{
+    if (poll(&(struct pollfd){.fd = link, .events = POLLIN}, 1, KEEPER_LIMIT_MS) <= 0)
+        return -1;
+    ssize_t heard = recv(link, message, size, 0);
+    return MAX(heard, 0);
+}
+
+/* Returns true if the keeper ended in good order. */
+static bool reap_keeper(struct recorder *recorder)
+{
+    char nothing;
+    int status = 0;
+    if (hear(recorder->link, &nothing, sizeof nothing) < 0)
+        kill(recorder->keeper, SIGKILL);
+    waitpid(recorder->keeper, &status, 0);
+    if (status != 0)
+        home_sweep();
+    return status == 0;
+}
+
+static bool start_keeper(struct recorder *recorder, const struct recorder_options *options)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
+        return problem_set("cannot start the recorder: %m");
+    recorder->keeper = fork();
+    if (recorder->keeper == 0)
+        keeper_main(&(struct keeper_orders){&recorder->claim, options->max_size, !options->command}, ends[1]);
+    close(ends[1]);
+    recorder->link = ends[0];
+    if (recorder->keeper < 0)
+        return problem_set("cannot start the recorder: %m");
+
+    struct keeper_greeting greeting = {.text = "the recorder did not answer. `stalltrace doctor` checks this machine."};
+    hear(recorder->link, &greeting, sizeof greeting);
+    if (!greeting.recording) {
+        reap_keeper(recorder);
+        return problem_set("%s", greeting.text);
+    }
+    recorder->home = g_strdup(greeting.text);
+    return true;
+}
+
+/* LD_PRELOAD splits at spaces and colons, and has no way to quote them. */
+static char *preloadable_shim(const char *home)
+{
+    g_autofree char *alias = g_build_filename(home, "lib", NULL);
+    bool aliased = strpbrk(layout_libraries(), " :") && symlink(layout_libraries(), alias) == 0;
+    return g_build_filename(aliased ? alias : layout_libraries(), LAYOUT_SHIM, NULL);
+}
+
+bool recorder_start(struct recorder *recorder, const struct recorder_options *options)
+{
+    *recorder = (struct recorder){.link = -1, .headroom = headroom_measure(options->command != NULL)};
+    g_autofree char *shortage = g_strdup(problem_text());
+    if (recorder->headroom.verdict == HEADROOM_TOO_LITTLE || !layout_libraries() || !layout_daemon() ||
+        !claim_take(&recorder->claim, options->output, options->command))
+        return false;
+    headroom_lift();
+    if (!start_keeper(recorder, options)) {
+        claim_withdraw(&recorder->claim);
+        recorder_clear(recorder);
+        return false;
+    }
+    recorder->shim = preloadable_shim(recorder->home);
+    if (recorder->headroom.verdict == HEADROOM_TIGHT && !options->quiet)
+        fprintf(stderr, "stalltrace: warning: %s\n", shortage);
+    return true;
+}
+
+void recorder_export(const struct recorder *recorder)
+{
+    /* What is there stays first: a sanitizer's runtime insists on it. */
+    const char *existing = getenv("LD_PRELOAD");
+    g_autofree char *both = existing && *existing ? g_strconcat(existing, ":", recorder->shim, NULL) : NULL;
+    setenv("LD_PRELOAD", both ? both : recorder->shim, 1);
+    setenv(ST_HOME_VARIABLE, recorder->home, 1);
+    setrlimit(RLIMIT_NPROC, &recorder->headroom.jobs);
+}
+
+bool recorder_finish(struct recorder *recorder, int status)
+{
+    send(recorder->link, &status, sizeof status, MSG_NOSIGNAL);
+    return reap_keeper(recorder) || problem_set("the recorder was killed, so the trace ends early");
+}
+
+void recorder_clear(struct recorder *recorder)
+{
+    setrlimit(RLIMIT_NPROC, &recorder->headroom.callers);
+    claim_clear(&recorder->claim);
+    g_clear_pointer(&recorder->home, g_free);
+    g_clear_pointer(&recorder->shim, g_free);
+    if (recorder->link >= 0)
+        close(recorder->link);
+    recorder->link = -1;
+}
+
+static bool connect_to_own_keeper(int link)
+{
+    struct sockaddr_un address = home_control_address();
+    struct ucred peer;
+    socklen_t size = sizeof peer;
+    return connect(link, (struct sockaddr *)&address, sizeof address) == 0 &&
+           getsockopt(link, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.uid == geteuid();
+}
+
+char *recorder_stop_user_wide(void)
+{
+    int link = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    char trace[PATH_MAX] = "";
+    char nothing;
+    bool stopped = false;
+    if (!connect_to_own_keeper(link))
+        problem_set("nothing is being recorded for this user. `stalltrace start` begins a recording.");
+    else if (hear(link, trace, sizeof trace - 1) <= 0 || hear(link, &nothing, sizeof nothing) < 0)
+        problem_set("the recorder does not answer. Kill the process stalltrace-keep; the trace stays readable.");
+    else
+        stopped = true;
+    close(link);
+    home_sweep();
+    return stopped ? g_strdup(trace) : NULL;
+}

@@ -1,0 +1,44 @@
+/* A recording, as the commands see it. */
+#ifndef RECORD_RECORDER_H
+#define RECORD_RECORDER_H
+
+#include "record/claim.h"
+#include "record/headroom.h"
+
+#include <stdint.h>
+#include <sys/types.h>
+
+#define RECORDER_DEFAULT_MAX_SIZE (UINT64_C(10) << 30)
+
+struct recorder_options {
+    const char *output; /* NULL for a new name */
+    uint64_t max_size;
+    char **command; /* NULL to record until recorder_stop_user_wide */
+    bool quiet;     /* print no warning */
+};
+
+struct recorder {
+    struct claim claim;
+    struct headroom headroom;
+    char *home;
+    char *shim; /* a path that LD_PRELOAD can hold */
+    pid_t keeper;
+    int link;
+};
+
+/* Returns true once events are being recorded. Otherwise this process is left as it was. */
+bool recorder_start(struct recorder *recorder, const struct recorder_options *options);
+
+/* In the command's process: adds what the shim needs to the environment, and makes room for its threads. */
+void recorder_export(const struct recorder *recorder);
+
+/* Ends the recording of a command that ended with this wait status. Returns false if the trace may be cut short. */
+bool recorder_finish(struct recorder *recorder, int status);
+
+/* Also gives this process the caller's process limit back. */
+void recorder_clear(struct recorder *recorder);
+
+/* Ends this user's recording without a command. Returns the trace's path, to be freed, or NULL. */
+char *recorder_stop_user_wide(void);
+
+#endif

@@ -1,0 +1,17 @@
+/* Walks over folders. None follows a symbolic link: root walks what the daemon's user wrote. */
+#ifndef RECORD_TREE_H
+#define RECORD_TREE_H
+
+#include <glib.h>
+#include <stdint.h>
+
+/* The names in a folder, without "." and "..". Empty if it cannot be read. */
+GStrv tree_list(int parent, const char *name);
+
+uint64_t tree_size(int parent, const char *name);
+void tree_remove(int parent, const char *name);
+
+/* Gives everything to this process's user, and takes all access from others. */
+void tree_reclaim(int parent, const char *name);
+
+#endif

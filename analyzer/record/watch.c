@@ -1,0 +1,136 @@
+#include "record/watch.h"
+
+#include "base/problem.h"
+#include "record/cap.h"
+
+#include <glib.h>
+#include <signal.h>
+
+#define TICKS_PER_S (1000 / WATCH_TICK_MS)
+#define STOPPED_TICKS (1 * TICKS_PER_S)
+#define WRITER_DIED "A process died while it was writing an event"
+#define STALE_TICKS (3 * TICKS_PER_S)
+#define TOUCH_TICKS (30UL * TICKS_PER_S)
+#define LONGEST_BACKOFF 8 /* 2^8 seconds */
+#define STOP_LIMIT_MS 15000
+#define WEDGED_STOP_LIMIT_MS 2000
+
+static const char *const troubles[] = {
+    [DAEMON_STOPPED] = "The LTTng daemon was stopped by a signal",
+    [DAEMON_DEAD] = "The LTTng daemon died",
+    [DAEMON_CONSUMER_DEAD] = "The LTTng consumer daemon died",
+};
+
+static void note_gap(const struct keeper *keeper, const char *cause)
+{
+    recording_note(&keeper->recording, ST_JOURNAL_GAP, "%s, so a few seconds of events may be missing.", cause);
+}
+
+static void note_full_disk(const struct keeper *keeper)
+{
+    recording_note(&keeper->recording, ST_JOURNAL_GAP,
+                   "The trace's disk was full, so nothing was recorded until it had room again.");
+}
+
+/* Returns true if everything reached the disk. */
+static bool retire(struct keeper *keeper, int limit_ms)
+{
+    kill(-keeper->daemon.pid, SIGCONT);
+    bool saved = daemon_health(&keeper->daemon) != DAEMON_DEAD && session_stop(&keeper->daemon.session, limit_ms);
+    daemon_kill(&keeper->daemon);
+    return saved;
+}
+
+/* Frees the slots of writers that died inside a tracepoint, and tells whether there was one. */
+static bool evict_stale_writers(struct watch *watch, struct st_board *board)
+{
+    bool found = false;
+    for (size_t i = 0; i < ST_BOARD_WRITERS; i++) {
+        uint32_t ticket = board->writers[i];
+        watch->writers[i].ticks = ticket && ticket == watch->writers[i].ticket ? watch->writers[i].ticks + 1 : 0;
+        watch->writers[i].ticket = ticket;
+        if (watch->writers[i].ticks >= STALE_TICKS)
+            found |= atomic_compare_exchange_strong(&board->writers[i], &ticket, 0);
+    }
+    return found;
+}
+
+static const char *find_trouble(struct watch *watch, struct keeper *keeper)
+{
+    enum daemon_health health = daemon_health(&keeper->daemon);
+    watch->stopped_ticks = health == DAEMON_STOPPED ? watch->stopped_ticks + 1 : 0;
+    if (health != DAEMON_WELL && (health != DAEMON_STOPPED || watch->stopped_ticks >= STOPPED_TICKS))
+        return troubles[health];
+    return evict_stale_writers(watch, keeper->home.board) ? WRITER_DIED : NULL;
+}
+
+static void revive(struct watch *watch, struct keeper *keeper)
+{
+    if (watch->tick < watch->next_attempt || buffers_free_space(keeper->recording.path) < 2 * KEEPER_DISK_RESERVE)
+        return;
+    if (daemon_start(&keeper->daemon, &keeper->home, keeper->recording.fd)) {
+        watch->failed_attempts = 0;
+        keeper->home.board->daemon++;
+        return;
+    }
+    if (watch->failed_attempts++ == 0)
+        recording_note(&keeper->recording, ST_JOURNAL_GAP, "Recording could not be resumed at once: %s",
+                       problem_text());
+    watch->next_attempt = watch->tick + ((unsigned long)TICKS_PER_S << MIN(watch->failed_attempts, LONGEST_BACKOFF));
+}
+
+void watch_tick(struct watch *watch, struct keeper *keeper)
+{
+    if (++watch->tick % TOUCH_TICKS == 0)
+        recording_touch(&keeper->recording);
+    if (!keeper->daemon.pid) {
+        revive(watch, keeper);
+        return;
+    }
+    const char *trouble = find_trouble(watch, keeper);
+    if (trouble) {
+        note_gap(keeper, trouble);
+        retire(keeper, WEDGED_STOP_LIMIT_MS);
+        revive(watch, keeper);
+    } else if (watch->tick % TICKS_PER_S == 0 && buffers_free_space(keeper->recording.path) < KEEPER_DISK_RESERVE) {
+        note_full_disk(keeper);
+        retire(keeper, WEDGED_STOP_LIMIT_MS);
+    } else if (watch->tick >= watch->next_cap) {
+        watch->next_cap = watch->tick + (unsigned)cap_enforce(keeper) / WATCH_TICK_MS;
+    }
+}
+
+static bool has_writers(const struct st_board *board)
+{
+    for (size_t i = 0; i < ST_BOARD_WRITERS; i++)
+        if (board->writers[i])
+            return true;
+    return false;
+}
+
+/* A living writer gives its ticket back within milliseconds. */
+static bool has_dead_writer(const struct st_board *board)
+{
+    for (int tries = 0; tries < 20 && has_writers(board); tries++)
+        g_usleep(5000);
+    return has_writers(board);
+}
+
+void watch_finish(struct keeper *keeper)
+{
+    if (!keeper->daemon.pid)
+        return;
+    enum daemon_health health = daemon_health(&keeper->daemon);
+    bool writer_died = has_dead_writer(keeper->home.board); /* LTTng may report a wedged buffer as saved */
+    bool doubtful = health != DAEMON_WELL || writer_died;
+    bool saved = retire(keeper, doubtful ? WEDGED_STOP_LIMIT_MS : STOP_LIMIT_MS);
+    if (health != DAEMON_WELL)
+        note_gap(keeper, troubles[health]);
+    else if (buffers_free_space(keeper->recording.path) < KEEPER_DISK_RESERVE)
+        note_full_disk(keeper);
+    else if (writer_died)
+        note_gap(keeper, WRITER_DIED);
+    else if (!saved)
+        note_gap(keeper, "LTTng did not finish writing its buffers at the end");
+    cap_trim(keeper, keeper->max_size);
+}

@@ -1,0 +1,68 @@
+# The two libraries and the command. Sources are found by folder, so a new file needs no entry here.
+PKG_CONFIG ?= pkg-config
+CFLAGS ?= -O2 -g
+WERROR ?= -Werror
+
+TRACER_PACKAGES := lttng-ust libunwind-generic
+TOOL_PACKAGES := glib-2.0 jansson libdw babeltrace2 lttng-ctl
+
+# Recursive variables: `make demo` installs the packages after this file is first read.
+headers_of = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --silence-errors --cflags $(1)))
+libraries_of = $(shell $(PKG_CONFIG) --libs $(1))
+
+BASE_FLAGS = -std=gnu11 -Wall -Wextra $(WERROR) -D_GNU_SOURCE -DST_VERSION='"$(VERSION)"' -Iinclude
+SHIM_FLAGS = -Ishim -fPIC -fno-plt -fvisibility=hidden -fno-omit-frame-pointer -U_FORTIFY_SOURCE \
+	$(call headers_of,$(TRACER_PACKAGES))
+TOOL_FLAGS = -Ianalyzer $(call headers_of,$(TOOL_PACKAGES))
+TOOL_LIBS = -Wl,--as-needed $(call libraries_of,$(TOOL_PACKAGES)) -lm
+SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer -O1
+COMPILE = $(CC) $(BASE_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
+
+SHIM_SOURCES := $(wildcard shim/wrap/*.c shim/python/*.c)
+TRACER_SOURCES := $(wildcard shim/emit/*.c shim/sample/*.c)
+TOOL_SOURCES := $(wildcard analyzer/*/*.c)
+ANALYZER_SOURCES := $(filter-out analyzer/record/% analyzer/cli/%,$(TOOL_SOURCES))
+
+objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
+sanitized = $(patsubst %.c,$(BUILD)/asan/obj/%.o,$(1))
+
+LIBRARIES := $(BUILD)/libstalltrace.so $(BUILD)/libstalltrace-tracer.so
+PRODUCTS := $(BUILD)/stalltrace $(LIBRARIES)
+OBJECTS := $(call objects,$(SHIM_SOURCES) $(TRACER_SOURCES) $(TOOL_SOURCES))
+
+.PHONY: objects check-libraries
+objects: $(OBJECTS)
+
+check-libraries:
+	@$(PKG_CONFIG) --print-errors --short-errors --exists $(TRACER_PACKAGES) $(TOOL_PACKAGES) || \
+		{ echo "On Debian or Ubuntu, 'packaging/install-packages build' installs what is missing." >&2; exit 1; }
+
+$(BUILD)/libstalltrace.so: $(call objects,$(SHIM_SOURCES))
+	$(CC) -shared $(LDFLAGS) -Wl,-z,now,-z,nodelete,-z,defs $^ -o $@
+
+$(BUILD)/libstalltrace-tracer.so: $(call objects,$(TRACER_SOURCES))
+	$(CC) -shared $(LDFLAGS) -Wl,-z,now $^ $(call libraries_of,$(TRACER_PACKAGES)) -o $@
+
+$(BUILD)/stalltrace: $(call objects,$(TOOL_SOURCES))
+	$(CC) $(LDFLAGS) $^ $(TOOL_LIBS) $(LDLIBS) -o $@
+
+$(BUILD)/asan/stalltrace: $(call sanitized,$(TOOL_SOURCES))
+	$(CC) $(SANITIZE) $(LDFLAGS) $^ $(TOOL_LIBS) $(LDLIBS) -o $@
+
+$(BUILD)/obj/shim/%.o: shim/%.c Makefile packaging/build.mk | check-libraries
+	@mkdir -p $(@D)
+	$(COMPILE) $(SHIM_FLAGS)
+
+$(BUILD)/obj/%.o: %.c Makefile packaging/build.mk | check-libraries
+	@mkdir -p $(@D)
+	$(COMPILE) $(TOOL_FLAGS)
+
+$(BUILD)/asan/obj/%.o: %.c Makefile packaging/build.mk | check-libraries
+	@mkdir -p $(@D)
+	$(COMPILE) $(TOOL_FLAGS) $(SANITIZE)
+
+# The compiler does not report what .incbin reads.
+$(call objects,shim/python/code.c): $(wildcard shim/python/*.py)
+$(call objects,analyzer/report/html.c) $(call sanitized,analyzer/report/html.c): $(wildcard analyzer/report/html/*)
+
+-include $(OBJECTS:.o=.d) $(patsubst %.o,%.d,$(call sanitized,$(TOOL_SOURCES) $(wildcard tests/unit/*.c)))

@@ -1,0 +1,29 @@
+"""What `stalltrace report` costs on a long trace."""
+
+from __future__ import annotations
+
+import json
+import subprocess
+
+from measure import HERE, STALLTRACE, compare, compiled, in_turns, new_path, once, show
+
+EVENTS = 10_000_000
+
+
+def report_cost() -> None:
+    generator = compiled("long_trace.c", f"-I{HERE.parents[1] / 'include'}")
+    short, long = new_path(), new_path()
+    for folder, events in ((short, EVENTS // 10), (long, EVENTS)):
+        folder.mkdir()
+        subprocess.run([generator, folder, str(events)], check=True)
+    report = json.loads(subprocess.check_output([STALLTRACE, "report", short, "--json"]))
+    if report["verdict"]["cause"] != "worker_cpu" or report["events"] < EVENTS // 10:
+        raise SystemExit("bench: the report did not understand the generated trace")
+
+    decode, summarize = ["babeltrace2", str(long), "-o", "dummy"], [STALLTRACE, "report", str(long)]
+    pairs = in_turns(lambda: once(decode), lambda: once(summarize), 8)
+    compare("wall time, to babeltrace2's (s)", pairs, "wall", "times", 1.5)
+    compare("CPU time, to babeltrace2's (s)", pairs, "cpu", "times", 1.5)
+    tenth = once([STALLTRACE, "report", str(short)])
+    show("peak memory", [other["mb"] for _, other in pairs], "MB", limit=200)
+    show("peak memory, a tenth as long", [tenth["mb"]], "MB")

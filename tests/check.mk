@@ -1,0 +1,88 @@
+# Tests, the demo, measurements and linters.
+
+# The interpreter of traced jobs: the user's own if it has PyTorch, else Debian's.
+PYTHON ?= $(shell packaging/find-python)
+PYTEST ?= /usr/bin/python3 -m pytest
+CONDA_BIN = $(if $(STALLTRACE_TEST_ENVS),$(STALLTRACE_TEST_ENVS)/cur/bin/)
+RUFF ?= $(CONDA_BIN)ruff
+MYPY ?= $(CONDA_BIN)mypy
+JOBS ?= $(shell nproc)
+PARALLEL = $(if $(findstring -j,$(MAKEFLAGS)),,-j$(JOBS)) --no-print-directory
+JOB_ENV = STALLTRACE_BUILD=$(abspath $(BUILD)) STALLTRACE_TEST_PYTHON=$(or $(STALLTRACE_TEST_PYTHON),$(PYTHON))
+
+UNIT_SOURCES := $(wildcard tests/unit/test_*.c)
+UNIT_HELPERS := $(filter-out $(UNIT_SOURCES),$(wildcard tests/unit/*.c))
+UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(UNIT_SOURCES))
+
+.PHONY: test test-programs unit programs demo accuracy bench lint lint-c lint-scripts format
+.SECONDARY: $(call sanitized,$(UNIT_SOURCES) $(UNIT_HELPERS))
+
+$(BUILD)/asan/obj/tests/unit/%.o tidy/tests/unit/%: TOOL_FLAGS += -Ishim
+
+$(BUILD)/unit/%: $(BUILD)/asan/obj/tests/unit/%.o $(call sanitized,$(UNIT_HELPERS) $(ANALYZER_SOURCES))
+	@mkdir -p $(@D)
+	$(CC) $(SANITIZE) $(LDFLAGS) $^ $(TOOL_LIBS) $(call libraries_of,cmocka) -o $@
+
+test-programs: $(PRODUCTS) $(BUILD)/asan/stalltrace $(UNIT_TESTS)
+
+unit: $(UNIT_TESTS)
+	@set -e; for program in $^; do $$program; done
+
+test:
+	@packaging/install-packages build torch test
+	$(MAKE) $(PARALLEL) test-programs
+	$(MAKE) --no-print-directory unit
+	$(JOB_ENV) $(PYTEST) $(PYTEST_FLAGS)
+
+# Programs that others wrote, each untraced and traced.
+programs:
+	@test -n "$(STALLTRACE_TEST_ENVS)" || \
+		{ echo "make programs: run tests/make-test-envs FOLDER and set STALLTRACE_TEST_ENVS=FOLDER." >&2; exit 1; }
+	@packaging/install-packages build test
+	$(MAKE) $(PARALLEL) all
+	$(JOB_ENV) $(PYTEST) tests/programs $(PYTEST_FLAGS)
+
+demo:
+	@packaging/install-packages build torch
+	@$(MAKE) $(PARALLEL) --silent all
+	rm -rf $(BUILD)/demo
+	$(BUILD)/stalltrace run -o $(BUILD)/demo -- $(PYTHON) examples/slow_transform.py
+
+accuracy bench: all
+	$(JOB_ENV) $(PYTHON) tests/$@/run.py
+
+files = $(wildcard $(shell git ls-files --cached --others --exclude-standard $(1)))
+C_FILES = $(call files,'*.c' '*.h' '*.cpp')
+SHELL_FILES = $(shell grep -lE '^\#!.*(/| )(ba)?sh$$|^\# shellcheck shell' $(call files,.ci packaging tests/make-test-envs))
+TYPED_FILES = $(filter-out tests/%,$(call files,'*.py')) $(call files,'tests/accuracy/*.py' 'tests/bench/*.py')
+TIDY_TARGETS := $(addprefix tidy/,$(SHIM_SOURCES) $(TRACER_SOURCES) $(TOOL_SOURCES) \
+	$(wildcard tests/*/*.c tests/e2e/jobs/*.c examples/*.c))
+
+.PHONY: $(TIDY_TARGETS)
+$(TIDY_TARGETS): tidy/%:
+	@clang-tidy --quiet $* -- $(BASE_FLAGS) -fno-caret-diagnostics $(if $(filter shim/%,$*),$(SHIM_FLAGS),$(TOOL_FLAGS))
+
+lint-c: $(TIDY_TARGETS)
+	@clang-format --dry-run --Werror $(C_FILES)
+
+lint-scripts:
+	shellcheck $(SHELL_FILES)
+	$(RUFF) check .
+	$(RUFF) format --check .
+	@set -e; for folder in $(sort $(dir $(TYPED_FILES))); do echo "mypy $$folder"; $(MYPY) $$folder*.py; done
+
+lint:
+	@$(MAKE) $(PARALLEL) --keep-going lint-c lint-scripts
+
+format:
+	clang-format -i $(C_FILES)
+	$(RUFF) format .
+
+# Compiles and links everything for aarch64, against Debian's arm64 libraries.
+.PHONY: cross
+SYSROOT = $(abspath $(BUILD))/aarch64/sysroot
+cross:
+	packaging/fetch-arm64-libraries $(SYSROOT)
+	PKG_CONFIG_SYSROOT_DIR=$(SYSROOT) PKG_CONFIG_LIBDIR=$(SYSROOT)/usr/lib/aarch64-linux-gnu/pkgconfig \
+		$(MAKE) $(PARALLEL) --silent all BUILD=$(BUILD)/aarch64 CC=aarch64-linux-gnu-gcc \
+		CPPFLAGS="-isystem $(SYSROOT)/usr/include/aarch64-linux-gnu" LDFLAGS=-Wl,--allow-shlib-undefined

@@ -1,0 +1,106 @@
+"""Traces that are missing, foreign, cut short or damaged, read by the build with sanitizers."""
+
+import json
+import random
+import shutil
+import tarfile
+
+import pytest
+from report_support import assert_sums_hold, finding, functions
+from support import ROOT, STALLTRACE_ASAN, Trace, run
+
+
+def report(folder, *flags):
+    leaks = {"LSAN_OPTIONS": f"suppressions={ROOT}/tests/e2e/traces/leaks.txt:print_suppressions=0"}
+    done = run([STALLTRACE_ASAN, "report", folder, *flags], leaks, timeout=120)
+    assert "Sanitizer" not in done.stderr and "runtime error" not in done.stderr, done.stderr
+    return done
+
+
+@pytest.fixture
+def recorded(tmp_path):
+    """A trace of format 1: two workers that sleep in `doze` for 120 batches."""
+    with tarfile.open(ROOT / "tests" / "e2e" / "traces" / "format-1.tar.xz") as archive:
+        archive.extractall(tmp_path)
+    return tmp_path / "trace"
+
+
+def streams(folder):
+    return sorted(path for path in next(folder.rglob("metadata")).parent.glob("*_[0-9]*") if path.is_file())
+
+
+def test_a_trace_of_format_1_opens_whole(recorded):
+    whole = json.loads(report(recorded, "--json").stdout)
+    assert (whole["verdict"]["cause"], whole["lost_events"], whole["notes"]) == ("sleep", 0, [])
+    assert whole["events"] == Trace(recorded).events.count("stalltrace:")
+    assert [worker["batches"] for worker in whole["loaders"][0]["workers"]] == [60, 60]
+    assert functions(finding(whole, "sleep"))[0] == "doze"
+
+
+def test_a_missing_or_empty_folder_says_what_to_do(tmp_path):
+    for folder in (tmp_path / "absent", tmp_path):
+        done = report(folder)
+        assert (done.returncode, done.stdout) == (1, "")
+        assert str(folder) in done.stderr and "stalltrace run" in done.stderr
+
+
+def test_another_programs_trace_says_what_to_do(recorded):
+    metadata = next(recorded.rglob("metadata"))
+    metadata.write_bytes(metadata.read_bytes().replace(b"stalltrace:", b"otherstuff:"))
+    next(recorded.rglob("journal.txt")).unlink()
+    done = report(recorded)
+    assert done.returncode == 1 and "no stalltrace events" in done.stderr
+
+
+def test_a_stream_that_ends_inside_a_packet_gives_a_partial_report(recorded):
+    for stream in streams(recorded):
+        stream.write_bytes(stream.read_bytes()[:-5000])
+    assert run(["babeltrace2", recorded]).returncode != 0
+    partial = json.loads(report(recorded, "--json").stdout)
+    assert 0 < partial["loaders"][0]["batches"] < 120
+    assert any("cut short" in note for note in partial["notes"])
+    assert_sums_hold(partial)
+
+
+def test_lost_events_are_counted_and_no_wrong_cause_is_given(recorded):
+    before = Trace(recorded).report["events"]
+    min(streams(recorded), key=lambda path: path.stat().st_size).unlink()
+    traced = Trace(recorded)
+    assert 0 < traced.report["lost_events"] <= before - traced.report["events"]
+    assert traced.report["verdict"]["cause"] in ("sleep", "unknown")
+    assert "events were lost" in traced.text
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_damage_gives_a_report_or_an_error_and_never_a_wrong_verdict(recorded, tmp_path, seed):
+    dice = random.Random(seed)
+    damaged = shutil.copytree(recorded, tmp_path / "damaged")
+    victim = dice.choice([*streams(damaged) * 2, next(damaged.rglob("metadata"))])
+    content = bytearray(victim.read_bytes())
+    for _ in range(dice.choice((1, 5, 50))):
+        at = dice.randrange(len(content))
+        length = min(dice.choice((1, 8, 4096)), len(content) - at)
+        content[at : at + length] = dice.choice((bytes(length), dice.randbytes(length)))
+    victim.write_bytes(content)
+    done = report(damaged, "--json")
+    if done.returncode:
+        assert done.returncode == 1 and "damaged" in done.stderr
+    else:
+        assert json.loads(done.stdout)["verdict"]["cause"] in ("sleep", "unknown")
+        assert report(damaged, "--all").returncode == report(damaged, "--batches").returncode == 0
+
+
+def test_names_from_a_trace_stay_text(trace):
+    name = 'a "b",\x1b[31m\n<é 名>'
+    traced = trace(f"""
+        import time
+        from torch.utils.data import DataLoader
+        def get(self, i): time.sleep(0.05); return i
+        get.__code__ = get.__code__.replace(co_name={name!r}, co_qualname={name!r}, co_filename={name!r} + "\\udcff")
+        Odd = type({name!r}, (), dict(__len__=lambda self: 20, __getitem__=get))
+        for _ in DataLoader(Odd(), num_workers=1): pass
+    """)
+    frame = finding(traced.report, "sleep")["where"][0]
+    assert (frame["function"], frame["file"], traced.report["loaders"][0]["dataset"]) == (name, name + "?", name)
+    assert "\x1b" not in traced.output("--all") and "\x1b" not in traced.output("--json")
+    assert 'a "b",\\x1b[31m\\x0a<é 名>' in traced.text

@@ -1,0 +1,58 @@
+"""`make install`, the manual pages and the completion."""
+
+import re
+
+import pytest
+from recorder_support import marks_in, recorded
+from support import BUILD, ROOT, STALLTRACE, run, stalltrace
+
+COMMANDS = ["run", "start", "stop", "report", "export", "compare", "doctor"]
+
+
+def make(*arguments):
+    return run(["make", "-C", ROOT, f"BUILD={BUILD}", *arguments], env={"MAKEFLAGS": ""}, check=True)
+
+
+def options_in(text):
+    return set(re.findall(r"--[a-z][a-z-]+", text)) - {"--help"}
+
+
+def test_install_move_and_uninstall(tmp_path):
+    make("install", f"DESTDIR={tmp_path}/stage", "PREFIX=/opt/tools")
+    prefix = (tmp_path / "stage").rename(tmp_path / "moved") / "opt/tools"
+    assert (prefix / "include/stalltrace.h").is_file() and (prefix / "share/man/man1/stalltrace-run.1").is_file()
+    with recorded(tmp_path / "trace", program=prefix / "bin/stalltrace") as job:
+        mark = job.mark()
+        with open(f"/proc/{job.pid}/maps") as maps:
+            assert f"{prefix}/lib/stalltrace/libstalltrace-tracer.so" in maps.read()
+        assert mark in marks_in(job.finish().dir)
+    make("uninstall", f"PREFIX={prefix}")
+    assert [path for path in prefix.rglob("*") if path.is_file() or "stalltrace" in path.name] == []
+
+
+def test_version_is_the_makefiles():
+    version = re.search(r"^VERSION := (.+)", (ROOT / "Makefile").read_text(), re.M)[1]
+    assert stalltrace("--version", check=True).stdout == f"stalltrace {version}\n"
+
+
+def complete(*words):
+    script = 'source "$0"; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1)); _stalltrace; echo "${COMPREPLY[@]}"'
+    done = run(["bash", "-c", script, ROOT / "packaging/completion.bash", STALLTRACE, *words], cwd=ROOT, check=True)
+    return done.stdout.split()
+
+
+def test_completion_knows_commands_folders_and_programs():
+    assert complete("") == [*COMMANDS, "--help", "--version"]
+    assert complete("report", "pack") == ["packaging"]
+    assert "babeltrace2" in complete("run", "--", "babeltr")
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_help_manual_docs_and_completion_agree(command):
+    options = options_in(stalltrace(command, "--help", check=True).stdout)
+    page = run(["man", "--warnings", "--nh", "-l", ROOT / f"docs/man/stalltrace-{command}.1"], env={"LC_ALL": "C"})
+    section = (ROOT / "docs/commands.md").read_text().split(f"\n## {command}\n")[1].split("\n## ")[0]
+    assert (page.returncode, page.stderr) == (0, "")
+    assert options <= options_in(page.stdout)
+    assert options <= options_in(section)
+    assert options == options_in(" ".join(complete(command, "--")))
