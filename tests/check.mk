@@ -14,7 +14,7 @@ UNIT_SOURCES := $(wildcard tests/unit/test_*.c)
 UNIT_HELPERS := $(filter-out $(UNIT_SOURCES),$(wildcard tests/unit/*.c))
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(UNIT_SOURCES))
 
-.PHONY: test test-programs unit programs demo accuracy bench lint lint-c lint-scripts format
+.PHONY: test test-programs unit golden golden-traces programs demo accuracy bench lint lint-c lint-scripts format
 .SECONDARY: $(call sanitized,$(UNIT_SOURCES) $(UNIT_HELPERS))
 
 $(BUILD)/asan/obj/tests/unit/%.o tidy/tests/unit/%: TOOL_FLAGS += -Ishim
@@ -33,6 +33,15 @@ test:
 	$(MAKE) $(PARALLEL) test-programs
 	$(MAKE) --no-print-directory unit
 	$(JOB_ENV) $(PYTEST) $(PYTEST_FLAGS)
+
+# Rewrites the golden reports. `golden-traces` first records their traces again, as root, or only those in TRACES.
+GOLDEN = $(JOB_ENV) PYTHONPATH=tests/e2e:tests/accuracy
+golden: all
+	$(GOLDEN) /usr/bin/python3 -B tests/golden/golden.py
+
+golden-traces: all
+	$(GOLDEN) unshare --uts /usr/bin/python3 -B tests/golden/record.py $(TRACES)
+	$(MAKE) --no-print-directory golden
 
 # Programs that others wrote, each untraced and traced.
 programs:

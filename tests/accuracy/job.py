@@ -1,4 +1,4 @@
-"""A training job with planted causes, which times its own waits. Its one argument is a Plan, as JSON."""
+"""A training job with planted causes, which times its own waits. Each argument is a Plan, as JSON, for one loader."""
 
 from __future__ import annotations
 
@@ -16,6 +16,8 @@ from typing import Any, Callable
 import plants
 import torch
 from torch.utils.data import DataLoader, IterableDataset, get_worker_info
+
+DATASETS: list[object] = []  # kept alive, since a dataset at the address of an earlier one would continue its loader
 
 
 @dataclass
@@ -106,6 +108,7 @@ def train(plan: Plan) -> dict[str, Any]:
     hooks = Hooks(plan)
     batching: dict[str, Any] = {"batch_sampler": hooks} if "sampler" in plan.costs else {"batch_size": plan.batch_size}
     dataset = Stream(plan) if plan.shards else Samples(plan)
+    DATASETS.append(dataset)
     loader = DataLoader(dataset, collate_fn=hooks.collate, worker_init_fn=hooks.set_up, **batching, **plan.options)
     truth: dict[str, Any] = {"wait_s": 0.0, "loop_s": 0.0, "workers": []}
     for _ in range(plan.epochs):
@@ -124,9 +127,7 @@ def train(plan: Plan) -> dict[str, Any]:
     return truth
 
 
-def main() -> None:
-    warnings.simplefilter("ignore")
-    plan = Plan(**json.loads(sys.argv[1]))
+def run(plan: Plan) -> None:
     server = None
     if "network" in plan.costs:
         server, plan.port = plants.start_server()
@@ -134,11 +135,13 @@ def main() -> None:
         with tempfile.TemporaryDirectory(dir="/var/tmp") as plan.folder:
             with open(os.path.join(plan.folder, "pages"), "wb") as pages:
                 pages.write(os.urandom(plants.PAGE))
-            print(json.dumps(train(plan)))
+            print(json.dumps(train(plan)), flush=True)
     finally:
         if server:
             server.terminate()
 
 
 if __name__ == "__main__":
-    main()
+    warnings.simplefilter("ignore")
+    for argument in sys.argv[1:]:
+        run(Plan(**json.loads(argument)))

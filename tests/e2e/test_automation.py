@@ -37,9 +37,10 @@ def test_the_schema_rejects_a_wrong_report():
         jsonschema.validate(report, SCHEMA)
 
 
-def test_the_schema_has_every_cause_of_a_wait():
-    causes = re.findall(r"\bC\((\w+)\)", (ROOT / "analyzer" / "diagnose" / "attribute.h").read_text())
-    assert causes and set(causes) <= set(SCHEMA["$defs"]["cause"]["enum"])
+def test_every_cause_of_the_schema_has_a_row_in_the_docs():
+    """test_golden.py checks that these are the causes that reports give."""
+    rows = {name for page in ROOT.glob("docs/*.md") for name in re.findall(r"^\| `(\w+)` \|", page.read_text(), re.M)}
+    assert set(SCHEMA["$defs"]["cause"]["enum"]) <= rows
 
 
 def test_fail_over_sets_the_status_in_every_format(tmp_path):
