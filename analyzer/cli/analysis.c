@@ -1,5 +1,8 @@
 #include "cli/analysis.h"
+#include "advise/advise.h"
 #include "base/problem.h"
+#include "base/units.h"
+#include "predict/predict.h"
 #include "record/task.h"
 
 #include <errno.h>
@@ -13,8 +16,11 @@
 
 #define REACHES_DISK_US 2600000 /* a little more than the recorder's switch timer */
 #define MOST_GAPS_QUOTED 3
+#define MOST_READERS 32
+#define MANY_FOR_EACH_READER 4
 
-struct job {
+/* A process that diagnoses one recording. */
+struct reader {
     pid_t pid;
     int result; /* a file in memory */
 };
@@ -70,58 +76,78 @@ static bool fail_empty(const char *folder, const GPtrArray *recordings, const ch
                        folder);
 }
 
-static json_t *summarize_recording(struct recording *recording, struct window window)
+static struct diagnosis *examine(const struct model *model, GArray *attributions)
+{
+    struct diagnosis *part = diagnose(model, attributions);
+    predict(model, part);
+    return part;
+}
+
+static struct diagnosis *read_recording(struct recording *recording, struct window window)
 {
     struct model *model = model_read(recording, window);
-    json_t *machine = summarize_machine(model, recording);
+    struct diagnosis *part = examine(model, NULL);
     model_free(model);
-    return machine;
+    return part;
 }
 
-static struct job start_job(struct recording *recording, struct window window)
+static struct reader start_reader(struct recording *recording, struct window window)
 {
-    struct job job = {.result = memfd_create("summary", 0)};
-    job.pid = job.result < 0 ? -1 : task_fork_follower();
-    if (job.pid == 0) {
-        FILE *out = fdopen(job.result, "w");
-        _exit(!out || json_dumpf(summarize_recording(recording, window), out, JSON_COMPACT) != 0 || fclose(out) != 0);
+    struct reader reader = {.result = memfd_create("diagnosis", 0)};
+    reader.pid = reader.result < 0 ? -1 : task_fork_follower();
+    if (reader.pid == 0) {
+        FILE *out = fdopen(reader.result, "w");
+        _exit(!out || !diagnosis_write(read_recording(recording, window), out) || fclose(out) != 0);
     }
-    return job;
+    return reader;
 }
 
-static json_t *finish_job(struct job job)
+static struct diagnosis *finish_reader(struct reader reader)
 {
-    while (job.pid > 0 && waitpid(job.pid, NULL, 0) < 0 && errno == EINTR)
+    while (reader.pid > 0 && waitpid(reader.pid, NULL, 0) < 0 && errno == EINTR)
         ;
-    FILE *in = job.result < 0 ? NULL : fdopen(job.result, "r");
-    json_t *machine = in && fseek(in, 0, SEEK_SET) == 0 ? json_loadf(in, 0, NULL) : NULL;
+    FILE *in = reader.result < 0 ? NULL : fdopen(reader.result, "r");
+    struct diagnosis *part = in && fseek(in, 0, SEEK_SET) == 0 ? diagnosis_read(in) : NULL;
     if (in)
         fclose(in);
-    return machine ? machine
-                   : json_pack("{s[s]}", "notes", "One machine's recording is too damaged to read, and is left out.");
+    if (!part) {
+        part = diagnosis_new();
+        g_array_append_val(part->notes, ((struct note){.kind = NOTE_UNREADABLE}));
+    }
+    return part;
 }
 
-static json_t *summarize_all(const GPtrArray *recordings, struct window window)
+static void read_side_by_side(const GPtrArray *recordings, struct window window, struct diagnosis *whole)
 {
-    json_t *machines = json_array();
-    if (recordings->len == 1) {
-        json_array_append_new(machines, summarize_recording(recordings->pdata[0], window));
-        return machines;
-    }
-    g_autofree struct job *jobs = g_new0(struct job, recordings->len);
+    g_autofree struct reader *readers = g_new0(struct reader, recordings->len);
     guint started = 0;
     for (guint done = 0; done < recordings->len; done++) {
-        for (; started < recordings->len && started - done < MIN(g_get_num_processors(), 32); started++)
-            jobs[started] = start_job(recordings->pdata[started], window);
-        json_array_append_new(machines, finish_job(jobs[done]));
-        /* The first has proved safe to read. Read here too, it leaves its native symbols for the jobs to come. */
-        if (!done && recordings->len > 4 * started && number_in(json_array_get(machines, 0), "events") > 0)
-            json_decref(summarize_recording(recordings->pdata[0], window));
+        for (; started < recordings->len && started - done < MIN(g_get_num_processors(), MOST_READERS); started++)
+            readers[started] = start_reader(recordings->pdata[started], window);
+        diagnosis_merge(whole, finish_reader(readers[done]));
+        /* The first has proved safe to read. Read here too, it leaves its native symbols for the readers to come. */
+        if (!done && recordings->len > MANY_FOR_EACH_READER * started && whole->events)
+            diagnosis_free(read_recording(recordings->pdata[0], window));
         if (isatty(STDERR_FILENO))
             fprintf(stderr, done + 1 < recordings->len ? "\rRead %u of %u recordings\033[K" : "\r\033[K", done + 1,
                     recordings->len);
     }
-    return machines;
+}
+
+static void read_in_turn(const GPtrArray *recordings, struct window window, const struct format *format,
+                         struct writer *writer, struct diagnosis *whole)
+{
+    EACH_POINTER(struct recording, recording, recordings) {
+        struct model *model = model_read(recording, window);
+        g_autoptr(GArray) attributions = ARRAY_OF(struct attribution);
+        struct examined examined = {model, attributions, (int)whole->loaders->len, (int)recordings->len};
+        diagnosis_merge(whole, examine(model, format->add_recording ? attributions : NULL));
+        if (format->add_recording && model->events)
+            format->add_recording(writer, &examined);
+        EACH(struct attribution, attribution, attributions)
+            attribution_clear(attribution);
+        model_free(model);
+    }
 }
 
 static bool has_loader(int wanted, int count)
@@ -136,61 +162,55 @@ static bool has_time(struct window window, double seconds)
                        say_time(window.from_s));
 }
 
-static json_t *with_attempts(json_t *report, const struct attempts *attempts)
+static bool is_usable(const struct diagnosis *whole, const char *folder, const GPtrArray *recordings,
+                      struct selection selection)
 {
-    json_object_set_new(report, "attempt", json_integer(attempts->chosen));
-    json_object_set_new(report, "attempts", json_integer(attempts->latest));
-    if (*attempts->note)
-        json_array_append_new(json_object_get(report, "notes"), json_string(attempts->note));
-    return report;
+    if (!whole->events)
+        return fail_empty(folder, recordings,
+                          whole->notes->len ? say_note(&g_array_index(whole->notes, struct note, 0)) : NULL);
+    return has_time(selection.window, whole->wall_s) && has_loader(selection.loader, (int)whole->loaders->len);
 }
 
-json_t *analysis_report(const char *folder, struct selection selection)
+static struct diagnosis *read_trace(const char *folder, struct selection selection, const struct format *format,
+                                    struct writer *writer)
 {
     struct attempts attempts;
     g_autoptr(GPtrArray) recordings = find(folder, selection.attempt, &attempts);
     if (!recordings)
         return NULL;
-    g_autoptr(json_t) machines = summarize_all(recordings, selection.window);
-    double events = 0;
-    double seconds = 0;
-    int loaders = 0;
-    EACH_JSON(machine, machines) {
-        events += number_in(machine, "events");
-        seconds += number_in(machine, "wall_s");
-        loaders += (int)json_array_size(json_object_get(machine, "loaders"));
+    if (*attempts.note && !format->shows_notes && selection.attempt == ATTEMPT_LATEST)
+        fprintf(stderr, "stalltrace: %s: %s\n", folder, attempts.note);
+    g_autoptr(diagnosis_t) whole = diagnosis_new();
+    if (recordings->len > 1 && !format->add_recording)
+        read_side_by_side(recordings, selection.window, whole);
+    else
+        read_in_turn(recordings, selection.window, format, writer, whole);
+    bool noted = *attempts.note && format->shows_notes;
+    if (!is_usable(whole, folder, recordings, selection)) {
+        if (noted)
+            problem_set("%s %s", problem_text(), attempts.note);
+        return NULL;
     }
-    if (!events)
-        fail_empty(folder, recordings,
-                   json_string_value(json_array_get(json_object_get(json_array_get(machines, 0), "notes"), 0)));
-    bool usable = events && has_time(selection.window, seconds) && has_loader(selection.loader, loaders);
-    if (!usable && *attempts.note)
-        problem_set("%s %s", problem_text(), attempts.note);
-    return usable ? with_attempts(summarize(machines, selection.loader), &attempts) : NULL;
+    if (noted)
+        g_array_append_val(whole->notes, ((struct note){.kind = NOTE_GIVEN, .text = intern(attempts.note)}));
+    whole->attempt = attempts.chosen;
+    whole->attempts = attempts.latest;
+    diagnosis_judge(whole, selection.loader);
+    return g_steal_pointer(&whole);
 }
 
-bool analysis_visit(const char *folder, struct selection selection, model_visitor *visit, void *user)
+struct diagnosis *analysis_write(const char *folder, struct selection selection, const struct format *format,
+                                 struct writer *writer)
 {
-    struct attempts attempts;
-    g_autoptr(GPtrArray) recordings = find(folder, selection.attempt, &attempts);
-    uint64_t events = 0;
-    double seconds = 0;
-    int loaders = 0;
-    if (!recordings)
-        return false;
-    if (*attempts.note && selection.attempt == ATTEMPT_LATEST)
-        fprintf(stderr, "stalltrace: %s: %s\n", folder, attempts.note);
-    EACH_POINTER(struct recording, recording, recordings) {
-        struct model *model = model_read(recording, selection.window);
-        if (model->events)
-            visit(user, model, loaders);
-        events += model->events;
-        seconds += seconds_between(model->window.begin, model->window.end);
-        loaders += (int)model->loaders->len;
-        model_free(model);
-    }
-    return events ? has_time(selection.window, seconds) && has_loader(selection.loader, loaders)
-                  : fail_empty(folder, recordings, NULL);
+    writer->folder = folder;
+    writer->only_loader = selection.loader;
+    bool begun = !format->begin || format->begin(writer);
+    struct diagnosis *diagnosis = begun ? read_trace(folder, selection, format, writer) : NULL;
+    if (diagnosis && format->finish && !format->finish(writer, diagnosis))
+        g_clear_pointer(&diagnosis, diagnosis_free);
+    if (format->clear)
+        format->clear(writer);
+    return diagnosis;
 }
 
 int analysis_guarded(int (*command)(void *), void *argument)

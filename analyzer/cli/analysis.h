@@ -3,11 +3,11 @@
 #define CLI_ANALYSIS_H
 
 #include "cli/attempts.h"
-#include "diagnose/summary.h"
+#include "report/format.h"
 
 struct selection {
     struct window window;
-    int loader;       /* -1 for all */
+    int loader;       /* or NO_LOADER for all */
     unsigned attempt; /* or ATTEMPT_LATEST */
 };
 
@@ -18,13 +18,10 @@ struct selection {
 bool selection_take(struct selection *selection, int option, const char *value);
 bool selection_check(const struct selection *selection);
 
-/* Recordings are analyzed side by side, each in a process of its own. */
-json_t *analysis_report(const char *folder, struct selection selection);
-
-/* Calls `visit` with each recording's model in turn, and the report's number for that model's first loader.
- * If it had to choose among attempts, it says so on stderr. */
-typedef void model_visitor(void *user, const struct model *model, int first_loader);
-bool analysis_visit(const char *folder, struct selection selection, model_visitor *visit, void *user);
+/* Reads a trace once, and writes it in a format. Returns the diagnosis, for the caller to free. Where it had to choose
+ * among attempts and the format shows no notes, it says so on stderr. */
+struct diagnosis *analysis_write(const char *folder, struct selection selection, const struct format *format,
+                                 struct writer *writer);
 
 /* Runs a subcommand's analysis in a child process and returns its status. libbabeltrace2 aborts on some damage. */
 int analysis_guarded(int (*command)(void *), void *argument);

@@ -1,9 +1,8 @@
 /* stalltrace compare: what changed between two traces. */
-#include "diagnose/compare.h"
 #include "base/problem.h"
 #include "cli/analysis.h"
 #include "cli/commands.h"
-#include "report/report.h"
+#include "report/comparison.h"
 
 #include <errno.h>
 #include <getopt.h>
@@ -22,36 +21,34 @@ struct request {
     bool json;
 };
 
-static void add_machine(void *machines, const struct model *model, int first_loader)
+static void add_periods(struct writer *writer, const struct examined *examined)
 {
-    (void)first_loader;
-    json_t *machine = summarize_machine(model, NULL);
-    EACH_JSON(loader, json_object_get(machine, "loaders"))
-        json_object_set_new(loader, "phases", phases_of(model, model->loaders->pdata[loader_at]));
-    json_array_append_new(machines, machine);
+    EACH(struct attribution, attribution, examined->attributions) {
+        struct periods periods = periods_of(attribution);
+        g_array_append_val((GArray *)writer->state, periods);
+    }
 }
 
-static json_t *read_side(const char *folder, unsigned attempt)
+static struct diagnosis *read_side(const char *folder, unsigned attempt, GArray *periods)
 {
-    g_autoptr(json_t) machines = json_array();
-    struct selection selection = {.loader = -1, .attempt = attempt};
-    return analysis_visit(folder, selection, add_machine, machines) ? summarize(machines, -1) : NULL;
+    static const struct format gathering = {.add_recording = add_periods};
+    g_array_set_clear_func(periods, periods_clear);
+    return analysis_write(folder, (struct selection){.loader = NO_LOADER, .attempt = attempt}, &gathering,
+                          &(struct writer){.state = periods});
 }
 
 static int run_compare(void *pointer)
 {
     const struct request *request = pointer;
-    g_autoptr(json_t) before = read_side(request->before, request->attempt_before);
-    g_autoptr(json_t) after = before ? read_side(request->after, request->attempt_after) : NULL;
+    g_autoptr(GArray) periods_before = ARRAY_OF(struct periods);
+    g_autoptr(GArray) periods_after = ARRAY_OF(struct periods);
+    g_autoptr(diagnosis_t) before = read_side(request->before, request->attempt_before, periods_before);
+    g_autoptr(diagnosis_t) after = before ? read_side(request->after, request->attempt_after, periods_after) : NULL;
     if (!after)
         return problem_print(1);
-    g_autoptr(json_t) comparison = compare(before, after);
-    if (request->json) {
-        json_dumpf(comparison, stdout, JSON_INDENT(1) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15));
-        putchar('\n');
-    } else {
-        report_comparison(stdout, comparison);
-    }
+    struct comparison comparison = compare((struct side){before, periods_before}, (struct side){after, periods_after});
+    (request->json ? comparison_print_json : comparison_print)(stdout, &comparison);
+    comparison_clear(&comparison);
     if (fflush(stdout) == 0 && !ferror(stdout))
         return 0;
     problem_set("cannot write the comparison: %s.", g_strerror(errno));

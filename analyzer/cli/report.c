@@ -1,10 +1,8 @@
 /* stalltrace report: a trace's summary, as text, JSON, CSV or HTML. */
-#include "report/report.h"
 #include "base/problem.h"
 #include "cli/analysis.h"
 #include "cli/commands.h"
 #include "cli/output.h"
-#include "report/html.h"
 
 #include <errno.h>
 #include <getopt.h>
@@ -30,15 +28,16 @@ static const char usage[] = "Usage: stalltrace report DIR [OPTION]...\n"
                             "  --loader N         only this loader, counted from 0\n"
                             "  --fail-over SHARE  exit with 3 if training waited for more than this share (20%)\n";
 
-enum format { TEXT, JSON = 'j', BATCHES = 'b', LINE = 'l', HTML = 'H' };
+/* getopt's codes. selection_take has its own, which are letters. */
+enum { JSON = 256, BATCHES, LINE, HTML, STEPS, STARTUP, THREADS, LIMITS, WHAT_IF, ALL, FAIL_OVER };
 
 struct request {
     const char *folder, *page;
     struct selection selection;
-    enum format format;
-    unsigned details;
+    const struct format *format; /* NULL until one is given */
+    struct details details;
     double fail_over; /* negative for never */
-    bool wrote_header, wants_help;
+    bool wants_help;
 };
 
 static bool parse_share(const char *text, double *share)
@@ -50,25 +49,43 @@ static bool parse_share(const char *text, double *share)
            problem_set("--fail-over takes a percentage such as 20%%, not \"%s\".", text);
 }
 
+static bool take_format(struct request *request, const struct format *format)
+{
+    if (request->format && request->format != format)
+        return problem_set("give only one of --json, --batches, --html and --line.");
+    request->format = format;
+    request->page = optarg;
+    return true;
+}
+
+static void take_detail(struct details *details, int option)
+{
+    details->steps |= option == STEPS || option == ALL;
+    details->startup |= option == STARTUP || option == ALL;
+    details->threads |= option == THREADS || option == ALL;
+    details->limits |= option == LIMITS || option == ALL;
+    details->what_if |= option == WHAT_IF || option == ALL;
+    details->findings |= option == ALL;
+}
+
 static bool take_option(struct request *request, int option, const char *word)
 {
     switch (option) {
     case JSON:
+        return take_format(request, &format_json);
     case BATCHES:
+        return take_format(request, &format_csv);
     case LINE:
+        return take_format(request, &format_line);
     case HTML:
-        if (request->format != TEXT && (int)request->format != option)
-            return problem_set("give only one of --json, --batches, --html and --line.");
-        request->format = option;
-        request->page = optarg;
-        return true;
+        return take_format(request, &format_html);
     case 'F':
     case 'T':
     case 'E':
     case 'A':
     case 'L':
         return selection_take(&request->selection, option, optarg);
-    case 'O':
+    case FAIL_OVER:
         return parse_share(optarg, &request->fail_over);
     case 'h':
         request->wants_help = true;
@@ -78,7 +95,7 @@ static bool take_option(struct request *request, int option, const char *word)
         return problem_set("%s %s. See `stalltrace report --help`.", word,
                            option == ':' ? "needs a value" : "is not an option");
     default:
-        request->details |= (unsigned)option;
+        take_detail(&request->details, option);
         return true;
     }
 }
@@ -90,19 +107,19 @@ static bool parse(int argc, char **argv, struct request *request)
         {"batches", 0, NULL, BATCHES},
         {"html", 1, NULL, HTML},
         {"line", 0, NULL, LINE},
-        {"steps", 0, NULL, DETAIL_STEPS},
-        {"startup", 0, NULL, DETAIL_STARTUP},
-        {"threads", 0, NULL, DETAIL_THREADS},
-        {"limits", 0, NULL, DETAIL_LIMITS},
-        {"what-if", 0, NULL, DETAIL_WHAT_IF},
-        {"all", 0, NULL, DETAIL_ALL},
+        {"steps", 0, NULL, STEPS},
+        {"startup", 0, NULL, STARTUP},
+        {"threads", 0, NULL, THREADS},
+        {"limits", 0, NULL, LIMITS},
+        {"what-if", 0, NULL, WHAT_IF},
+        {"all", 0, NULL, ALL},
         {"from", 1, NULL, 'F'},
         {"to", 1, NULL, 'T'},
         {"last", 1, NULL, 'E'},
         {"loader", 1, NULL, 'L'},
         {"attempt", 1, NULL, 'A'},
-        {"a", 0, NULL, DETAIL_ALL}, /* was enough for --all before there was --attempt */
-        {"fail-over", 1, NULL, 'O'},
+        {"a", 0, NULL, ALL}, /* was enough for --all before there was --attempt */
+        {"fail-over", 1, NULL, FAIL_OVER},
         {"help", 0, NULL, 'h'},
         {0},
     };
@@ -115,79 +132,40 @@ static bool parse(int argc, char **argv, struct request *request)
     return request->wants_help || optind == argc - 1 || problem_set("give one trace folder: stalltrace report DIR");
 }
 
-static void print_batches(void *pointer, const struct model *model, int first_loader)
+static int check_share(const struct diagnosis *diagnosis, double limit)
 {
-    struct request *request = pointer;
-    if (!request->wrote_header)
-        report_batches_header(stdout);
-    request->wrote_header = true;
-    report_batches(stdout, model, first_loader, request->selection.loader);
-}
-
-static bool write_page(const struct request *request, const json_t *report, FILE *out)
-{
-    struct timelines *timelines = timelines_new(report);
-    struct selection selection = request->selection;
-    selection.attempt = (unsigned)number_in(report, "attempt"); /* another may have begun since */
-    bool read = analysis_visit(request->folder, selection, timelines_add, timelines);
-    g_autoptr(json_t) drawn = timelines_finish(timelines);
-    if (read)
-        report_html(out, report, drawn);
-    return read;
-}
-
-/* The file is opened first, so that a bad path fails before a long analysis. */
-static json_t *report_to_page(const struct request *request)
-{
-    struct output output;
-    if (!output_open(&output, request->page))
-        return NULL;
-    g_autoptr(json_t) report = analysis_report(request->folder, request->selection);
-    bool whole = report && write_page(request, report, output.stream);
-    return output_close(&output, whole) ? g_steal_pointer(&report) : NULL;
-}
-
-static int check_share(const json_t *report, double limit)
-{
-    if (!json_array_size(json_object_get(report, "loaders"))) {
+    if (!diagnosis->loaders->len) {
         problem_set("--fail-over has nothing to check: no data loader was seen.");
         return problem_print(1);
     }
-    if (number_in(report, "wait_share") <= limit)
+    if (diagnosis->wait_share <= limit)
         return 0;
-    problem_set("training waited for data %.1f%% of its time, which is over %g%%.",
-                100 * number_in(report, "wait_share"), 100 * limit);
+    problem_set("training waited for data %.1f%% of its time, which is over %g%%.", 100 * diagnosis->wait_share,
+                100 * limit);
     return problem_print(OVER_LIMIT);
 }
 
 static int run_report(void *pointer)
 {
-    struct request *request = pointer;
-    g_autoptr(json_t) report = NULL;
-    if (request->format == BATCHES && !analysis_visit(request->folder, request->selection, print_batches, request))
+    const struct request *request = pointer;
+    struct output page;
+    if (request->page && !output_open(&page, request->page)) /* first, so that a bad path fails before the analysis */
         return problem_print(1);
-    if ((request->format != BATCHES || request->fail_over >= 0) &&
-        !(report =
-              request->format == HTML ? report_to_page(request) : analysis_report(request->folder, request->selection)))
+    struct writer writer = {.out = request->page ? page.stream : stdout, .details = request->details};
+    g_autoptr(diagnosis_t) diagnosis =
+        analysis_write(request->folder, request->selection, request->format ? request->format : &format_text, &writer);
+    if ((request->page && !output_close(&page, diagnosis != NULL)) || !diagnosis)
         return problem_print(1);
-    if (request->format == JSON) {
-        json_dumpf(report, stdout, JSON_INDENT(1) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15));
-        putchar('\n');
-    } else if (request->format == LINE) {
-        report_line(stdout, report);
-    } else if (request->format == TEXT) {
-        report_text(stdout, report, request->details);
-    }
     if (fflush(stdout) != 0 || ferror(stdout)) {
         problem_set("cannot write the report: %s.", g_strerror(errno));
         return problem_print(1);
     }
-    return request->fail_over >= 0 ? check_share(report, request->fail_over) : 0;
+    return request->fail_over >= 0 ? check_share(diagnosis, request->fail_over) : 0;
 }
 
 int cmd_report(int argc, char **argv)
 {
-    struct request request = {.selection.loader = -1, .fail_over = -1};
+    struct request request = {.selection.loader = NO_LOADER, .fail_over = -1};
     if (!parse(argc, argv, &request))
         return problem_print(USAGE_ERROR);
     return request.wants_help ? fputs(usage, stdout) < 0 : analysis_guarded(run_report, &request);

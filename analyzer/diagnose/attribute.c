@@ -1,17 +1,8 @@
-/* The rules are those of docs/how-it-works.md, in their order. */
+/* The rules are those of docs/contributing.md, in their order. */
 #include "diagnose/attribute.h"
+#include "diagnose/thresholds.h"
 
 #include <string.h>
-
-#define OUTLIER 4 /* times the median fetch */
-#define NOTICEABLE_S 0.005
-#define KEEPS_UP 1.1    /* workers whose mean rate is within this of the loop's */
-#define BURST_STEP 0.25 /* a step shorter than this share of the mean is none */
-#define OWN_LOAD 0.7    /* workers that use this share of the cores are queueing behind each other */
-#define THROTTLED 0.25  /* of the time that one worker queued */
-
-#define CAUSE_NAME(name) #name,
-const char *const cause_names[CAUSE_COUNT] = {CAUSES(CAUSE_NAME)};
 
 struct pass {
     struct attribution *result;
@@ -158,11 +149,11 @@ static void charge_fetch(struct pass *pass, const struct thread *life, const str
         seconds -= excess;
         length = MIN(length, load->median_fetch_s);
     }
-    bool outlier = length > OUTLIER * load->median_fetch_s + NOTICEABLE_S;
+    bool outlier = length > SLOW_FETCH * load->median_fetch_s + NOTICEABLE_S;
     struct colleagues others = options->iterable || pass->loader->inferred || outlier
                                    ? look_around(pass, life, fetch, end - 1)
                                    : (struct colleagues){0, 0};
-    bool for_lock = fetch->parts[ST_LOCK] == UINT16_MAX;
+    bool for_lock = work_is_mostly(fetch, ST_LOCK);
     bool keeps_up = load->mean_fetch_s < KEEPS_UP * load->step_s * options->num_workers;
     if (others.exhausted && 2 * others.exhausted >= options->num_workers) {
         pass->result->most_exhausted = MAX(pass->result->most_exhausted, others.exhausted);
@@ -227,8 +218,7 @@ static double queue_behind(struct pass *pass, const struct thread *life, uint64_
 static void hand_over(struct pass *pass, const struct thread *life, uint64_t begin, uint64_t end)
 {
     double seconds = loader_exposure(pass->loader, begin, end);
-    double own =
-        CLAMP(2 * (pass->wait->cpu_s - pass->wait->sampler_s), 0, seconds); /* the worker's side costs as much */
+    double own = CLAMP(HAND_OVER_SIDES * (pass->wait->cpu_s - pass->wait->sampler_s), 0, seconds);
     double left = seconds - own;
     left -= queue_behind(pass, life, begin, end, left);
     for (guint i = 0; i < pass->loader->workers->len && left > NOTICEABLE_S / 10; i++) {
@@ -364,7 +354,8 @@ static enum cause cause_of_queueing(const struct load *load, const struct loader
                      : 0;
     if (load->quota > 0 && load->throttled_s > THROTTLED * queued)
         return CAUSE_cpu_throttled;
-    if (load->threads * loader->workers->len > 2 * load->allowed_cpus && load->pool_queue_s > load->worker_wall_s)
+    if (load->threads * loader->workers->len > THREADS_PER_CORE * load->allowed_cpus &&
+        load->pool_queue_s > load->worker_wall_s)
         return CAUSE_too_many_threads;
     bool own_load = use > OWN_LOAD || load->worker_share > OWN_LOAD;
     bool crowded = use > OWN_LOAD || (own_load && loader->workers->len > load->allowed_cpus);
@@ -425,10 +416,10 @@ static void add_thread_stacks(struct pass *pass)
     }
 }
 
-void attribute(struct attribution *into, const struct model *model, const struct loader *loader,
-               wait_observer *observer, void *user)
+void attribute(struct attribution *into, const struct model *model, const struct loader *loader, bool by_wait)
 {
     *into = (struct attribution){.model = model, .loader = loader};
+    into->by_wait = by_wait ? ARRAY_OF(struct wait_charge) : NULL;
     load_measure(&into->load, loader);
     into->queueing = cause_of_queueing(&into->load, loader);
     g_autofree double *waited_before = g_new0(double, loader->waits->len + 1);
@@ -446,16 +437,31 @@ void attribute(struct attribution *into, const struct model *model, const struct
         for (int cause = 0; cause < CAUSE_COUNT; cause++) {
             into->charges[cause].seconds += pass.seconds[cause];
             into->charges[cause].waits += pass.seconds[cause] > 0;
+            if (by_wait && pass.seconds[cause] != 0)
+                g_array_append_val(into->by_wait, ((struct wait_charge){i, cause, pass.seconds[cause]}));
         }
-        if (observer)
-            observer(user, pass.wait, pass.seconds);
     }
     add_own_stacks(into);
     add_thread_stacks(&pass);
 }
 
+void attribution_visit(const struct attribution *attribution, wait_observer *observer, void *user)
+{
+    const GArray *waits = attribution->loader->waits;
+    const struct wait_charge *charges = (const void *)attribution->by_wait->data;
+    guint next = 0;
+    for (guint i = 0; i < waits->len; i++) {
+        double seconds[CAUSE_COUNT] = {0};
+        for (; next < attribution->by_wait->len && charges[next].wait == i; next++)
+            seconds[charges[next].cause] = charges[next].seconds;
+        if (g_array_index(waits, struct wait, i).outcome != ST_REPLAY)
+            observer(user, &g_array_index(waits, struct wait, i), seconds);
+    }
+}
+
 void attribution_clear(struct attribution *attribution)
 {
+    g_clear_pointer(&attribution->by_wait, g_array_unref);
     for (int cause = 0; cause < CAUSE_COUNT; cause++)
         profile_clear(&attribution->charges[cause].stacks);
 }

@@ -1,19 +1,9 @@
 /* What ends a job or stops it: a dead worker, a hang, a full /dev/shm or descriptor table. And growing memory. */
-#include "diagnose/summary.h"
+#include "diagnose/rules.h"
 
 #include <signal.h>
-#include <string.h>
 
-#define HANG_S 3           /* without progress, where earlier batches or the kind of wait make that plain */
-#define DOUBTFUL_HANG_S 15 /* where they do not */
-#define HANG_FETCHES 10    /* times the longest fetch so far */
-#define SPARE_DESCRIPTORS 12
-#define GROWTH_KB 50000
-
-static const struct thread *main_thread(const struct process *process)
-{
-    return process->threads->pdata[0];
-}
+#define FEWEST_MEMORY_POINTS 4 /* the ends of three thirds */
 
 static const struct wait *last_wait_with(const struct loader *loader, enum st_outcome outcome)
 {
@@ -21,12 +11,6 @@ static const struct wait *last_wait_with(const struct loader *loader, enum st_ou
         if (g_array_index(loader->waits, struct wait, i).outcome == outcome)
             return &g_array_index(loader->waits, struct wait, i);
     return NULL;
-}
-
-static void add(json_t *findings, const char *cause, double seconds, const char *title, const GString *evidence,
-                const char *advice, json_t *where)
-{
-    json_array_append_new(findings, finding_new(cause, seconds, title, evidence->str, advice, where));
 }
 
 static bool has_died(const struct process *process)
@@ -45,70 +29,60 @@ static bool was_terminated_early(const struct loader *loader, const struct proce
     return last_wait_with(loader, ST_ERROR) != NULL;
 }
 
-static void say_batch(GString *evidence, const struct process *process)
+static enum last_act last_act_of(const struct work *last)
 {
-    const GArray *works = main_thread(process)->works;
-    const struct work *last = works->len ? &g_array_index(works, struct work, works->len - 1) : NULL;
-    if (last && last->phase == ST_PHASE_FETCH)
-        g_string_append_printf(evidence, last->outcome == ST_OPEN ? " in batch %d" : " after finishing batch %d",
-                               last->index);
-    else if (last)
-        g_string_append(evidence, last->phase == ST_PHASE_EXIT ? " while ending" : " before its first batch");
+    if (!last)
+        return LAST_ACT_UNKNOWN;
+    if (last->phase == ST_PHASE_FETCH)
+        return last->outcome == ST_OPEN ? LAST_ACT_IN_BATCH : LAST_ACT_AFTER_BATCH;
+    return last->phase == ST_PHASE_EXIT ? LAST_ACT_ENDING : LAST_ACT_STARTING;
 }
 
-static void report_death(const struct attribution *attribution, const struct worker *worker,
-                         const struct process *process, json_t *findings)
+static void add_death(const struct model *model, const struct worker *worker, const struct thread *life,
+                      GArray *findings)
 {
-    g_autoptr(GString) evidence = g_string_new(NULL);
-    g_string_printf(evidence, "worker %d (pid %d) ", worker->id, process->pid);
-    if (process->signal)
-        g_string_append_printf(evidence, "was killed by signal %d (%s)", process->signal, g_strsignal(process->signal));
-    else
-        g_string_append_printf(evidence, "exited with status %d", process->status);
-    say_batch(evidence, process);
-    if (process->counters.private_kb)
-        g_string_append_printf(evidence, ", with %s of private memory",
-                               say_bytes((double)process->counters.private_kb * 1024));
-    else
-        g_string_append(evidence, "; it ended before its memory was measured");
-    const char *advice = process->signal == SIGKILL
-                             ? "SIGKILL is how the kernel ends a process when memory runs out: check dmesg or the "
-                               "container's memory limit, and lower num_workers, prefetch_factor or the batch size."
-                             : "Run that batch with num_workers=0 and PYTHONFAULTHANDLER=1 to see the crash. The line "
-                               "shown is the last one sampled.";
-    add(findings, "worker_died", 0, "A worker died.", evidence, advice,
-        where_of_stack(attribution->model, main_thread(process)->last_stack));
+    const struct process *process = life->process;
+    const struct work *last = life->works->len ? &g_array_index(life->works, struct work, life->works->len - 1) : NULL;
+    struct finding death = {.cause = CAUSE_worker_died,
+                            .where = where_of_stack(model, life->last_stack),
+                            .death = {.worker = worker->id,
+                                      .pid = process->pid,
+                                      .signal = process->signal,
+                                      .status = process->status,
+                                      .last_act = last_act_of(last),
+                                      .batch = last ? last->index : -1,
+                                      .private_kb = process->counters.private_kb}};
+    g_array_append_val(findings, death);
 }
 
-static bool report_exhaustion(const struct attribution *attribution, const struct process *process, json_t *findings)
+static bool ran_out_of_shm(const struct process *process)
 {
-    g_autoptr(GString) evidence = g_string_new(NULL);
     const struct resource *shm = &process->shm;
-    const struct resource *descriptors = &process->descriptors;
-    const char *who = process == attribution->loader->process ? "the trainer" : "a worker";
-    json_t *where = where_of_stack(attribution->model, main_thread(process)->last_stack);
-    if (shm->seen && (shm->refused || (process->signal == SIGBUS && shm->used >= shm->limit / 10 * 9))) {
-        g_string_printf(evidence, "/dev/shm holds %s and had no room for %s's batch; %s was in use: %s",
-                        say_bytes((double)shm->limit), who, say_bytes((double)shm->used), shm->holders);
-        add(findings, "shm_full", 0, "/dev/shm is full.", evidence,
-            "Enlarge it (docker run --shm-size, or an emptyDir in memory on Kubernetes), or lower num_workers, "
-            "prefetch_factor or the batch size. Clone any batch that the loop keeps.",
-            where);
-    } else if (descriptors->seen &&
-               (descriptors->refused || descriptors->used + SPARE_DESCRIPTORS >= descriptors->limit)) {
-        g_string_printf(evidence, "%s (pid %d) had %s descriptors open of a limit of %s: %s", who, process->pid,
-                        say_count((double)descriptors->used), say_count((double)descriptors->limit),
-                        descriptors->holders);
-        add(findings, "fd_limit", 0, "A process ran out of file descriptors.", evidence,
-            strstr(descriptors->holders, "shared tensors")
-                ? "Each tensor from a worker holds a descriptor for as long as it is kept: keep batch.clone() instead, "
-                  "or raise `ulimit -n`."
-                : "Close what is opened for each sample, or raise `ulimit -n`.",
-            where);
-    } else {
-        json_decref(where);
-    }
-    return evidence->len > 0;
+    return shm->seen && (shm->refused || (process->signal == SIGBUS && shm->used >= shm->limit / 10 * SHM_FULL_TENTHS));
+}
+
+static bool ran_out_of_descriptors(const struct process *process)
+{
+    const struct resource *table = &process->descriptors;
+    return table->seen && (table->refused || table->used + SPARE_DESCRIPTORS >= table->limit);
+}
+
+static bool add_exhaustion(const struct attribution *attribution, const struct process *process, GArray *findings)
+{
+    bool of_shm = ran_out_of_shm(process);
+    if (!of_shm && !ran_out_of_descriptors(process))
+        return false;
+    const struct resource *resource = of_shm ? &process->shm : &process->descriptors;
+    struct finding exhaustion = {.cause = of_shm ? CAUSE_shm_full : CAUSE_fd_limit,
+                                 .where = where_of_stack(attribution->model, main_thread(process)->last_stack),
+                                 .subject = resource->holders,
+                                 .exhaustion = {.pid = process->pid,
+                                                .in_trainer = process == attribution->loader->process,
+                                                .by_shared_tensors = resource->held_by_tensors,
+                                                .limit = resource->limit,
+                                                .used = resource->used}};
+    g_array_append_val(findings, exhaustion);
+    return true;
 }
 
 static bool is_stuck(const struct attribution *attribution, const struct wait *wait, const struct thread *life)
@@ -116,16 +90,15 @@ static bool is_stuck(const struct attribution *attribution, const struct wait *w
     const struct thread *thread = life ? life : attribution->loader->thread;
     const struct st_sample *last = &thread->last_sample;
     const struct load *load = &attribution->load;
-    bool has_history = attribution->loader->batches >= 3;
+    bool has_history = attribution->loader->batches >= USUAL_AFTER;
     double usual = HANG_FETCHES * MAX(load->median_fetch_s, load->mean_fetch_s);
     bool plain = last->state == ST_LOCK || last->phase == ST_PHASE_IDLE || (has_history && last->state != ST_CPU);
-    double limit = MAX(plain ? HANG_S : DOUBTFUL_HANG_S, MAX(usual, 2 * load->longest_fetch_s));
+    double limit = MAX(plain ? HANG_S : DOUBTFUL_HANG_S, MAX(usual, HANG_LONGEST * load->longest_fetch_s));
     double still = last->state == ST_CPU && has_history ? limit : seconds_between(thread->still_since, last->time);
     return seconds_between(wait->begin, wait->end) >= limit && still >= limit && (last->state != ST_CPU || has_history);
 }
 
-static void report_hang(const struct attribution *attribution, const struct wait *wait, bool timed_out,
-                        json_t *findings)
+static void add_hang(const struct attribution *attribution, const struct wait *wait, bool timed_out, GArray *findings)
 {
     const struct model *model = attribution->model;
     struct thread *life = model_worker_at(model, wait->peer, wait->end);
@@ -142,39 +115,29 @@ static void report_hang(const struct attribution *attribution, const struct wait
         stack = sighting->stack;
         state = sighting->state;
     }
-    g_autoptr(GString) evidence = g_string_new(NULL);
-    double seconds = seconds_between(wait->begin, wait->end);
-    g_string_printf(evidence, "the trainer (pid %d) %s %s, from %s into the trace, ", attribution->loader->process->pid,
-                    timed_out ? "timed out after" : "has waited", say_time(seconds),
-                    say_time(seconds_between(model->time.begin, wait->begin)));
-    if (wait->phase != ST_PHASE_NEXT)
-        g_string_append(evidence, wait->phase == ST_PHASE_ITER ? "in iter(loader)" : "for its workers to end");
-    else
-        g_string_append_printf(evidence, "for batch %d", wait->index);
-    if (life)
-        g_string_append_printf(evidence, " from worker %d (%s %d), which", loader_worker_id(attribution->loader, life),
-                               is_main_thread(life) ? "pid" : "thread", life->tid);
-    else
-        g_string_append(evidence, ", and itself");
-    bool idle = !fetch && thread->last_sample.phase == ST_PHASE_IDLE;
-    g_string_append_printf(evidence, " is in the state %s", idle ? "idle" : state_names[state]);
-    bool forked = life && g_str_equal(attribution->loader->options.start_method, "fork");
-    const char *advice =
-        idle ? "The worker has no task, so the batch was lost on its way: look in the job's output for an error from a "
-               "queue's feeder thread."
-        : state == ST_LOCK && forked
-            ? "A lock that another thread held at fork stays held for ever. Start that thread after the workers, make "
-              "the lock anew in worker_init_fn, or use multiprocessing_context=\"spawn\"."
-        : state == ST_LOCK ? "Find who holds the lock that this line waits for."
-                           : "This line does not return: give it a timeout, or find the sample that makes it stick.";
-    add(findings, "hang", seconds, "The loader hangs.", evidence, advice, where_of_stack(model, idle ? 0 : stack));
+    bool without_task = !fetch && thread->last_sample.phase == ST_PHASE_IDLE;
+    struct finding hang = {
+        .cause = CAUSE_hang,
+        .seconds = rounded(seconds_between(wait->begin, wait->end)),
+        .where = where_of_stack(model, without_task ? 0 : stack),
+        .hang = {.timed_out = timed_out,
+                 .from_s = seconds_between(model->time.begin, wait->begin),
+                 .phase = wait->phase,
+                 .batch = wait->index,
+                 .worker = loader_worker_id(attribution->loader, life),
+                 .tid = life ? life->tid : 0,
+                 .state = without_task ? ST_IDLE : state,
+                 .without_task = without_task,
+                 .forked = life && g_str_equal(attribution->loader->options.start_method, "fork")},
+    };
+    g_array_append_val(findings, hang);
 }
 
 /* Memory that grew, and was still growing in the last third of the worker's life. */
 static double growth_of(const struct process *process)
 {
     uint32_t count = process->memory_points;
-    if (count < 4)
+    if (count < FEWEST_MEMORY_POINTS)
         return 0;
     uint32_t early = (count - 1) / 3;
     uint32_t later = (count - 1) * 2 / 3;
@@ -183,10 +146,12 @@ static double growth_of(const struct process *process)
     double late = (double)process->memory[later].private_kb;
     double last = (double)process->counters.private_kb;
     double growth = last - first;
-    return growth >= GROWTH_KB && last - late >= 0.15 * growth && late - third >= 0.15 * growth ? growth * 1024 : 0;
+    return growth >= GROWTH_KB && last - late >= STEADY_GROWTH * growth && late - third >= STEADY_GROWTH * growth
+               ? growth * 1024
+               : 0;
 }
 
-static void report_growth(const struct attribution *attribution, json_t *findings)
+static void add_growth(const struct attribution *attribution, GArray *findings)
 {
     const struct process *worst = NULL;
     EACH(struct worker, worker, attribution->loader->workers)
@@ -195,37 +160,34 @@ static void report_growth(const struct attribution *attribution, json_t *finding
                 worst = life->process;
     if (!worst)
         return;
-    g_autoptr(GString) evidence = g_string_new(NULL);
-    g_string_printf(evidence, "worker %d's private memory grew by %s to %s in %s, and was still growing",
-                    loader_worker_id(attribution->loader, main_thread(worst)), say_bytes(growth_of(worst)),
-                    say_bytes((double)worst->counters.private_kb * 1024),
-                    say_time(seconds_between(worst->memory[0].time, worst->counters.time)));
-    add(findings, "memory_growth", 0, "A worker's memory keeps growing.", evidence,
-        "Look for a cache without a limit. A forked worker also copies each Python object that it touches: keep large "
-        "lists as NumPy or Arrow arrays.",
-        NULL);
+    struct finding growth = {.cause = CAUSE_memory_growth,
+                             .growth = {.worker = loader_worker_id(attribution->loader, main_thread(worst)),
+                                        .grown_bytes = growth_of(worst),
+                                        .bytes = (double)worst->counters.private_kb * 1024,
+                                        .over_s = seconds_between(worst->memory[0].time, worst->counters.time)}};
+    g_array_append_val(findings, growth);
 }
 
-void failures_find(const struct attribution *attribution, const struct recording *recording, json_t *findings)
+void failures_find(const struct attribution *attribution, GArray *findings)
 {
     const struct loader *loader = attribution->loader;
     const struct wait *failed = last_wait_with(loader, ST_ERROR);
     const struct wait *open = last_wait_with(loader, ST_OPEN);
-    bool hurt = failed || open || (recording && recording->status);
-    bool explained = hurt && report_exhaustion(attribution, loader->process, findings);
+    bool hurt = failed || open || attribution->model->job_status;
+    bool explained = hurt && add_exhaustion(attribution, loader->process, findings);
     EACH(struct worker, worker, loader->workers)
         EACH_POINTER(struct thread, life, worker->lives)
             if (!explained && is_main_thread(life) && (hurt || has_died(life->process)))
-                explained = report_exhaustion(attribution, life->process, findings);
-    size_t before = json_array_size(findings);
+                explained = add_exhaustion(attribution, life->process, findings);
+    guint before = findings->len;
     EACH(struct worker, worker, loader->workers)
         EACH_POINTER(struct thread, life, worker->lives)
             if (!explained && is_main_thread(life) &&
                 (has_died(life->process) || was_terminated_early(loader, life->process)))
-                report_death(attribution, worker, life->process, findings);
-    explained |= json_array_size(findings) > before;
+                add_death(attribution->model, worker, life, findings);
+    explained |= findings->len > before;
     bool timed_out = failed && loader->process->timed_out;
     if (!explained && (timed_out || open || failed))
-        report_hang(attribution, timed_out || !open ? failed : open, timed_out, findings);
-    report_growth(attribution, findings);
+        add_hang(attribution, timed_out || !open ? failed : open, timed_out, findings);
+    add_growth(attribution, findings);
 }

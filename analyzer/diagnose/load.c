@@ -1,4 +1,5 @@
 #include "diagnose/load.h"
+#include "diagnose/thresholds.h"
 
 #include <math.h>
 
@@ -64,6 +65,14 @@ static void add_life(struct load *load, const struct thread *life)
         load->pool_queue_s += thread != life ? (double)thread->totals.runqueue_ns / 1e9 : 0;
 }
 
+/* The counters' interval is longer than the loops. Outside them, as in its start-up, the trainer keeps a core busy. */
+static double cpu_within_loops(double cpu_s, double elapsed_s, double loop_s)
+{
+    double outside_loops_s = MAX(elapsed_s - loop_s, 0);
+    double at_mean_load_s = cpu_s * loop_s / elapsed_s;
+    return MAX(cpu_s - outside_loops_s, LEAST_TRAINER_CPU * at_mean_load_s);
+}
+
 static void measure_cores(struct load *load, const struct loader *loader)
 {
     const struct process *trainer = loader->process;
@@ -73,8 +82,8 @@ static void measure_cores(struct load *load, const struct loader *loader)
     double elapsed = seconds_between(before->time, after->time);
     load->machine_cpus = trainer->machine_cpus;
     /* Workers that are pinned to a core each may still use all of the trainer's together. */
-    bool spread =
-        load->allowed_cpus && loader->loop_s > 0 && load->worker_cpu_s / loader->loop_s > 1.2 * load->allowed_cpus;
+    bool spread = load->allowed_cpus && loader->loop_s > 0 &&
+                  load->worker_cpu_s / loader->loop_s > PINNED_APART * load->allowed_cpus;
     if (!load->allowed_cpus || spread)
         load->allowed_cpus = after->allowed_cpus;
     load->quota = after->quota_millicpus / 1e3;
@@ -82,12 +91,10 @@ static void measure_cores(struct load *load, const struct loader *loader)
     load->throttled_s = seconds_between(before->throttled_ns, after->throttled_ns);
     if (elapsed <= 0 || loader->loop_s <= 0)
         return;
-    /* The counters' interval is longer than the loops, and the trainer is taken to have been busy for the excess. */
-    double excess = MAX(elapsed - loader->loop_s, 0);
     double trainer_cpu = seconds_between(before->cpu_ns, after->cpu_ns);
     if (loader_has_thread_workers(loader))
         trainer_cpu = MAX(trainer_cpu - load->worker_cpu_s, 0);
-    load->trainer_cores = MAX(trainer_cpu - excess, trainer_cpu * loader->loop_s / elapsed / 4) / loader->loop_s;
+    load->trainer_cores = cpu_within_loops(trainer_cpu, elapsed, loader->loop_s) / loader->loop_s;
     double unused = load->cores - load->trainer_cores - load->worker_cpu_s / loader->loop_s;
     double idle = seconds_between(before->idle_ns, after->idle_ns);
     load->free_cores = MAX(MIN(unused, idle / elapsed), 0);
@@ -144,12 +151,14 @@ uint32_t load_useful_workers(const struct load *load, const struct loader *loade
     double now = loader->options.num_workers;
     double fetching = load->mean_fetch_s * (double)load->fetches;
     double busy = load->lives ? load->worker_cpu_s : load->fetch_parts[ST_CPU] + load->fetch_parts[PART_GC];
-    double cores_each = fetching > 0 ? MAX(busy / fetching, 0.05) : 1;
+    double cores_each = fetching > 0 ? MAX(busy / fetching, LEAST_CORES_EACH) : 1;
     double free = load->free_cores + (load->lives || loader->loop_s <= 0 ? 0 : busy / loader->loop_s);
     if (load->free_cores < USABLE_CORE || fetching <= 0)
         return (uint32_t)now;
-    double needed = ceil(load->mean_fetch_s / MAX(load->step_s, 1e-4));
-    double most = MIN(now + floor(free / cores_each + 1 - USABLE_CORE * 2), MAX(MOST_GROWTH * now, load->cores));
+    double needed = ceil(load->mean_fetch_s / MAX(load->step_s, SHORTEST_STEP_S));
+    double room_for =
+        floor(free / cores_each + 1 - 2 * USABLE_CORE); /* the last may have a little less than it needs */
+    double most = MIN(now + room_for, MAX(MOST_GROWTH * now, load->cores));
     if (loader->options.shards)
         most = MIN(most, loader->options.shards);
     return (uint32_t)MAX(MIN(needed, most), now);

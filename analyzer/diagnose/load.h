@@ -4,9 +4,6 @@
 
 #include "model/model.h"
 
-#define USABLE_CORE 0.35 /* less than this free is none */
-#define MOST_GROWTH 4    /* a trace says too little about more than this many times the workers */
-
 struct load {
     uint64_t fetches, lives;
     double median_fetch_s, mean_fetch_s, longest_fetch_s; /* the median leaves out each epoch's first */

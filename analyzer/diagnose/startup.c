@@ -1,17 +1,18 @@
 /* What happens before the first batch: imports, native libraries, and the user's own functions. */
-#include "diagnose/summary.h"
+#include "diagnose/rules.h"
 
 #include <string.h>
 
 #define IMPORTLIB "<frozen importlib"
 
-static char *package_of(const struct frame *frame)
+static struct startup_part import_of(const struct frame *frame)
 {
     const char *packages = strstr(frame->file, "-packages/");
-    const char *name = packages                       ? packages + strlen("-packages/")
-                       : frame->origin == ORIGIN_USER ? base_name(frame->file)
-                                                      : "the standard library";
-    return g_strndup(name, strcspn(name, "/."));
+    if (!packages && frame->origin != ORIGIN_USER)
+        return (struct startup_part){.activity = ACTIVITY_STANDARD_IMPORT};
+    const char *name = packages ? packages + strlen("-packages/") : base_name(frame->file);
+    return (struct startup_part){.activity = ACTIVITY_IMPORT,
+                                 .subject = intern_printf("%.*s", (int)strcspn(name, "/."), name)};
 }
 
 static bool is_own_function(const struct frame *frame)
@@ -21,73 +22,89 @@ static bool is_own_function(const struct frame *frame)
 }
 
 /* The innermost thing that tells: a library being loaded, a function of the user's, or the import that they wrote. */
-static char *name_part(const struct frame *frames, int depth, const char **kind)
+static struct startup_part part_of(const struct frame *frames, int depth)
 {
     int import = -1;
     int own = depth;
-    *kind = "native";
     for (int i = 0; i < depth && own == depth; i++) {
         if (frame_is(&frames[i], "_lazy_init", "torch/cuda"))
-            return g_strdup("starting CUDA");
+            return (struct startup_part){.activity = ACTIVITY_CUDA};
         if (import < 0 && (frame_is(&frames[i], "create_module", IMPORTLIB) ||
                            (i == 0 && frame_is(&frames[i], NULL, "ctypes/__init__"))))
-            return g_strdup("loading native libraries");
+            return (struct startup_part){.activity = ACTIVITY_NATIVE_LIBRARIES};
         if (frames[i].origin == ORIGIN_USER &&
             (import >= 0 || is_own_function(&frames[i]) || frame_is(&frames[i], "<module>", NULL)))
             own = i;
         else if (frame_is(&frames[i], "_find_and_load", IMPORTLIB))
             import = i;
     }
-    *kind = "import";
     for (int i = import; i >= 0; i--)
-        if (!frame_is(&frames[i], NULL, IMPORTLIB)) {
-            g_autofree char *package = package_of(&frames[i]);
-            return g_strdup_printf("import %s", package);
-        }
+        if (!frame_is(&frames[i], NULL, IMPORTLIB))
+            return import_of(&frames[i]);
     if (import >= 0)
-        return g_strdup("finding modules");
-    *kind = own < depth ? "user" : "other";
+        return (struct startup_part){.activity = ACTIVITY_FINDING_MODULES};
     if (own == depth)
-        return g_strdup(depth ? "other" : "starting the program");
-    return is_own_function(&frames[own]) ? g_strdup(frames[own].function)
-                                         : g_strdup_printf("%s:%u", base_name(frames[own].file), frames[own].line);
+        return (struct startup_part){.activity = depth ? ACTIVITY_OTHER : ACTIVITY_PROGRAM};
+    if (is_own_function(&frames[own]))
+        return (struct startup_part){.activity = ACTIVITY_FUNCTION, .subject = frames[own].function};
+    return (struct startup_part){
+        .activity = ACTIVITY_LINE, .subject = intern(base_name(frames[own].file)), .line = frames[own].line};
 }
 
-struct part {
-    const char *name, *kind;
+struct sampled_part {
+    struct startup_part part;
     profile *stacks;
 };
 
-json_t *startup_of(const struct model *model, const struct thread *trainer)
+static profile **stacks_of(GArray *parts, struct startup_part part)
 {
-    json_t *listed = json_array();
-    if (!trainer)
-        return json_pack("{sf so}", "seconds", 0.0, "parts", listed);
-    g_autoptr(GArray) parts = g_array_new(FALSE, FALSE, sizeof(struct part));
-    g_autoptr(GArray) entries = profile_entries(trainer->outside);
-    uint64_t end = trainer->first_wait ? trainer->first_wait : trainer->process->life.end;
-    double seconds = model->trimmed ? 0 : seconds_between(MAX(trainer->process->life.begin, model->window.begin), end);
-    double sampled = profile_seconds(trainer->outside);
+    EACH(struct sampled_part, known, parts)
+        if (known->part.activity == part.activity && known->part.subject == part.subject &&
+            known->part.line == part.line)
+            return &known->stacks;
+    g_array_append_val(parts, ((struct sampled_part){part, NULL}));
+    return &g_array_index(parts, struct sampled_part, parts->len - 1).stacks;
+}
+
+/* The main thread of the first loader's process. Without a loader, that of the process which worked most. */
+static const struct thread *starting_thread(const struct model *model, uint64_t *end)
+{
+    const struct loader *first = model->loaders->len ? model->loaders->pdata[0] : NULL;
+    const struct process *chosen = first ? first->process : NULL;
+    EACH_POINTER(struct process, process, model->processes)
+        if (!first && !process->is_worker && !main_thread(process)->runs_tasks &&
+            (!chosen || process->counters.cpu_ns > chosen->counters.cpu_ns))
+            chosen = process;
+    if (!chosen)
+        return NULL;
+    *end = main_thread(chosen)->first_wait;
+    if (!*end)
+        *end = first ? g_array_index(first->waits, struct wait, 0).begin : chosen->life.end;
+    return main_thread(chosen);
+}
+
+void startup_describe(const struct model *model, struct startup *into)
+{
+    uint64_t end = 0;
+    const struct thread *thread = starting_thread(model, &end);
+    if (!thread)
+        return;
+    g_autoptr(GArray) parts = ARRAY_OF(struct sampled_part);
+    g_autoptr(GArray) entries = profile_entries(thread->outside);
+    double seconds = model->trimmed ? 0 : seconds_between(MAX(thread->process->life.begin, model->window.begin), end);
+    double sampled = profile_seconds(thread->outside);
     EACH(struct profile_entry, entry, entries) {
         struct frame frames[MAX_FRAMES];
-        struct part named = {0};
-        g_autofree char *name = name_part(frames, frames_expand(model->frames, entry->stack, frames), &named.kind);
-        named.name = intern(name);
-        guint at = 0;
-        while (at < parts->len && g_array_index(parts, struct part, at).name != named.name)
-            at++;
-        if (at == parts->len)
-            g_array_append_val(parts, named);
-        profile_add(&g_array_index(parts, struct part, at).stacks, entry->stack, entry->state, entry->seconds);
+        struct startup_part part = part_of(frames, frames_expand(model->frames, entry->stack, frames));
+        profile_add(stacks_of(parts, part), entry->stack, entry->state, entry->seconds);
     }
-    EACH(struct part, part, parts) {
-        if (sampled <= 1.2 * seconds + 0.2) /* else samples from after the start-up are among them */
-            json_array_append_new(listed,
-                                  json_pack("{ss ss so so}", "name", part->name, "kind", part->kind, "seconds",
-                                            json_figure(profile_seconds(part->stacks) * MIN(seconds / sampled, 1)),
-                                            "where", where_in(model, part->stacks)));
-        profile_clear(&part->stacks);
+    EACH(struct sampled_part, each, parts) {
+        each->part.seconds = rounded(profile_seconds(each->stacks) * MIN(seconds / sampled, 1));
+        each->part.where = where_in(model, each->stacks);
+        if (sampled <= STARTUP_SLACK * seconds + STARTUP_SLACK_S)
+            g_array_append_val(into->parts, each->part);
+        profile_clear(&each->stacks);
     }
-    sort_by_number(listed, "seconds");
-    return json_pack("{so so}", "seconds", json_figure(seconds), "parts", listed);
+    SORT_LARGEST_FIRST(into->parts, struct startup_part, seconds);
+    into->seconds = rounded(seconds);
 }

@@ -1,24 +1,7 @@
-/* Who made each thread, and the setting that controls its pool. */
-#include "diagnose/summary.h"
+/* Who started each thread, and where. */
+#include "diagnose/rules.h"
 
 #include <string.h>
-
-static const struct pool {
-    const char *library, *name, *setting;
-} pools[] = {
-    {"libgomp", "OpenMP", "OMP_NUM_THREADS=1 or torch.set_num_threads(1)"},
-    {"libomp", "OpenMP", "OMP_NUM_THREADS=1 or torch.set_num_threads(1)"},
-    {"libiomp", "OpenMP", "OMP_NUM_THREADS=1, MKL_NUM_THREADS=1 or torch.set_num_threads(1)"},
-    {"openblas", "OpenBLAS", "OPENBLAS_NUM_THREADS=1"},
-    {"libmkl", "MKL", "MKL_NUM_THREADS=1"},
-    {"libarrow", "Arrow", "pyarrow.set_cpu_count(1) and pyarrow.set_io_thread_count(1)"},
-    {"opencv", "OpenCV", "cv2.setNumThreads(0)"},
-    {"cv2.", "OpenCV", "cv2.setNumThreads(0)"},
-    {"tokenizers", "tokenizers", "TOKENIZERS_PARALLELISM=false or RAYON_NUM_THREADS=1"},
-    {"pthreadpool", "PyTorch", "torch.set_num_threads(1)"},
-    {"libtorch", "PyTorch", "torch.set_num_threads(1) and torch.set_num_interop_threads(1)"},
-    {"libc10", "PyTorch", "torch.set_num_interop_threads(1)"},
-};
 
 /* std::thread starts in libstdc++, so its maker is the first frame outside the runtime. */
 static const char *library_of(const struct model *model, const struct thread *thread)
@@ -32,45 +15,35 @@ static const char *library_of(const struct model *model, const struct thread *th
     return base_name(thread->library);
 }
 
-static const struct pool *pool_of(const char *library)
+GArray *threads_queued_by_library(const struct model *model, const struct loader *loader)
 {
-    for (size_t i = 0; i < G_N_ELEMENTS(pools); i++)
-        if (strstr(library, pools[i].library))
-            return &pools[i];
-    return NULL;
-}
-
-const char *threads_setting(const struct model *model, const struct process *process)
-{
-    double queued[G_N_ELEMENTS(pools)] = {0};
-    const struct pool *worst = NULL;
-    for (guint i = 0; process && i < process->threads->len; i++) {
-        const struct thread *thread = process->threads->pdata[i];
-        const struct pool *pool = pool_of(library_of(model, thread));
-        if (pool)
-            queued[pool - pools] += (double)thread->totals.runqueue_ns;
-        if (pool && (!worst || queued[pool - pools] > queued[worst - pools]))
-            worst = pool;
+    GArray *queued = ARRAY_OF(struct amount);
+    const struct thread *life =
+        loader->workers->len ? worker_life_at(&g_array_index(loader->workers, struct worker, 0), UINT64_MAX) : NULL;
+    for (guint i = 0; life && i < life->process->threads->len; i++) {
+        const struct thread *thread = life->process->threads->pdata[i];
+        tally_add(queued, library_of(model, thread), (double)thread->totals.runqueue_ns / 1e9);
     }
-    return worst ? worst->setting : "--threads shows which library starts them";
+    return queued;
 }
 
-json_t *threads_of(const struct model *model)
+void threads_list(const struct model *model, GArray *rows)
 {
-    json_t *threads = json_array();
-    g_autoptr(GHashTable) places = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)json_decref);
+    g_autoptr(GHashTable) places = g_hash_table_new_full(NULL, NULL, NULL, g_free); /* by stack */
     EACH_POINTER(struct process, process, model->processes)
         EACH_POINTER(struct thread, thread, process->threads) {
-            const char *library = library_of(model, thread);
-            const struct pool *pool = pool_of(library);
             uint32_t stack = thread->creator_stack ? thread->creator_stack : thread->creator_native_stack;
-            if (!g_hash_table_contains(places, GUINT_TO_POINTER(stack)))
-                g_hash_table_insert(places, GUINT_TO_POINTER(stack), where_of_stack(model, stack));
-            json_array_append_new(threads, json_pack("{si si ss ss so ss ss sO}", "pid", process->pid, "tid",
-                                                     thread->tid, "name", thread->name, "created_by", library, "cpu_s",
-                                                     json_figure((double)thread->totals.cpu_ns / 1e9), "pool",
-                                                     pool ? pool->name : "", "setting", pool ? pool->setting : "",
-                                                     "where", g_hash_table_lookup(places, GUINT_TO_POINTER(stack))));
+            struct where *where = g_hash_table_lookup(places, GUINT_TO_POINTER(stack));
+            if (!where) {
+                g_hash_table_insert(places, GUINT_TO_POINTER(stack), where = g_new(struct where, 1));
+                *where = where_of_stack(model, stack);
+            }
+            struct thread_row row = {.pid = process->pid,
+                                     .tid = thread->tid,
+                                     .name = thread->name,
+                                     .library = library_of(model, thread),
+                                     .cpu_s = rounded((double)thread->totals.cpu_ns / 1e9),
+                                     .where = *where};
+            g_array_append_val(rows, row);
         }
-    return threads;
 }

@@ -1,5 +1,5 @@
 /* Each training thread's own time: its waits, counted once over all its loaders, and where the rest went. */
-#include "diagnose/summary.h"
+#include "diagnose/rules.h"
 
 static const struct thread *training_thread(const struct loader *loader)
 {
@@ -33,7 +33,7 @@ static double collective_seconds(const struct model *model, profile *steps)
         struct frame frames[MAX_FRAMES];
         bool collective = false;
         int depth = frames_expand(model->frames, entry->stack, frames);
-        for (int i = 0; i < MIN(depth, 4); i++)
+        for (int i = 0; i < MIN(depth, COLLECTIVE_DEPTH); i++)
             collective |= is_collective(&frames[i], entry->state);
         for (int i = 0; i < depth && collective; i++)
             collective = !is_before_training(&frames[i]);
@@ -42,105 +42,88 @@ static double collective_seconds(const struct model *model, profile *steps)
     return seconds;
 }
 
-void trainers_explain_pinning(const struct attribution *attribution, GString *evidence, GString *advice)
+static profile *own_time(const struct thread *thread)
 {
-    const struct loader *loader = attribution->loader;
-    profile *waiting = loader->phase_stacks[ST_PHASE_NEXT]; /* with the frames of the thread that was waited for */
-    double seconds = profile_seconds(waiting) *
-                     share_with_frame(attribution->model, waiting, "pin_memory", "/pin_memory.py", ST_STATE_COUNT);
-    if (!loader->options.pin_memory || seconds < attribution->charges[CAUSE_handoff].seconds / 2)
-        return;
-    g_string_append_printf(
-        evidence, ", %s of it in the pin_memory thread",
-        say_time(MIN(seconds, attribution->charges[CAUSE_handoff].seconds) / (double)MAX(loader->batches, 1)));
-    g_string_printf(
-        advice,
-        "One thread pins every batch: make batches smaller in bytes (uint8, converted on the device), or try %s=False.",
-        option_name(loader, "pin_memory"));
+    return thread->has_spans ? thread->training_steps : thread->outside;
 }
 
-static json_t *sections_json(const struct thread *thread, const GArray *loops, const struct model *model)
+static struct trainer trainer_new(const struct model *model, const struct thread *thread)
 {
-    json_t *sums = json_object();
-    uint64_t first = loops->len ? g_array_index(loops, struct interval, 0).begin : UINT64_MAX;
-    EACH(struct section, section, thread->sections)
-        if (!g_str_equal(section->name, "between cells") && section->time.end > first)
-            json_object_set_new(sums, section->name,
-                                json_figure(number_in(sums, section->name) +
-                                            seconds_between(MAX(section->time.begin, model->window.begin),
-                                                            MIN(section->time.end, model->window.end))));
-    return sums;
+    return (struct trainer){.pid = thread->process->pid,
+                            .rank = thread->process->rank,
+                            .host = model->host,
+                            .loaders = ARRAY_OF(int),
+                            .sections = ARRAY_OF(struct amount)};
 }
 
-static json_t *trainer_json(const struct model *model, const struct thread *thread)
+/* An evaluation or a checkpoint between two epochs is training time as much as one inside an epoch. */
+static void add_sections(const struct model *model, const struct thread *thread, GArray *training, GArray *sums)
 {
-    g_autoptr(GArray) loops = intervals_new();
-    g_autoptr(GArray) waits = intervals_new();
-    g_autoptr(GArray) apart = intervals_new();
-    json_t *numbers = json_array();
-    double wait = 0;
-    double exposed = 0;
-    bool background = false;
-    for (guint i = 0; i < model->loaders->len; i++) {
+    uint64_t first = training->len ? g_array_index(training, struct interval, 0).begin : UINT64_MAX;
+    EACH(struct section, section, thread->sections) {
+        if (section->is_pause || section->time.end <= first)
+            continue;
+        uint64_t begin = MAX(section->time.begin, model->window.begin);
+        uint64_t end = MIN(section->time.end, model->window.end);
+        intervals_add(training, begin, end);
+        tally_add(sums, section->name, rounded(seconds_between(begin, end)));
+    }
+    intervals_unite(training);
+}
+
+static struct trainer trainer_of(const struct model *model, const struct thread *thread)
+{
+    struct trainer trainer = trainer_new(model, thread);
+    g_autoptr(GArray) training = intervals_new();
+    g_autoptr(GArray) background_waits = intervals_new();
+    double wait_s = 0;
+    for (int i = 0; i < (int)model->loaders->len; i++) {
         const struct loader *loader = model->loaders->pdata[i];
         if (training_thread(loader) != thread)
             continue;
-        json_array_append_new(numbers, json_integer(i));
-        g_array_append_vals(loops, loader->loops->data, loader->loops->len);
-        wait += loader->in_background ? 0 : loader->wait_s;
-        background |= loader->in_background;
+        g_array_append_val(trainer.loaders, i);
+        g_array_append_vals(training, loader->loops->data, loader->loops->len);
+        wait_s += loader->in_background ? 0 : loader->wait_s;
         EACH(struct wait, each, loader->waits)
             if (loader->in_background)
-                intervals_add(waits, each->begin, each->end);
+                intervals_add(background_waits, each->begin, each->end);
     }
-    /* An evaluation or a checkpoint between two epochs is training time as much as one inside an epoch. */
-    intervals_unite(loops);
-    json_t *sections = sections_json(thread, loops, model);
-    uint64_t first = loops->len ? g_array_index(loops, struct interval, 0).begin : UINT64_MAX;
-    EACH(struct section, section, thread->sections)
-        if (!g_str_equal(section->name, "between cells") && section->time.end > first)
-            intervals_add(apart, MAX(section->time.begin, model->window.begin),
-                          MIN(section->time.end, model->window.end));
-    g_array_append_vals(loops, apart->data, apart->len);
-    intervals_unite(loops);
-    intervals_unite(waits);
+    intervals_unite(training);
+    add_sections(model, thread, training, trainer.sections);
+    intervals_unite(background_waits);
     EACH(struct wait, blocked, thread->blocked)
-        exposed += background ? intervals_within(waits, blocked->begin, blocked->end) : 0;
+        wait_s += intervals_within(background_waits, blocked->begin, blocked->end);
 
-    profile *steps = thread->has_spans ? thread->steps : thread->outside;
-    return json_pack("{si ss si so so so so so so}", "pid", thread->process->pid, "host", model->host, "rank",
-                     thread->process->rank, "loaders", numbers, "wait_s", json_figure(wait + exposed), "wall_s",
-                     json_figure(intervals_within(loops, 0, UINT64_MAX)), "sections", sections, "collective_s",
-                     json_figure(collective_seconds(model, steps)), "where",
-                     where_in(model, thread->has_spans ? steps : NULL));
+    trainer.wait_s = rounded(wait_s);
+    trainer.wall_s = rounded(intervals_within(training, 0, UINT64_MAX));
+    trainer.collective_s = rounded(collective_seconds(model, own_time(thread)));
+    trainer.where = where_in(model, thread->has_spans ? thread->training_steps : NULL);
+    return trainer;
 }
 
 /* A rank that another fetches for has no loader, and is known by its collectives. */
-static json_t *follower_json(const struct model *model, const struct thread *thread)
+static void add_follower(const struct model *model, const struct thread *thread, GArray *trainers)
 {
-    double collective = collective_seconds(model, thread->has_spans ? thread->steps : thread->outside) +
-                        collective_seconds(model, thread->since_wait);
-    return collective <= 0 ? NULL
-                           : json_pack("{si ss si s[] sf sf s{} so s[]}", "pid", thread->process->pid, "host",
-                                       model->host, "rank", thread->process->rank, "loaders", "wait_s", 0.0, "wall_s",
-                                       0.0, "sections", "collective_s", json_figure(collective), "where");
+    double collective_s = collective_seconds(model, own_time(thread)) + collective_seconds(model, thread->since_wait);
+    if (collective_s <= 0)
+        return;
+    struct trainer follower = trainer_new(model, thread);
+    follower.collective_s = rounded(collective_s);
+    g_array_append_val(trainers, follower);
 }
 
-json_t *trainers_of(const struct model *model)
+void trainers_find(const struct model *model, GArray *trainers)
 {
-    json_t *trainers = json_array();
     g_autoptr(GHashTable) listed = g_hash_table_new(NULL, NULL);
     EACH_POINTER(struct loader, loader, model->loaders) {
-        if (g_hash_table_add(listed, (void *)training_thread(loader)))
-            json_array_append_new(trainers, trainer_json(model, training_thread(loader)));
+        if (g_hash_table_add(listed, (void *)training_thread(loader))) {
+            struct trainer trainer = trainer_of(model, training_thread(loader));
+            g_array_append_val(trainers, trainer);
+        }
         g_hash_table_add(listed, loader->process);
     }
-    EACH_POINTER(struct process, process, model->processes) {
-        bool follows = process->rank >= 0 && process->world_size > 1 && !process->is_worker &&
-                       !g_hash_table_contains(listed, process);
-        json_t *follower = follows ? follower_json(model, process->threads->pdata[0]) : NULL;
-        if (follower)
-            json_array_append_new(trainers, follower);
-    }
-    return trainers;
+    EACH_POINTER(struct process, process, model->processes)
+        if (process->rank >= 0 && process->world_size > 1 && !process->is_worker &&
+            !g_hash_table_contains(listed, process))
+            add_follower(model, main_thread(process), trainers);
 }

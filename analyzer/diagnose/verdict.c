@@ -1,231 +1,200 @@
-/* Joins the machines' summaries, and gives the verdict: on each loader, and on the whole. */
-#include "diagnose/summary.h"
+/* Joins the recordings' diagnoses, and gives the verdict: on each loader, and on the whole. */
+#include "diagnose/rules.h"
 
-#define MOSTLY_MISSING 0.5 /* of a trace: too much for any verdict but a failure */
-#define PARTLY_MISSING 0.1 /* too much to clear the loader, as the missing part may hold its waits */
-
-static const char *const failures[] = {"shm_full", "fd_limit", "worker_died", "hang", NULL}; /* cause before effect */
-
-static bool is_wait(const json_t *finding)
+const struct loader_diagnosis *diagnosis_loader(const struct diagnosis *diagnosis, int id)
 {
-    return !g_strv_contains(failures, text_in(finding, "cause")) &&
-           !g_str_equal(text_in(finding, "cause"), "memory_growth");
+    const struct loader_diagnosis *first = (const void *)diagnosis->loaders->data;
+    guint position = first ? (guint)(id - first->id) : 0; /* all are kept, or only one */
+    return position < diagnosis->loaders->len ? first + position : NULL;
 }
 
-static const json_t *find_cause(const json_t *findings, const char *cause)
+const struct finding *finding_of(const GArray *findings, enum cause cause)
 {
-    EACH_JSON(finding, findings)
-        if (g_str_equal(text_in(finding, "cause"), cause))
+    EACH(struct finding, finding, findings)
+        if (finding->cause == cause)
             return finding;
     return NULL;
 }
 
-static const json_t *find_failure(const json_t *findings)
+static void move_elements(GArray *to, GArray *from)
 {
-    for (const char *const *cause = failures; *cause; cause++)
-        if (find_cause(findings, *cause))
-            return find_cause(findings, *cause);
+    g_array_append_vals(to, from->data, from->len);
+    g_array_set_size(from, 0);
+}
+
+static bool has_note(const GArray *notes, const struct note *note)
+{
+    EACH(struct note, known, notes)
+        if (known->kind == note->kind && known->text == note->text && known->signal == note->signal)
+            return true;
+    return false;
+}
+
+static void number_from(struct diagnosis *part, int first_loader, int recording)
+{
+    int id = first_loader;
+    EACH(struct loader_diagnosis, loader, part->loaders) {
+        loader->id = id++;
+        EACH(struct finding, finding, loader->findings)
+            finding->loader = loader->id;
+    }
+    EACH(struct trainer, trainer, part->trainers)
+        EACH(int, loader, trainer->loaders)
+            *loader += first_loader;
+    EACH(struct thread_row, thread, part->threads)
+        thread->recording = recording;
+}
+
+void diagnosis_merge(struct diagnosis *whole, struct diagnosis *part)
+{
+    number_from(part, (int)whole->loaders->len, whole->recordings++);
+    move_elements(whole->trainers, part->trainers);
+    move_elements(whole->loaders, part->loaders);
+    move_elements(whole->pools, part->pools);
+    move_elements(whole->threads, part->threads);
+    EACH(struct note, note, part->notes)
+        if (!has_note(whole->notes, note))
+            g_array_append_val(whole->notes, *note);
+    whole->events += part->events;
+    whole->lost_events += part->lost_events;
+    whole->wall_s = MAX(whole->wall_s, part->wall_s);
+    whole->unread_share = MAX(whole->unread_share, part->unread_share);
+    whole->gpu |= part->gpu;
+    whole->layers.calls |= part->layers.calls;
+    whole->layers.marks |= part->layers.marks;
+    whole->layers.samples |= part->layers.samples;
+    whole->layers.python_frames |= part->layers.python_frames;
+    if (part->startup.seconds > whole->startup.seconds) {
+        struct startup shorter = whole->startup;
+        whole->startup = part->startup;
+        part->startup = shorter;
+    }
+    diagnosis_free(part);
+}
+
+static const struct finding *first_failure(const GArray *findings)
+{
+    for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
+        if (cause_kind(cause) == KIND_FAILURE && finding_of(findings, cause))
+            return finding_of(findings, cause);
     return NULL;
 }
 
 /* The largest finding of the cause that is largest over all loaders. */
-static const json_t *largest_cause(const json_t *findings)
+static const struct finding *largest_wait(const GArray *findings)
 {
-    g_autoptr(json_t) sums = json_object();
-    const char *largest = "";
-    EACH_JSON(finding, findings) {
-        const char *cause = text_in(finding, "cause");
-        if (!is_wait(finding))
+    double sums[CAUSE_COUNT + 1] = {0};
+    enum cause largest = CAUSE_COUNT;
+    EACH(struct finding, finding, findings) {
+        if (cause_kind(finding->cause) != KIND_WAIT)
             continue;
-        json_object_set_new(sums, cause, json_real(number_in(sums, cause) + number_in(finding, "seconds")));
-        largest = number_in(sums, cause) > number_in(sums, largest) ? cause : largest;
+        sums[finding->cause] += finding->seconds;
+        largest = sums[finding->cause] > sums[largest] ? finding->cause : largest;
     }
-    return find_cause(findings, largest);
+    return finding_of(findings, largest);
 }
 
-static json_t *verdict_json(const char *cause, const char *title, double wait, double wall)
+static enum cause judge_loader(const struct loader_diagnosis *loader)
 {
-    if (wall <= 0)
-        return json_pack("{ss ss}", "cause", cause, "summary", title);
-    g_autofree char *waited = g_strdup_printf("Training waited for data %s of %s (%.0f%%).", say_time(wait),
-                                              say_time(wall), 100 * wait / wall);
-    bool failed = g_strv_contains(failures, cause);
-    return json_pack("{ss so}", "cause", cause, "summary",
-                     json_sprintf("%s %s", failed ? title : waited, failed ? waited : title));
+    const struct finding *finding = first_failure(loader->findings);
+    if (!finding && loader->wait_s >= STALL_SHARE * loader->loop_s)
+        finding = largest_wait(loader->findings);
+    return finding ? finding->cause : CAUSE_not_loader;
 }
 
-static void judge_loader(json_t *loader)
+static void set_share(struct diagnosis *diagnosis, double wait_s, double training_s)
 {
-    const json_t *findings = json_object_get(loader, "findings");
-    const json_t *finding = find_failure(findings);
-    double wait = number_in(loader, "wait_s");
-    double loop = number_in(loader, "loop_s");
-    if (!finding && wait >= STALL_SHARE * loop)
-        finding = largest_cause(findings);
-    json_object_set_new(loader, "verdict",
-                        verdict_json(finding ? text_in(finding, "cause") : "not_loader",
-                                     finding ? text_in(finding, "title") : "This loader keeps up.", wait, loop));
+    diagnosis->wait_s = rounded(wait_s);
+    diagnosis->training_s = rounded(training_s);
+    diagnosis->wait_share = rounded(training_s > 0 ? wait_s / training_s : 0);
 }
 
-static void append_new_notes(json_t *notes, const json_t *more)
+/* Ranks run side by side, so theirs is the mean. Other trainers, such as a notebook's, run in turn. */
+static void set_share_of_trainers(struct diagnosis *diagnosis)
 {
-    EACH_JSON(note, more) {
-        bool known = false;
-        EACH_JSON(listed, notes)
-            known |= json_equal(listed, note);
-        if (!known)
-            json_array_append(notes, note);
+    double wait_s = 0;
+    double wall_s = 0;
+    int with_loader = 0;
+    bool all_ranks = true;
+    EACH(struct trainer, trainer, diagnosis->trainers) {
+        wait_s += trainer->wait_s;
+        wall_s += trainer->wall_s;
+        with_loader += trainer->wall_s > 0;
+        all_ranks &= trainer->rank >= 0;
     }
+    int side_by_side = all_ranks ? MAX(with_loader, 1) : 1;
+    set_share(diagnosis, wait_s / side_by_side, wall_s / side_by_side);
 }
 
-static void merge(json_t *report, const json_t *machine)
+static struct finding not_loader(const struct diagnosis *diagnosis)
 {
-    json_int_t offset = (json_int_t)json_array_size(json_object_get(report, "loaders"));
-    EACH_JSON(trainer, json_object_get(machine, "trainers"))
-        EACH_JSON(number, json_object_get(trainer, "loaders"))
-            json_integer_set(number, json_integer_value(number) + offset);
-    for (const char *const *key = (const char *const[]){"trainers", "loaders", "pools", "threads", NULL}; *key; key++)
-        json_array_extend(json_object_get(report, *key), json_object_get(machine, *key));
-    for (const char *const *key = (const char *const[]){"events", "lost_events", NULL}; *key; key++)
-        json_object_set_new(report, *key,
-                            json_integer((json_int_t)(number_in(report, *key) + number_in(machine, *key))));
-    append_new_notes(json_object_get(report, "notes"), json_object_get(machine, "notes"));
-    for (const char *const *key = (const char *const[]){"wall_s", "unread_share", NULL}; *key; key++)
-        json_object_set_new(report, *key, json_figure(MAX(number_in(report, *key), number_in(machine, *key))));
-    if (json_is_true(json_object_get(machine, "gpu")))
-        json_object_set_new(report, "gpu", json_true());
-    const char *layer = NULL;
-    json_t *had = NULL;
-    json_object_foreach(json_object_get(machine, "layers"), layer, had)
-        if (!json_is_true(json_object_get(json_object_get(report, "layers"), layer)))
-            json_object_set(json_object_get(report, "layers"), layer, had);
-    json_t *startup = json_object_get(machine, "startup");
-    if (number_in(startup, "seconds") > number_in(json_object_get(report, "startup"), "seconds"))
-        json_object_set(report, "startup", startup);
-}
-
-static void put_share(json_t *report, double wait, double wall)
-{
-    json_object_set_new(report, "wait_s", json_figure(wait));
-    json_object_set_new(report, "training_s", json_figure(wall));
-    json_object_set_new(report, "wait_share", json_figure(wall > 0 ? wait / wall : 0));
-}
-
-/* The mean over the training threads that have a loader; or one loader's own. */
-static void set_share(json_t *report, int only_loader)
-{
-    const json_t *loader =
-        only_loader < 0 ? NULL : json_array_get(json_object_get(report, "loaders"), (size_t)only_loader);
-    double wait = number_in(loader, "wait_s");
-    double wall = number_in(loader, "loop_s");
-    int count = loader != NULL;
-    bool ranks = true;
-    EACH_JSON(trainer, loader ? NULL : json_object_get(report, "trainers")) {
-        wait += number_in(trainer, "wait_s");
-        wall += number_in(trainer, "wall_s");
-        count += number_in(trainer, "wall_s") > 0;
-        ranks &= number_in(trainer, "rank") >= 0;
-    }
-    count = ranks ? MAX(count, 1) : 1; /* ranks run side by side; other trainers, such as a notebook's, in turn */
-    put_share(report, wait / count, wall / count);
-}
-
-static json_t *not_loader(const json_t *report)
-{
-    const json_t *longest = NULL;
-    EACH_JSON(trainer, json_object_get(report, "trainers"))
-        if (!longest || number_in(trainer, "wall_s") > number_in(longest, "wall_s"))
+    const struct trainer *longest = NULL;
+    EACH(struct trainer, trainer, diagnosis->trainers)
+        if (!longest || trainer->wall_s > longest->wall_s)
             longest = trainer;
-    double rest = number_in(report, "training_s") - number_in(report, "wait_s");
-    g_autofree char *evidence = g_strdup_printf("%s of %s went to the steps and what lies between them", say_time(rest),
-                                                say_time(number_in(report, "training_s")));
-    return finding_new(
-        "not_loader", rest, "The loader is not the bottleneck.", evidence,
-        "A faster loader would gain little. To speed the job up, start with the training thread's lines above.",
-        json_incref(json_object_get(longest, "where")));
+    return (struct finding){.cause = CAUSE_not_loader,
+                            .loader = NO_LOADER,
+                            .seconds = rounded(diagnosis->training_s - diagnosis->wait_s),
+                            .where = longest ? longest->where : (struct where){0}};
 }
 
-static double missing_share(const json_t *report)
+static bool lacks_evidence(const struct diagnosis *diagnosis, struct finding *into)
 {
-    double lost = number_in(report, "lost_events");
-    return MIN(number_in(report, "unread_share") + lost / MAX(lost + number_in(report, "events"), 1), 1);
+    double lost = (double)diagnosis->lost_events;
+    double missing = MIN(diagnosis->unread_share + lost / MAX(lost + (double)diagnosis->events, 1), 1);
+    if (diagnosis->loaders->len && missing <= (diagnosis->wait_share >= STALL_SHARE ? MOSTLY_MISSING : PARTLY_MISSING))
+        return false;
+    enum gap gap = missing > PARTLY_MISSING ? GAP_MISSING_TRACE
+                   : diagnosis->pools->len  ? GAP_ONLY_POOLS
+                                            : GAP_NO_LOADER;
+    *into = (struct finding){.cause = CAUSE_unknown, .loader = NO_LOADER, .gap = {gap, missing}};
+    return true;
 }
 
-static json_t *no_evidence(const json_t *report)
+static struct finding judge_job(struct diagnosis *diagnosis, bool all_loaders)
 {
-    if (missing_share(report) > PARTLY_MISSING) {
-        g_autofree char *evidence =
-            g_strdup_printf("%.0f%% of the trace was lost or cannot be read", 100 * missing_share(report));
-        return finding_new("unknown", 0, "Too much of the trace is missing to say why.", evidence,
-                           "Run `stalltrace doctor`, and record again. The findings cover only what is there.", NULL);
+    struct finding verdict;
+    const struct finding *failure = first_failure(diagnosis->findings);
+    if (failure)
+        return *failure;
+    if (lacks_evidence(diagnosis, &verdict))
+        return verdict;
+    if (all_loaders && ranks_find_straggler(diagnosis, &verdict)) {
+        const struct trainer *late = &g_array_index(diagnosis->trainers, struct trainer, verdict.straggler.trainer);
+        if (late->wall_s > 0) /* all ranks lose what the late one waits */
+            set_share(diagnosis, late->wait_s, late->wall_s);
+        return verdict;
     }
-    if (json_array_size(json_object_get(report, "pools")))
-        return finding_new("unknown", 0, "No data loader was seen, only pools of workers.",
-                           "no process iterated a PyTorch DataLoader or marked its batches",
-                           "See below for where each pool's time went.", NULL);
-    return finding_new("unknown", 0, "No data loader was seen.",
-                       "no process iterated a PyTorch DataLoader or marked its batches",
-                       "Trace the job as far as its training loop. A program with its own loader can mark its waits "
-                       "with stalltrace.h.",
-                       NULL);
+    const struct finding *largest = diagnosis->wait_share >= STALL_SHARE ? largest_wait(diagnosis->findings) : NULL;
+    return largest ? *largest : not_loader(diagnosis);
 }
 
-static void judge(json_t *report, json_t *findings, int only_loader)
+static void keep_one_loader(struct diagnosis *diagnosis, int id)
 {
-    const json_t *loaders = json_object_get(report, "loaders");
-    const json_t *finding = find_failure(findings);
-    json_t *added = NULL;
-    bool stalls = number_in(report, "wait_share") >= STALL_SHARE;
-    bool enough = json_array_size(loaders) && missing_share(report) <= (stalls ? MOSTLY_MISSING : PARTLY_MISSING);
-    if (!finding && !enough)
-        added = no_evidence(report);
-    if (!finding && !added && only_loader < 0)
-        added = ranks_straggler(json_object_get(report, "trainers"), loaders);
-    if (number_in(added, "rank_wall_s") > 0) /* all ranks lose what the late one waits */
-        put_share(report, number_in(added, "rank_wait_s"), number_in(added, "rank_wall_s"));
-    if (!finding && !added && number_in(report, "wait_share") >= STALL_SHARE)
-        finding = largest_cause(findings);
-    if (!finding && !added)
-        added = not_loader(report);
-    finding = finding ? finding : added;
-    json_object_set_new(report, "verdict",
-                        verdict_json(text_in(finding, "cause"), text_in(finding, "title"), number_in(report, "wait_s"),
-                                     number_in(report, "training_s")));
-    if (added)
-        json_array_append_new(findings, added);
-    sort_by_number(findings, "seconds");
-}
-
-json_t *summarize(json_t *machines, int only_loader)
-{
-    json_t *report = json_pack("{si s{} sf sf sf sf si si sb s{} s[] s[] s{sf s[]} s[] s[] s[] s[]}", "schema",
-                               SUMMARY_SCHEMA, "verdict", "wait_share", 0.0, "wait_s", 0.0, "training_s", 0.0, "wall_s",
-                               0.0, "events", 0, "lost_events", 0, "gpu", 0, "layers", "notes", "findings", "startup",
-                               "seconds", 0.0, "parts", "trainers", "loaders", "pools", "threads");
-    EACH_JSON(machine, machines) {
-        EACH_JSON(thread, json_object_get(machine, "threads"))
-            json_object_set_new(thread, "recording", json_integer((json_int_t)machine_at));
-        merge(report, machine);
-    }
-    json_t *loaders = json_object_get(report, "loaders");
-    json_t *findings = json_object_get(report, "findings");
-    for (size_t number = 0; number < json_array_size(loaders); number++) {
-        json_t *loader = json_array_get(loaders, number);
-        json_object_set_new(loader, "id", json_integer((json_int_t)number));
-        judge_loader(loader);
-        EACH_JSON(finding, json_object_get(loader, "findings")) {
-            json_object_set_new(finding, "loader", json_integer((json_int_t)number));
-            if (only_loader < 0 || (size_t)only_loader == number)
-                json_array_append(findings, finding);
+    for (guint i = diagnosis->loaders->len; i-- > 0;) {
+        struct loader_diagnosis *loader = &g_array_index(diagnosis->loaders, struct loader_diagnosis, i);
+        if (loader->id == id) {
+            set_share(diagnosis, loader->wait_s, loader->loop_s);
+        } else {
+            loader_diagnosis_clear(loader);
+            g_array_remove_index(diagnosis->loaders, i);
         }
     }
-    sort_by_number(findings, "seconds");
-    set_share(report, only_loader);
-    judge(report, findings, only_loader);
-    for (size_t number = json_array_size(loaders); number-- > 0;) {
-        json_object_del(json_array_get(loaders, number), "findings"); /* the report's own list has them */
-        if (only_loader >= 0 && (size_t)only_loader != number)
-            json_array_remove(loaders, number);
+}
+
+void diagnosis_judge(struct diagnosis *diagnosis, int only_loader)
+{
+    if (only_loader == NO_LOADER)
+        set_share_of_trainers(diagnosis);
+    else
+        keep_one_loader(diagnosis, only_loader);
+    EACH(struct loader_diagnosis, loader, diagnosis->loaders) {
+        loader->verdict = judge_loader(loader);
+        g_array_append_vals(diagnosis->findings, loader->findings->data, loader->findings->len);
     }
-    return report;
+    SORT_LARGEST_FIRST(diagnosis->findings, struct finding, seconds);
+    diagnosis->verdict = judge_job(diagnosis, only_loader == NO_LOADER);
+    if (diagnosis->verdict.loader == NO_LOADER)
+        g_array_append_val(diagnosis->findings, diagnosis->verdict);
+    SORT_LARGEST_FIRST(diagnosis->findings, struct finding, seconds);
 }

@@ -1,19 +1,12 @@
 /* Workers as rows: those of a loader, those of a process pool, and the threads of a program without Python. */
-#include "diagnose/summary.h"
+#include "diagnose/rules.h"
 
-#define TIMELINE_WIDTH 32
-#define IDLE_THREAD_NS 20000000
-
-static json_t *timeline_json(double (*bins)[STATE_COUNT])
+static int8_t largest_state(const double seconds[STATE_COUNT])
 {
-    json_t *timeline = json_array();
-    for (int bin = 0; bin < TIMELINE_WIDTH; bin++) {
-        int most = 0;
-        for (int state = 1; state < STATE_COUNT; state++)
-            most = bins[bin][state] > bins[bin][most] ? state : most;
-        json_array_append_new(timeline, json_string(bins[bin][most] > 0 ? state_names[most] : ""));
-    }
-    return timeline;
+    int most = 0;
+    for (int state = 1; state < STATE_COUNT; state++)
+        most = seconds[state] > seconds[most] ? state : most;
+    return (int8_t)(seconds[most] > 0 ? most : NO_STATE);
 }
 
 static double bytes_of(const struct thread *thread)
@@ -29,31 +22,35 @@ static double bytes_of_life(const struct thread *life)
     return bytes;
 }
 
-json_t *workers_of(const struct model *model, const GArray *workers, struct interval range)
+static struct worker_row row_of(const struct model *model, const struct worker *worker, struct interval range)
 {
-    json_t *rows = json_array();
+    struct worker_row row = {.id = worker->id, .batches = worker->batches};
+    double bins[TIMELINE_WIDTH][STATE_COUNT] = {0};
+    worker_states(model, worker, row.states, range, bins, TIMELINE_WIDTH);
+    for (int bin = 0; bin < TIMELINE_WIDTH; bin++)
+        row.timeline[bin] = largest_state(bins[bin]);
+    for (int state = 0; state < STATE_COUNT; state++) {
+        row.wall_s += row.states[state];
+        row.states[state] = rounded(MAX(row.states[state], 0));
+    }
+    row.wall_s = rounded(row.wall_s);
+    row.bytes_read = worker->thread ? bytes_of(worker->thread) : 0;
+    for (guint i = 0; worker->lives && i < worker->lives->len; i++)
+        row.bytes_read += bytes_of_life(worker->lives->pdata[i]);
+    return row;
+}
+
+GArray *workers_of(const struct model *model, const GArray *workers, struct interval range)
+{
+    GArray *rows = ARRAY_OF(struct worker_row);
     EACH(struct worker, worker, workers) {
-        double states[STATE_COUNT] = {0};
-        double bins[TIMELINE_WIDTH][STATE_COUNT] = {0};
-        double wall = 0;
-        double bytes = worker->thread ? bytes_of(worker->thread) : 0;
-        json_t *named = json_object();
-        worker_states(model, worker, states, range, bins, TIMELINE_WIDTH);
-        for (int state = 1; state <= STATE_COUNT; state++) { /* `unknown` last */
-            json_object_set_new(named, state_names[state % STATE_COUNT],
-                                json_figure(MAX(states[state % STATE_COUNT], 0)));
-            wall += states[state % STATE_COUNT];
-        }
-        for (guint i = 0; worker->lives && i < worker->lives->len; i++)
-            bytes += bytes_of_life(worker->lives->pdata[i]);
-        json_array_append_new(rows, json_pack("{si sI so so so so}", "id", worker->id, "batches",
-                                              (json_int_t)worker->batches, "wall_s", json_figure(wall), "states", named,
-                                              "bytes_read", json_figure(bytes), "timeline", timeline_json(bins)));
+        struct worker_row row = row_of(model, worker, range);
+        g_array_append_val(rows, row);
     }
     return rows;
 }
 
-static json_t *pool_json(const struct model *model, const char *kind, int32_t parent, const GArray *workers)
+static void add_pool(GArray *pools, const struct model *model, bool of_threads, int32_t parent, const GArray *workers)
 {
     struct interval range = {UINT64_MAX, 0};
     profile *stacks = NULL;
@@ -65,11 +62,10 @@ static json_t *pool_json(const struct model *model, const char *kind, int32_t pa
         range =
             (struct interval){MIN(range.begin, worker->thread->life.begin), MAX(range.end, worker->thread->life.end)};
     }
-    json_t *pool = json_pack("{ss si so so so}", "kind", kind, "pid", parent, "wall_s",
-                             json_figure(seconds_between(range.begin, range.end)), "workers",
-                             workers_of(model, workers, range), "where", where_in(model, stacks));
+    struct pool pool = {of_threads, parent, rounded(seconds_between(range.begin, range.end)),
+                        workers_of(model, workers, range), where_in(model, stacks)};
+    g_array_append_val(pools, pool);
     profile_clear(&stacks);
-    return pool;
 }
 
 static void enlist(GArray *workers, struct thread *thread)
@@ -78,12 +74,11 @@ static void enlist(GArray *workers, struct thread *thread)
 }
 
 /* Children of one parent that run tasks and whose lives overlap are one pool. */
-static void add_process_pools(const struct model *model, json_t *pools)
+static void add_process_pools(const struct model *model, GArray *pools)
 {
     g_autoptr(GPtrArray) left = g_ptr_array_new();
     EACH_POINTER(struct process, process, model->processes)
-        if (!process->is_worker && ((struct thread *)process->threads->pdata[0])->runs_tasks &&
-            !((struct thread *)process->threads->pdata[0])->has_spans)
+        if (!process->is_worker && main_thread(process)->runs_tasks && !main_thread(process)->has_spans)
             g_ptr_array_add(left, process);
     while (left->len) {
         const struct process *first = left->pdata[0];
@@ -95,13 +90,12 @@ static void add_process_pools(const struct model *model, json_t *pools)
             else
                 i++;
         }
-        json_array_append_new(pools, pool_json(model, "processes", first->ppid, workers));
+        add_pool(pools, model, false, first->ppid, workers);
     }
 }
 
-json_t *pools_of(const struct model *model)
+void pools_find(const struct model *model, GArray *pools)
 {
-    json_t *pools = json_array();
     add_process_pools(model, pools);
     EACH_POINTER(struct process, process, model->processes) {
         g_autoptr(GArray) workers = g_array_new(FALSE, FALSE, sizeof(struct worker));
@@ -112,7 +106,6 @@ json_t *pools_of(const struct model *model)
                 enlist(workers, thread);
         }
         if (!process->python[0] && !marked && workers->len > 1)
-            json_array_append_new(pools, pool_json(model, "threads", process->pid, workers));
+            add_pool(pools, model, true, process->pid, workers);
     }
-    return pools;
 }

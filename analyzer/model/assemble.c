@@ -2,7 +2,6 @@
 #include "model/builder.h"
 
 #define MAX_WORKERS 4096
-#define PAUSE "between cells"
 
 static int by_start(const void *one, const void *other)
 {
@@ -58,14 +57,14 @@ static void find_exposure(struct model *model, struct loader *loader)
         intervals_add(loader->exposed, blocked->begin, blocked->end);
     }
     intervals_unite(loader->exposed);
-    g_autoptr(GArray) entries = profile_entries(loader->thread->steps);
+    g_autoptr(GArray) entries = profile_entries(loader->thread->training_steps);
     double putting = 0;
     EACH(struct profile_entry, entry, entries) {
         struct frame frames[MAX_FRAMES];
         for (int i = frames_expand(model->frames, entry->stack, frames); i-- > 0;)
             putting += frame_is(&frames[i], "put", "/queue.py") ? entry->seconds : 0;
     }
-    loader->in_background |= putting > profile_seconds(loader->thread->steps) / 2;
+    loader->in_background |= putting > profile_seconds(loader->thread->training_steps) / 2;
 }
 
 static int by_epoch(const void *one, const void *other)
@@ -117,7 +116,7 @@ static void find_loops(struct loader *loader)
 
     g_autoptr(GArray) pauses = intervals_new();
     EACH(struct section, section, loader->thread->sections)
-        if (g_str_equal(section->name, PAUSE))
+        if (section->is_pause)
             intervals_add(pauses, section->time.begin, section->time.end);
     EACH(struct wait, wait, loader->waits) { /* an iterator may be shut down between cells, and that is still a wait */
         if (pauses->len && intervals_within(pauses, wait->begin, wait->end) > 0) {

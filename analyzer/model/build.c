@@ -5,6 +5,7 @@
 #include <string.h>
 
 #define SLOWEST_ITEMS 10
+#define SLOW_CALL_NS 1000000 /* shorter ones are in the trace only as examples */
 #define MAX_TARGETS 256
 #define FRESH_PROCESS 2000000000ULL /* one that is announced this soon after its start has written nothing before */
 
@@ -96,7 +97,7 @@ static void add_call(struct process *process, enum st_event_type type, const str
 {
     process->descriptors.refused |= event->error == EMFILE || event->error == ENFILE;
     process->shm.refused |= event->error == ENOSPC && g_str_has_prefix(event->target, "/dev/shm/");
-    if (event->duration_ns >= 1000000 && !process->channel_calls)
+    if (event->duration_ns >= SLOW_CALL_NS && !process->channel_calls)
         add_target(process, event);
     if (event->kind == ST_FD_PIPE || type == ST_EVENT_recvmsg || type == ST_EVENT_child_wait)
         add_channel_call(process, (struct channel_call){start_of(event->time, event->duration_ns), event->time,
@@ -128,24 +129,23 @@ static void add_loader(struct loader *loader, const struct st_loader *event)
 {
     loader->described = true;
     loader->options = *event;
-    const char **texts[] = {&loader->options.dataset, &loader->options.file, &loader->options.role,
-                            &loader->options.framework, &loader->options.start_method};
-    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++)
-        *texts[i] = intern(*texts[i]);
+    const char **texts[MAX_EVENT_FIELDS];
+    for (size_t count = loader_texts(&loader->options, texts); count-- > 0;)
+        *texts[count] = intern(*texts[count]);
 }
 
 static void add_step(struct process *process, const struct st_step *event)
 {
-    struct step added = {intern(event->name), event->loader, event->calls, event->sightings,
-                         (double)event->total_ns / 1e9};
-    EACH(struct step, step, process->steps)
+    struct fetch_step added = {intern(event->name), event->loader, event->calls, event->sightings,
+                               (double)event->total_ns / 1e9};
+    EACH(struct fetch_step, step, process->fetch_steps)
         if (step->name == added.name && step->loader == added.loader) {
             step->calls += added.calls;
             step->sightings += added.sightings;
             step->seconds += added.seconds;
             return;
         }
-    g_array_append_val(process->steps, added);
+    g_array_append_val(process->fetch_steps, added);
 }
 
 static void add_item(struct process *process, const struct st_item *event)
@@ -183,7 +183,9 @@ static void add_resource(struct process *process, const struct st_resource *even
 {
     struct resource *resource = g_str_equal(event->what, "shm") ? &process->shm : &process->descriptors;
     if (!resource->seen || event->used > resource->used)
-        *resource = (struct resource){true, resource->refused, event->limit, event->used, intern(event->holders)};
+        *resource =
+            (struct resource){true,        resource->refused,      event->limit,
+                              event->used, intern(event->holders), strstr(event->holders, ST_HOLDER_TENSORS) != NULL};
 }
 
 static void set_window(struct model *model)
@@ -215,7 +217,7 @@ void model_add(void *pointer, enum st_event_type type, const union st_event *eve
     process->life.end = MAX(process->life.end, common->time);
     bool in_window = common->time >= model->window.begin && common->time <= model->window.end;
 
-    switch (type) {
+    switch (type) { /* no default, so that a new event has to be given its place */
     case ST_EVENT_sample:
     case ST_EVENT_native_sample:
         if (in_window)
@@ -274,9 +276,20 @@ void model_add(void *pointer, enum st_event_type type, const union st_event *eve
         if (in_window)
             add_item(process, &event->item);
         break;
-    default:
+    case ST_EVENT_poll:
+    case ST_EVENT_read:
+    case ST_EVENT_recvmsg:
+    case ST_EVENT_write:
+    case ST_EVENT_file:
+    case ST_EVENT_connect:
+    case ST_EVENT_lock:
+    case ST_EVENT_sleep:
+    case ST_EVENT_child_wait:
         if (in_window)
             add_call(process, type, &event->call_event);
+        break;
+    case ST_EVENT_process:
+    case ST_EVENT_COUNT:
         break;
     }
 }
@@ -341,6 +354,9 @@ struct model *model_read(struct recording *recording, struct window window)
     trace_read(recording, model_add, model);
     model->unix_offset_ns = recording->unix_offset_ns;
     model->lost_events = recording->discarded;
+    model->unfinished = recording->has_journal && !recording->ended;
+    model->job_status = recording->status;
+    model->unread_share = recording->unread;
     EACH_POINTER(const char, gap, recording->gaps)
         model_note(model, gap);
     if (recording->trimmed)

@@ -1,13 +1,11 @@
 /* Making and freeing the model's objects. */
 #include "model/builder.h"
 
-#define ARRAY_OF(type) g_array_new(FALSE, TRUE, sizeof(type))
-
 static void free_thread(void *pointer)
 {
     struct thread *thread = pointer;
     profile_clear(&thread->outside);
-    profile_clear(&thread->steps);
+    profile_clear(&thread->training_steps);
     profile_clear(&thread->since_wait);
     g_array_unref(thread->works);
     g_array_unref(thread->sections);
@@ -28,7 +26,7 @@ static void free_process(void *pointer)
 {
     struct process *process = pointer;
     g_ptr_array_unref(process->threads);
-    g_array_unref(process->steps);
+    g_array_unref(process->fetch_steps);
     g_array_unref(process->items);
     g_clear_pointer(&process->channel_calls, g_array_unref);
     for (int state = 0; state < STATE_COUNT; state++)
@@ -118,7 +116,7 @@ struct process *process_new(struct model *model, int32_t pid, uint64_t time)
     process->earlier = g_hash_table_lookup(model->by_pid, GINT_TO_POINTER(pid));
     process->threads = g_ptr_array_new_with_free_func(free_thread);
     process->channel_calls = ARRAY_OF(struct channel_call);
-    process->steps = ARRAY_OF(struct step);
+    process->fetch_steps = ARRAY_OF(struct fetch_step);
     process->items = ARRAY_OF(struct item);
     g_array_set_clear_func(process->items, clear_item);
     g_ptr_array_add(model->processes, process);

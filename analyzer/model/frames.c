@@ -20,20 +20,6 @@ struct frames {
     GArray *nodes;
 };
 
-const char *intern(const char *text)
-{
-    if (g_utf8_validate(text, -1, NULL))
-        return g_intern_string(text);
-    g_autofree char *valid = g_utf8_make_valid(text, -1);
-    return g_intern_string(valid);
-}
-
-const char *base_name(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
 bool frame_is(const struct frame *frame, const char *function, const char *in_file)
 {
     const char *dot = strrchr(frame->function, '.');

@@ -1,7 +1,9 @@
-/* Stacks, and the seconds spent in each. */
+/* Stacks and their frames. */
 #ifndef MODEL_FRAMES_H
 #define MODEL_FRAMES_H
 
+#include "base/containers.h"
+#include "base/text.h"
 #include "trace/trace.h"
 
 #define MAX_FRAMES 320
@@ -31,33 +33,9 @@ int frames_expand(struct frames *frames, uint32_t stack, struct frame *out);
 enum errand { ERRAND_NONE = 1, ERRAND_WAITS_FOR_TASK, ERRAND_RUNS_TASK };
 enum errand frames_errand(struct frames *frames, uint32_t stack);
 
-/* Valid UTF-8 that lasts for good. */
-const char *intern(const char *text);
-const char *base_name(const char *path);
 bool frame_is(const struct frame *frame, const char *function, const char *in_file); /* NULL matches any */
 
 /* symbols.c: fills in function, file and line from the library on this machine, if it is still the same build. */
 void symbolize(const char *library, const char *build_id, uint32_t address, struct frame *frame);
-
-/* A profile: seconds by stack and state. NULL is an empty one. */
-typedef GHashTable profile;
-struct profile_entry {
-    uint32_t stack;
-    enum st_state state;
-    double seconds;
-};
-void profile_add(profile **into, uint32_t stack, enum st_state state, double seconds);
-void profile_merge(profile **into, profile *from, double scale);
-GArray *profile_entries(profile *from); /* of struct profile_entry, largest first */
-double profile_seconds(profile *from);
-void profile_clear(profile **which);
-
-#define EACH(type, item, array)                                                                                   \
-    for (type *item = (type *)(void *)(array)->data; item && item < (type *)(void *)(array)->data + (array)->len; \
-         item++)
-#define EACH_POINTER(type, item, array)                            \
-    for (type *item = NULL, **item##_at = (type **)(array)->pdata; \
-         item##_at && item##_at < (type **)(array)->pdata + (array)->len && (item = *item##_at); item##_at++)
-#define ORDER(one, other) (((one) > (other)) - ((one) < (other)))
 
 #endif

@@ -5,11 +5,18 @@
 #ifndef MODEL_MODEL_H
 #define MODEL_MODEL_H
 
-#include "model/frames.h"
+#include "model/profile.h"
 
 /* The parts of a span of work: the states up to ST_IDLE, then kinds of CPU time that have a cause of their own. */
 enum { STATE_COUNT = ST_THREAD, PART_GC = STATE_COUNT, PART_SNAPSHOT, PART_OTHER_THREAD, PART_COUNT };
+_Static_assert(ST_STATE_COUNT == ST_THREAD + 1, "a state after `thread` would share its number with a part: give the "
+                                                "parts numbers after it, and the state a cause and a glyph");
 
+#define ENUM_BITS 4
+G_STATIC_ASSERT(ST_PHASE_COUNT <= 1 << ENUM_BITS && ST_ASIDE_COUNT <= 1 << ENUM_BITS &&
+                ST_OUTCOME_COUNT <= 1 << ENUM_BITS);
+
+#define LARGEST_PART UINT16_MAX /* what a span's parts are scaled to */
 #define TIMELINE_BINS 64
 #define MEMORY_POINTS 64
 
@@ -19,7 +26,7 @@ struct interval {
 
 /* A stack that was seen in a span of work, with the seconds that it stands for. */
 struct sighting {
-    uint32_t stack : STACK_BITS, state : 4, aside : 4;
+    uint32_t stack : STACK_BITS, state : STATE_BITS, aside : ENUM_BITS;
     float seconds;
 };
 
@@ -35,7 +42,7 @@ struct work {
 /* A span of the training thread's inside its loader: iter(), next() or shutdown. */
 struct wait {
     uint64_t begin, end;
-    uint32_t epoch : 24, phase : 4, outcome : 4;
+    uint32_t epoch : 24, phase : ENUM_BITS, outcome : ENUM_BITS;
     int32_t index, peer; /* the batch, and its worker's pid */
     float cpu_s, sampler_s, snapshot_s;
 };
@@ -43,6 +50,7 @@ struct wait {
 struct section {
     struct interval time;
     const char *name;
+    bool is_pause; /* no part of training, as a notebook's time between cells */
 };
 
 /* Sampled states over time, in bins that widen as the thread lives on. */
@@ -60,8 +68,8 @@ struct thread {
     struct interval life;
     GArray *works; /* if it is a worker */
 
-    /* Outside spans. For a training thread, `outside` is its start-up and `steps` the time between its waits. */
-    profile *outside, *steps, *since_wait;
+    /* Outside spans. For a training thread, `outside` is its start-up and the rest the time between its waits. */
+    profile *outside, *training_steps, *since_wait;
     struct timeline *timeline;
     bool has_spans, runs_tasks;
     uint64_t first_wait;
@@ -77,7 +85,8 @@ struct thread {
     float evidence[2][PART_COUNT];
 };
 
-struct step {
+/* The time in one step of a process's fetches, such as a transform. */
+struct fetch_step {
     const char *name;
     uint32_t loader;
     uint64_t calls, sightings;
@@ -94,6 +103,7 @@ struct resource {
     bool seen, refused; /* refused: a call failed for the lack of it */
     uint64_t limit, used;
     const char *holders;
+    bool held_by_tensors;
 };
 
 struct memory_point {
@@ -108,7 +118,7 @@ struct process {
     struct process *earlier; /* with the same pid */
     GPtrArray *threads;      /* the first is the main thread */
     GArray *channel_calls;   /* of struct channel_call, until the process shows marks */
-    GArray *steps, *items;
+    GArray *fetch_steps, *items;
     GHashTable *targets[STATE_COUNT]; /* seconds of slow calls by path or peer */
 
     bool announced, exited, reaped, has_gpu, timed_out, is_worker;
@@ -173,6 +183,11 @@ struct model {
     uint32_t format;
     bool trimmed, has_marks, has_python_frames;
     struct window wanted;
+
+    /* From the recorder and the reader. */
+    bool unfinished;
+    int job_status; /* or minus its signal */
+    double unread_share;
 };
 
 /* build.c: feed a new model its events, then finish it. model_read does all three. */
@@ -190,13 +205,20 @@ static inline double seconds_between(uint64_t begin, uint64_t end)
 extern const char *const state_names[ST_STATE_COUNT];
 struct process *model_process_at(const struct model *model, int32_t pid, uint64_t time);
 struct thread *model_worker_at(const struct model *model, int32_t id, uint64_t time); /* by its pid or tid */
+static inline const struct thread *main_thread(const struct process *process)
+{
+    return process->threads->pdata[0];
+}
 static inline bool is_main_thread(const struct thread *thread)
 {
     return thread->tid == thread->process->pid;
 }
 bool loader_has_thread_workers(const struct loader *loader);
+size_t loader_texts(struct st_loader *options,
+                    const char **texts[MAX_EVENT_FIELDS]); /* its text fields, and how many */
 bool life_lost_events(const struct thread *life);
 void work_parts(const struct work *work, double parts[PART_COUNT]); /* in seconds */
+bool work_is_mostly(const struct work *work, int part);
 enum st_state part_state(int part);
 uint32_t work_hottest_stack(const struct model *model, const struct work *work); /* 0 if it has no sample */
 guint first_work_ending_after(const struct thread *life, uint64_t time);

@@ -1,5 +1,5 @@
 /* A profile keeps each entry in a hash table's key and value themselves. */
-#include "model/frames.h"
+#include "model/profile.h"
 
 #include <string.h>
 
@@ -18,7 +18,7 @@ void profile_add(profile **into, uint32_t stack, enum st_state state, double sec
         return;
     if (!*into)
         *into = g_hash_table_new(NULL, NULL);
-    void *key = GSIZE_TO_POINTER((gsize)stack << 4 | state);
+    void *key = GSIZE_TO_POINTER((gsize)stack << STATE_BITS | state);
     void *value = NULL;
     seconds += as_seconds(g_hash_table_lookup(*into, key));
     memcpy(&value, &seconds, sizeof value);
@@ -42,8 +42,8 @@ GArray *profile_entries(profile *from)
     if (!from)
         return entries;
     for (g_hash_table_iter_init(&each, from); g_hash_table_iter_next(&each, &key, &value);) {
-        struct profile_entry entry = {(uint32_t)(GPOINTER_TO_SIZE(key) >> 4), GPOINTER_TO_SIZE(key) & 15,
-                                      as_seconds(value)};
+        struct profile_entry entry = {(uint32_t)(GPOINTER_TO_SIZE(key) >> STATE_BITS),
+                                      GPOINTER_TO_SIZE(key) & ((1 << STATE_BITS) - 1), as_seconds(value)};
         g_array_append_val(entries, entry);
     }
     g_array_sort(entries, largest_first);

@@ -39,6 +39,17 @@ bool loader_has_thread_workers(const struct loader *loader)
     return first && !is_main_thread(first);
 }
 
+#define NOTE_TEXT(type, name)                                        \
+    if (__builtin_types_compatible_p(ST_CTYPE_##type, const char *)) \
+        texts[count++] = (const char **)(void *)&options->name;
+
+size_t loader_texts(struct st_loader *options, const char **texts[MAX_EVENT_FIELDS])
+{
+    size_t count = 0;
+    ST_FIELDS_loader(NOTE_TEXT);
+    return count;
+}
+
 bool life_lost_events(const struct thread *life)
 {
     return life->process->lost || life->process->counters.dropped;
@@ -54,6 +65,11 @@ void work_parts(const struct work *work, double parts[PART_COUNT])
     for (int part = 0; part < PART_COUNT; part++)
         parts[part] = scale * work->parts[part];
     parts[ST_UNKNOWN] += total > 0 ? 0 : wall;
+}
+
+bool work_is_mostly(const struct work *work, int part)
+{
+    return work->parts[part] == LARGEST_PART;
 }
 
 uint32_t work_hottest_stack(const struct model *model, const struct work *work)

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <string.h>
 
+#define PAUSE "between cells" /* the name of a section */
 #define FIRST_BIN_NS 20000000ULL
 #define MAX_PENDING 4096
 #define KEPT_APART 256
@@ -61,8 +62,13 @@ static int by_subject(const void *one, const void *other)
 {
     const struct st_sample *first = one;
     const struct st_sample *second = other;
-    return first->stack != second->stack ? ORDER(first->stack, second->stack)
-                                         : memcmp(&first->state, &second->state, 4);
+    const int orders[] = {ORDER(first->stack, second->stack), ORDER(first->state, second->state),
+                          ORDER(first->waits_in, second->waits_in), ORDER(first->phase, second->phase),
+                          ORDER(first->aside, second->aside)};
+    for (size_t i = 0; i < G_N_ELEMENTS(orders); i++)
+        if (orders[i])
+            return orders[i];
+    return 0;
 }
 
 /* Bounds what a very long span keeps. The latest samples stay apart, as they may belong to the next span. */
@@ -111,7 +117,7 @@ void add_sample(struct model *model, struct thread *thread, const struct st_samp
 void add_section(struct thread *thread, const struct st_section *event)
 {
     if (event->begins && !thread->section_depth++) {
-        struct section section = {{event->time, UINT64_MAX}, intern(event->name)};
+        struct section section = {{event->time, UINT64_MAX}, intern(event->name), g_str_equal(event->name, PAUSE)};
         g_array_append_val(thread->sections, section);
     } else if (!event->begins && thread->section_depth && !--thread->section_depth) {
         g_array_index(thread->sections, struct section, thread->sections->len - 1).time.end = event->time;
@@ -124,7 +130,7 @@ void work_set_parts(struct work *work, const double parts[PART_COUNT])
     for (int part = 0; part < PART_COUNT; part++)
         largest = MAX(largest, parts[part]);
     for (int part = 0; part < PART_COUNT; part++)
-        work->parts[part] = largest > 0 ? (uint16_t)lround(parts[part] / largest * UINT16_MAX) : 0;
+        work->parts[part] = largest > 0 ? (uint16_t)lround(parts[part] / largest * LARGEST_PART) : 0;
 }
 
 /* Too many sightings are thinned to evenly spaced draws, which keeps each stack's expected weight. */
@@ -230,7 +236,7 @@ static void add_wait(struct model *model, struct thread *thread, const struct st
     thread->process->in_loops = true;
     thread->first_wait = thread->first_wait ? thread->first_wait : wait.begin;
     if (span->phase != ST_PHASE_ITER) /* what precedes iter() is between loops */
-        profile_merge(&thread->steps, thread->since_wait, 1);
+        profile_merge(&thread->training_steps, thread->since_wait, 1);
     profile_clear(&thread->since_wait);
     if (span->outcome == ST_REPLAY)
         return;

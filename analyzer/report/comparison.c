@@ -1,90 +1,140 @@
-/* A comparison as text: the findings first, then each loader's phases and what moved. */
-#include "report/report.h"
+/* A comparison as text: the differences first, then each loader's periods and what moved. */
+#include "report/comparison.h"
+#include "report/text.h"
 
-static void say_side(char *text, size_t size, const json_t *figure)
+const char *trend_name(enum trend trend)
 {
-    if (!json_is_object(figure))
-        g_strlcpy(text, "not seen", size);
-    else if (number_in(figure, "count") < 2)
-        g_strlcpy(text, say_time(number_in(figure, "mean_s")), size);
-    else
-        g_snprintf(text, size, "%s (%s to %s)", say_time(number_in(figure, "mean_s")),
-                   say_time(number_in(figure, "p10_s")), say_time(number_in(figure, "p90_s")));
+    static const char *const names[] = {[TREND_UNKNOWN] = "unknown",
+                                        [TREND_WITHIN_NOISE] = "within_noise",
+                                        [TREND_SLOWER] = "slower",
+                                        [TREND_FASTER] = "faster"};
+    return names[trend];
 }
 
-static void print_change(FILE *out, const char *label, const json_t *change)
+const char *say_difference(const struct difference *difference)
 {
-    const json_t *before = json_object_get(change, "before");
-    const json_t *after = json_object_get(change, "after");
-    const char *verdict = text_in(change, "verdict");
-    char texts[3][64] = {"", "", ""};
-    if (!json_is_object(before) && !json_is_object(after))
-        return;
-    say_side(texts[0], sizeof texts[0], before);
-    say_side(texts[1], sizeof texts[1], after);
-    if (g_str_equal(verdict, "within_noise"))
-        g_snprintf(texts[2], sizeof texts[2], "within noise (±%s)", say_time(number_in(change, "noise_s")));
-    else if (!g_str_equal(verdict, "unknown"))
-        g_snprintf(texts[2], sizeof texts[2], "%s %s (noise ±%s)", say_time(ABS(number_in(change, "change_s"))),
-                   verdict, say_time(number_in(change, "noise_s")));
-    print_line(out, "  %-14s %-29s %-29s %s", label, texts[0], texts[1], texts[2]);
+    static const char *const subjects[] = {[FIRST_BATCH] = "The first batch",
+                                           [EPOCH_START] = "A later epoch's first batch",
+                                           [EPOCH_END] = "The end of an epoch",
+                                           [STEADY] = "A steady iteration",
+                                           [STEADY_WAIT] = "A steady wait",
+                                           [STEADY_STEP] = "A steady step",
+                                           [STARTUP] = "Start-up"};
+    const struct change *change = &difference->change;
+    return intern_printf("%s is %s: %s → %s.", subjects[difference->period], trend_name(change->trend),
+                         say_time(change->before.mean_s), say_time(change->after.mean_s));
 }
 
-static void print_moved(FILE *out, const char *title, const json_t *rows)
+static void add_note(GPtrArray *notes, const char *side, const char *text)
 {
-    if (json_array_size(rows))
+    g_ptr_array_add(notes, (void *)intern_printf("%s: %s", side, text));
+}
+
+static void add_notes_of(GPtrArray *notes, const char *side, const struct diagnosis *diagnosis)
+{
+    if (cause_kind(diagnosis->verdict.cause) == KIND_FAILURE || diagnosis->verdict.cause == CAUSE_unknown)
+        add_note(notes, side, say_verdict(diagnosis));
+    if (diagnosis->lost_events)
+        add_note(notes, side, intern_printf("%s events were lost.", say_count((double)diagnosis->lost_events)));
+    EACH(struct note, note, diagnosis->notes)
+        add_note(notes, side, say_note(note));
+}
+
+static const char *say_mismatch(const struct mismatch *mismatch)
+{
+    if (!mismatch->before)
+        return intern_printf("Only the second trace has %s.", say_loader(mismatch->after));
+    if (!mismatch->after)
+        return intern_printf("Only the first trace has %s.", say_loader(mismatch->before));
+    return intern_printf("The batch size of %s went from %u to %u, so its iterations are not alike.",
+                         say_loader(mismatch->after), mismatch->before->options.batch_size,
+                         mismatch->after->options.batch_size);
+}
+
+GPtrArray *say_comparison_notes(const struct comparison *comparison)
+{
+    GPtrArray *notes = g_ptr_array_new();
+    add_notes_of(notes, "Before", comparison->before.diagnosis);
+    add_notes_of(notes, "After", comparison->after.diagnosis);
+    EACH(struct mismatch, mismatch, comparison->mismatches)
+        g_ptr_array_add(notes, (void *)say_mismatch(mismatch));
+    return notes;
+}
+
+static const char *say_spread(const struct spread *spread)
+{
+    if (spread->count < 2)
+        return spread->count ? say_time(spread->mean_s) : "not seen";
+    return intern_printf("%s (%s to %s)", say_time(spread->mean_s), say_time(spread->p10_s), say_time(spread->p90_s));
+}
+
+static const char *say_trend(const struct change *change)
+{
+    if (change->trend == TREND_UNKNOWN)
+        return "";
+    if (change->trend == TREND_WITHIN_NOISE)
+        return intern_printf("within noise (±%s)", say_time(change->noise_s));
+    return intern_printf("%s %s (noise ±%s)", say_time(ABS(change->change_s)), trend_name(change->trend),
+                         say_time(change->noise_s));
+}
+
+static void print_change(FILE *out, const char *label, const struct change *change)
+{
+    if (change->before.count || change->after.count)
+        print_line(out, "  %-14s %-29s %-29s %s", label, say_spread(&change->before), say_spread(&change->after),
+                   say_trend(change));
+}
+
+static void print_moved(FILE *out, const char *title, const GArray *rows)
+{
+    if (rows->len)
         print_line(out, "  %s", title);
-    EACH_JSON(row, rows)
-        print_line(out, "    %9s → %-9s %s", say_time(number_in(row, "before_s")), say_time(number_in(row, "after_s")),
-                   text_in(row, "name"));
+    EACH(struct moved, row, rows)
+        print_line(out, "    %9s → %-9s %s", say_time(row->before_s), say_time(row->after_s), row->name);
 }
 
-static void print_pair(FILE *out, const json_t *pair)
+static void print_pair(FILE *out, const struct loader_pair *pair)
 {
-    const json_t *before = json_object_get(pair, "before");
-    const json_t *after = json_object_get(pair, "after");
-    double warm_up[] = {number_in(before, "warm_up_batches"), number_in(after, "warm_up_batches")};
+    const struct loader_diagnosis *before = pair->before;
+    const struct loader_diagnosis *after = pair->after;
     fputc('\n', out);
-    print_line(out, "%s: %.0f → %.0f workers, %s → %s batches, loop %s → %s, %s → %s", text_in(after, "name"),
-               number_in(before, "num_workers"), number_in(after, "num_workers"),
-               say_count(number_in(before, "batches")), say_count(number_in(after, "batches")),
-               say_time(number_in(before, "loop_s")), say_time(number_in(after, "loop_s")),
-               text_in(json_object_get(before, "verdict"), "cause"),
-               text_in(json_object_get(after, "verdict"), "cause"));
-    print_change(out, "first batch", json_object_get(pair, "first_batch"));
-    if (warm_up[0] > 1 || warm_up[1] > 1)
-        print_line(out, "    with its warm-up: the first %.0f before, the first %.0f after", warm_up[0], warm_up[1]);
-    print_change(out, "epoch start", json_object_get(pair, "epoch_start"));
-    print_change(out, "epoch end", json_object_get(pair, "epoch_end"));
-    print_change(out, "steady state", json_object_get(pair, "steady"));
-    print_change(out, "  its wait", json_object_get(pair, "steady_wait"));
-    print_change(out, "  its step", json_object_get(pair, "steady_step"));
-    print_moved(out, "wait for the first batch, by cause", json_object_get(pair, "first_causes"));
-    print_moved(out, "wait for a later batch, by cause", json_object_get(pair, "causes"));
-    print_moved(out, "wait a batch over the whole run, by frame", json_object_get(pair, "frames"));
-    print_moved(out, "step over the whole run, by frame", json_object_get(pair, "step_frames"));
+    print_line(out, "%s: %u → %u workers, %s → %s batches, loop %s → %s, %s → %s", say_loader(after),
+               before->options.num_workers, after->options.num_workers, say_count((double)before->batches),
+               say_count((double)after->batches), say_time(before->loop_s), say_time(after->loop_s),
+               cause_name(before->verdict), cause_name(after->verdict));
+    print_change(out, "first batch", &pair->changes[FIRST_BATCH]);
+    if (pair->warm_up_before > 1 || pair->warm_up_after > 1)
+        print_line(out, "    with its warm-up: the first %u before, the first %u after", pair->warm_up_before,
+                   pair->warm_up_after);
+    print_change(out, "epoch start", &pair->changes[EPOCH_START]);
+    print_change(out, "epoch end", &pair->changes[EPOCH_END]);
+    print_change(out, "steady state", &pair->changes[STEADY]);
+    print_change(out, "  its wait", &pair->changes[STEADY_WAIT]);
+    print_change(out, "  its step", &pair->changes[STEADY_STEP]);
+    print_moved(out, "wait for the first batch, by cause", pair->moved[FIRST_BY_CAUSE]);
+    print_moved(out, "wait for a later batch, by cause", pair->moved[LATER_BY_CAUSE]);
+    print_moved(out, "wait a batch over the whole run, by frame", pair->moved[WAIT_BY_FRAME]);
+    print_moved(out, "step over the whole run, by frame", pair->moved[STEP_BY_FRAME]);
 }
 
-void report_comparison(FILE *out, const json_t *comparison)
+void comparison_print(FILE *out, const struct comparison *comparison)
 {
-    const json_t *pairs = json_object_get(comparison, "loaders");
-    const json_t *startup = json_object_get(comparison, "startup");
-    if (!json_array_size(json_object_get(comparison, "findings")))
-        print_line(out, json_array_size(pairs) ? "Every difference is within noise."
+    if (!comparison->differences->len)
+        print_line(out, comparison->pairs->len ? "Every difference is within noise."
                                                : "No loader is in both traces, and start-up shows no change.");
-    EACH_JSON(finding, json_object_get(comparison, "findings")) {
-        const char *name = NULL;
-        EACH_JSON(pair, pairs)
-            if (json_equal(json_object_get(json_object_get(pair, "after"), "id"), json_object_get(finding, "loader")))
-                name = json_array_size(pairs) > 1 ? text_in(json_object_get(pair, "after"), "name") : NULL;
-        print_line(out, "%s%s%s", name ? name : "", name ? ": " : "", text_in(finding, "summary"));
+    EACH(struct difference, difference, comparison->differences) {
+        if (difference->loader && comparison->pairs->len > 1)
+            print_line(out, "%s: %s", say_loader(difference->loader), say_difference(difference));
+        else
+            print_line(out, "%s", say_difference(difference));
     }
     fputc('\n', out);
     print_line(out, "  %-14s %-29s %s", "", "before: mean (10% to 90%)", "after");
-    print_change(out, "start-up", startup);
-    print_moved(out, "start-up, by part", json_object_get(startup, "parts"));
-    EACH_JSON(pair, pairs)
+    print_change(out, "start-up", &comparison->startup);
+    print_moved(out, "start-up, by part", comparison->startup_moved);
+    EACH(struct loader_pair, pair, comparison->pairs)
         print_pair(out, pair);
-    EACH_JSON(note, json_object_get(comparison, "notes"))
-        print_wrapped(out, "Note:", 6, json_string_value(note));
+    g_autoptr(GPtrArray) notes = say_comparison_notes(comparison);
+    EACH_POINTER(const char, note, notes)
+        print_note(out, note);
 }

@@ -1,5 +1,5 @@
 /* A row a batch, in the order of delivery. */
-#include "report/report.h"
+#include "report/format.h"
 
 struct cursor {
     const struct loader *loader;
@@ -7,11 +7,6 @@ struct cursor {
     guint next;
     double carried_s; /* iter(loader), for the epoch's first batch */
 };
-
-void report_batches_header(FILE *out)
-{
-    fputs("loader,epoch,index,worker,wait_s,fetch_s\n", out);
-}
 
 /* Moves to the loader's next batch, and returns it. */
 static const struct wait *peek(struct cursor *cursor)
@@ -39,13 +34,17 @@ static void print_row(FILE *out, const struct model *model, const struct cursor 
     fputc('\n', out); /* a fetch that the trace lacks is left empty */
 }
 
-void report_batches(FILE *out, const struct model *model, int first_number, int only_loader)
+static void add_recording(struct writer *writer, const struct examined *examined)
 {
+    static const char header[] = "loader,epoch,index,worker,wait_s,fetch_s\n";
+    const struct model *model = examined->model;
+    if (!writer->state) /* not in `begin`, so that a trace which cannot be read gives no output */
+        fputs(writer->state = (void *)header, writer->out);
     g_autoptr(GArray) cursors = g_array_new(FALSE, FALSE, sizeof(struct cursor));
     for (int i = 0; i < (int)model->loaders->len; i++)
-        if (only_loader < 0 || only_loader == first_number + i)
-            g_array_append_val(cursors,
-                               ((struct cursor){.loader = model->loaders->pdata[i], .number = first_number + i}));
+        if (writer_wants(writer, examined->first_loader + i))
+            g_array_append_val(
+                cursors, ((struct cursor){.loader = model->loaders->pdata[i], .number = examined->first_loader + i}));
     for (;;) {
         struct cursor *earliest = NULL;
         EACH(struct cursor, cursor, cursors)
@@ -53,8 +52,10 @@ void report_batches(FILE *out, const struct model *model, int first_number, int 
                 earliest = cursor;
         if (!earliest)
             return;
-        print_row(out, model, earliest, peek(earliest));
+        print_row(writer->out, model, earliest, peek(earliest));
         earliest->next++;
         earliest->carried_s = 0;
     }
 }
+
+const struct format format_csv = {.add_recording = add_recording};

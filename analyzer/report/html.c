@@ -1,4 +1,5 @@
-#include "report/html.h"
+/* The HTML report: the files of html/, with the findings and the timelines embedded. */
+#include "report/timelines.h"
 
 #define INCLUDE(file) ".incbin \"analyzer/report/html/" file "\"\n"
 #define EMBED(name, files)                                                                   \
@@ -21,12 +22,31 @@ static int write_escaped(const char *text, size_t length, void *out)
     return 0;
 }
 
-void report_html(FILE *out, const json_t *report, json_t *timelines)
+static bool begin(struct writer *writer)
 {
-    json_t *shown = json_copy((json_t *)report);
-    json_object_del(shown, "threads"); /* a row a thread of every worker's life, which the page does not show */
-    json_object_set_new(timelines, "report", shown);
+    writer->state = timelines_new();
+    return true;
+}
+
+static void add_recording(struct writer *writer, const struct examined *examined)
+{
+    timelines_add(writer->state, writer, examined);
+}
+
+static bool finish(struct writer *writer, const struct diagnosis *diagnosis)
+{
+    FILE *out = writer->out;
+    g_autoptr(json_t) timelines = timelines_json(writer->state);
+    PUT(timelines, "report", json_report(diagnosis, false)); /* the page does not show each thread */
     fprintf(out, "%s<style>\n%s</style>\n<script id=\"data\" type=\"application/json\">", html_page, html_style);
     json_dump_callback(timelines, write_escaped, out, JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(9));
     fprintf(out, "</script>\n<script>\n%s</script>\n", html_script);
+    return true;
 }
+
+static void clear(struct writer *writer)
+{
+    timelines_free(writer->state);
+}
+
+const struct format format_html = {begin, add_recording, finish, clear, .shows_notes = true};

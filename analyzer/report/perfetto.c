@@ -1,10 +1,22 @@
-#include "report/perfetto.h"
+/* A trace in the Trace Event JSON format, which Perfetto reads: alone, or merged with one of torch.profiler's. */
+#include "base/problem.h"
+#include "diagnose/where.h"
+#include "report/json.h"
 
 #include <inttypes.h>
 
 #define PID_LIMIT (1 << 22)   /* Linux's. Tracks of our own, and further machines, take numbers above it. */
 #define FIRST_FLOW 0x40000000 /* clear of torch.profiler's */
 #define COMPACT (JSON_COMPACT | JSON_ENSURE_ASCII | JSON_ENCODE_ANY)
+
+struct perfetto {
+    FILE *out;
+    int64_t base_ns; /* the Unix time of timestamp 0; negative to take the first recording's start */
+    uint64_t events, flows;
+    int machines;
+    double profiled_from_ns, profiled_to_ns; /* the other trace's events, in Unix time */
+    bool overlaps;
+};
 
 struct track {
     struct perfetto *trace;
@@ -115,8 +127,9 @@ static void add_work(const struct track *track, const struct work *work)
     }
     struct frame frames[MAX_FRAMES];
     int depth = frames_expand(track->model->frames, work_hottest_stack(track->model, work), frames);
+    const struct frame *frame = &frames[explaining_frame(frames, depth)];
     if (depth)
-        json_object_set_new(arguments, "where", frame_json(&frames[explaining_frame(frames, depth)]));
+        json_object_set_new(arguments, "where", json_frame(frame->function, frame->file, frame->line));
     slice(track, phase_names[work->phase], work->begin, work->end, arguments);
     slice(track, state_names[most], work->begin, work->end, NULL);
 }
@@ -163,7 +176,7 @@ static void add_wait(void *pointer, const struct wait *wait, const double second
         json_object_update_new(
             arguments, json_pack("{si si}", "batch", wait->index, "worker", loader_worker_id(loop->loader, maker)));
     for (int cause = 0; cause < CAUSE_COUNT; cause++) {
-        g_autofree char *key = seconds[cause] > 0 ? g_strconcat(cause_names[cause], "_ms", NULL) : NULL;
+        g_autofree char *key = seconds[cause] > 0 ? g_strconcat(cause_name(cause), "_ms", NULL) : NULL;
         if (key)
             json_object_set_new(arguments, key, json_figure(seconds[cause] * 1e3));
     }
@@ -207,14 +220,19 @@ static void add_counters(const struct loop *loop)
         count(&loop->track, ready_name, change->begin, ready += change->end ? 1 : -1);
 }
 
-void perfetto_add(struct perfetto *trace, const struct model *model, int first_loader)
+static void add_recording(struct writer *writer, const struct examined *examined)
 {
+    struct perfetto *trace = writer->state;
+    const struct model *model = examined->model;
+    int first_loader = examined->first_loader;
+    trace->overlaps |= (double)model->time.begin + (double)model->unix_offset_ns <= trace->profiled_to_ns &&
+                       (double)model->time.end + (double)model->unix_offset_ns >= trace->profiled_from_ns;
     g_autoptr(GHashTable) named = g_hash_table_new(NULL, NULL);
     if (trace->base_ns < 0)
         trace->base_ns = (int64_t)(model->window.begin + (uint64_t)model->unix_offset_ns);
     for (int i = 0; i < (int)model->loaders->len; i++) {
         const struct loader *loader = model->loaders->pdata[i];
-        if (trace->only_loader >= 0 && trace->only_loader != first_loader + i)
+        if (!writer_wants(writer, first_loader + i))
             continue;
         struct loop loop = {track_of(&(struct track){trace, model, 0, 0}, loader->process), loader, first_loader + i,
                             NULL};
@@ -227,32 +245,82 @@ void perfetto_add(struct perfetto *trace, const struct model *model, int first_l
         label(&loop.track, "thread_name", name);
         EACH(struct worker, worker, loader->workers)
             add_worker(&loop.track, worker, loop.number);
-        struct attribution attribution;
-        attribute(&attribution, model, loader, add_wait, &loop);
-        attribution_clear(&attribution);
+        attribution_visit(&g_array_index(examined->attributions, struct attribution, i), add_wait, &loop);
         add_counters(&loop);
     }
     trace->machines++;
 }
 
-void perfetto_begin(struct perfetto *trace, const json_t *other)
+static json_t *events_of(json_t *other)
 {
+    return json_is_array(other) ? other : json_object_get(other, "traceEvents");
+}
+
+static json_t *read_torch_trace(struct perfetto *trace, const char *path)
+{
+    json_error_t error;
+    size_t position = 0;
+    json_t *event = NULL;
+    g_autoptr(json_t) other = json_load_file(path, JSON_ALLOW_NUL, &error);
+    if (!json_array_size(events_of(other))) {
+        problem_set("cannot use %s: %s. --torch takes what export_chrome_trace() writes, unpacked if it is a .gz.",
+                    path, other ? "it has no traceEvents" : error.text);
+        return NULL;
+    }
+    /* Microseconds since 1970, or in later releases since baseTimeNanoseconds. */
+    trace->base_ns = MAX(json_integer_value(json_object_get(other, "baseTimeNanoseconds")), 0);
+    trace->profiled_from_ns = G_MAXDOUBLE;
+    json_array_foreach(events_of(other), position, event) {
+        if (g_strcmp0(json_string_value(json_object_get(event, "ph")), "X") != 0)
+            continue;
+        double begin = (double)trace->base_ns + 1e3 * json_number_value(json_object_get(event, "ts"));
+        double length = 1e3 * json_number_value(json_object_get(event, "dur"));
+        trace->profiled_from_ns = MIN(trace->profiled_from_ns, begin);
+        trace->profiled_to_ns = MAX(trace->profiled_to_ns, begin + length);
+    }
+    return g_steal_pointer(&other);
+}
+
+/* The other trace's events and fields are kept. */
+static bool begin(struct writer *writer)
+{
+    struct perfetto *trace = writer->state = g_new(struct perfetto, 1);
+    *trace = (struct perfetto){.out = writer->out, .base_ns = -1};
+    g_autoptr(json_t) other = writer->torch_trace ? read_torch_trace(trace, writer->torch_trace) : NULL;
     const char *key = NULL;
+    size_t position = 0;
     json_t *value = NULL;
+    if (writer->torch_trace && !other)
+        return false;
     fputc('{', trace->out);
-    json_object_foreach((json_t *)other, key, value) {
+    json_object_foreach(other, key, value) {
         g_autoptr(json_t) field = json_pack("{sO}", key, value);
         if (!g_str_equal(key, "traceEvents") && json_dumpf(field, trace->out, COMPACT | JSON_EMBED) == 0)
             fputs(",\n", trace->out);
     }
     fputs("\"traceEvents\":[", trace->out);
-    EACH_JSON(event, json_is_array(other) ? other : json_object_get(other, "traceEvents")) {
+    json_array_foreach(events_of(other), position, value) {
         separate(trace);
-        json_dumpf(event, trace->out, COMPACT);
+        json_dumpf(value, trace->out, COMPACT);
     }
+    return true;
 }
 
-void perfetto_end(struct perfetto *trace)
+static bool finish(struct writer *writer, const struct diagnosis *diagnosis)
 {
+    const struct perfetto *trace = writer->state;
     fputs("\n]}\n", trace->out);
+    if (!diagnosis->loaders->len)
+        return problem_set("there is nothing to export: no data loader was seen. `stalltrace report` says what was.");
+    return !writer->torch_trace || trace->overlaps ||
+           problem_set("%s and %s do not overlap in time. Profile the run that you trace, with a PyTorch that has "
+                       "Kineto (torch.profiler.kineto_available()).",
+                       writer->torch_trace, writer->folder);
 }
+
+static void clear(struct writer *writer)
+{
+    g_free(writer->state);
+}
+
+const struct format format_perfetto = {begin, add_recording, finish, clear, .shows_notes = false};

@@ -1,4 +1,4 @@
-#include "report/report.h"
+#include "report/text.h"
 
 #define WIDTH 110
 
@@ -45,10 +45,15 @@ void print_wrapped(FILE *out, const char *lead, int indent, const char *text)
     fputc('\n', out);
 }
 
-void say_frame(GString *text, const json_t *frame)
+void print_note(FILE *out, const char *text)
 {
-    const char *file = text_in(frame, "file"); /* a notebook's cell has a hash for a name */
-    g_string_append_printf(text, "%s (%s", text_in(frame, "function"),
-                           g_pattern_match_simple("*/ipykernel_*/*.py", file) ? "cell" : base_name(file));
-    g_string_append_printf(text, number_in(frame, "line") > 0 ? ":%.0f)" : ")", number_in(frame, "line"));
+    static const char lead[] = "Note:";
+    print_wrapped(out, lead, sizeof lead, text);
+}
+
+void say_place(GString *text, const struct place *place)
+{
+    bool in_cell = g_pattern_match_simple("*/ipykernel_*/*.py", place->file); /* a notebook's has a hash for a name */
+    g_string_append_printf(text, "%s (%s", place->function, in_cell ? "cell" : base_name(place->file));
+    g_string_append_printf(text, place->line ? ":%u)" : ")", place->line);
 }

@@ -1,5 +1,5 @@
 /* Packs each loader's waits and its workers' spans for html/data.js, in about 45 bytes a batch. */
-#include "report/html.h"
+#include "report/timelines.h"
 
 #include <math.h>
 
@@ -8,10 +8,9 @@
 #define NAME(constant, label) #label,
 
 struct timelines {
-    const json_t *report;
     json_t *list, *frames, *nodes; /* a node is a stack: its caller's node and its frame, two numbers in a row */
     GHashTable *frame_numbers, *node_numbers;
-    double share; /* of each loader's waits that there is room for */
+    bool cut; /* there was no room for all waits */
 };
 
 struct packer {
@@ -88,7 +87,7 @@ static guint node_of(struct packer *packer, uint32_t stack)
         char *key = g_strdup_printf("%p %p %u", (void *)frames[i].function, (void *)frames[i].file, frames[i].line);
         guint frame = number_of(all->frame_numbers, key, &is_new) - 1;
         if (is_new) {
-            json_array_append_new(all->frames, frame_json(&frames[i]));
+            json_array_append_new(all->frames, json_frame(frames[i].function, frames[i].file, frames[i].line));
             json_object_set_new(json_array_get(all->frames, frame), "own",
                                 json_boolean(frames[i].origin == ORIGIN_USER));
         }
@@ -177,56 +176,54 @@ static json_t *flame_of(struct packer *packer, const struct attribution *attribu
             if (entry->seconds > LEAST_FLAME * sampled)
                 json_array_append_new(stacks, json_pack("[Io]", (json_int_t)node_of(packer, entry->stack),
                                                         json_figure(entry->seconds / sampled)));
-        json_array_append_new(flame, json_pack("{ss so so}", "cause", cause_names[cause], "seconds",
+        json_array_append_new(flame, json_pack("{ss so so}", "cause", cause_name(cause), "seconds",
                                                json_figure(charge->seconds), "stacks", stacks));
     }
     return flame;
 }
 
-static json_t *timeline_of(struct timelines *all, const struct model *model, const struct loader *loader, int number)
+/* Of the first `share` of the loader's waits. */
+static json_t *timeline_of(struct timelines *all, const struct attribution *attribution, int number, double share)
 {
+    const struct model *model = attribution->model;
+    const struct loader *loader = attribution->loader;
     g_autoptr(GHashTable) stack_nodes = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) first_works = g_hash_table_new(NULL, NULL);
     g_autoptr(GString) text = g_string_new(NULL);
-    guint last = (guint)(all->share * loader->waits->len);
+    guint last = (guint)(share * loader->waits->len);
     uint64_t until = last < loader->waits->len ? g_array_index(loader->waits, struct wait, last).end : UINT64_MAX;
     struct packer packer = {all, model, loader, stack_nodes, first_works, until, text, 0, NULL};
-    struct attribution attribution;
     json_t *lanes = json_array();
     EACH(struct worker, worker, loader->workers)
         json_array_append_new(lanes, lane_of(&packer, worker));
-    attribute(&attribution, model, loader, pack_wait, &packer);
-    json_t *timeline = json_pack("{si so so so}", "loader", number, "lanes", lanes, "waits", take_text(&packer),
-                                 "flame", flame_of(&packer, &attribution));
-    attribution_clear(&attribution);
-    return timeline;
+    attribution_visit(attribution, pack_wait, &packer);
+    return json_pack("{si so so so}", "loader", number, "lanes", lanes, "waits", take_text(&packer), "flame",
+                     flame_of(&packer, attribution));
 }
 
-struct timelines *timelines_new(const json_t *report)
+struct timelines *timelines_new(void)
 {
     struct timelines *all = g_new(struct timelines, 1);
-    double batches = 0;
-    EACH_JSON(loader, json_object_get(report, "loaders"))
-        batches += number_in(loader, "batches");
-    *all = (struct timelines){report,
-                              json_array(),
-                              json_array(),
-                              json_array(),
-                              g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-                              g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-                              MOST_WAITS / MAX(batches, MOST_WAITS)};
+    *all = (struct timelines){.list = json_array(),
+                              .frames = json_array(),
+                              .nodes = json_array(),
+                              .frame_numbers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
+                              .node_numbers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
     return all;
 }
 
-void timelines_add(void *timelines, const struct model *model, int first_loader)
+void timelines_add(struct timelines *all, const struct writer *writer, const struct examined *examined)
 {
-    struct timelines *all = timelines;
-    EACH_JSON(loader, json_object_get(all->report, "loaders")) {
-        int number = (int)number_in(loader, "id");
-        if (number >= first_loader && number - first_loader < (int)model->loaders->len)
-            json_array_append_new(all->list,
-                                  timeline_of(all, model, model->loaders->pdata[number - first_loader], number));
-    }
+    const struct attribution *attributions = (const void *)examined->attributions->data;
+    double room = (double)MOST_WAITS / (writer->only_loader == NO_LOADER ? examined->recordings : 1);
+    double batches = 0;
+    for (int i = 0; i < (int)examined->attributions->len; i++)
+        batches += writer_wants(writer, examined->first_loader + i) ? (double)attributions[i].loader->batches : 0;
+    all->cut |= batches > room;
+    for (int i = 0; i < (int)examined->attributions->len; i++)
+        if (writer_wants(writer, examined->first_loader + i))
+            json_array_append_new(
+                all->list, timeline_of(all, &attributions[i], examined->first_loader + i, room / MAX(batches, room)));
 }
 
 static json_t *names_json(const char *const *names, int count)
@@ -237,15 +234,32 @@ static json_t *names_json(const char *const *names, int count)
     return list;
 }
 
-json_t *timelines_finish(struct timelines *all)
+/* The page knows a cause by its position, and only those of waiting are charged. */
+static json_t *causes_json(void)
+{
+    const char *names[CAUSE_COUNT];
+    int count = 0;
+    for (enum cause cause = 0; cause < CAUSE_COUNT; cause++) {
+        names[cause] = cause_name(cause);
+        count = cause_kind(cause) == KIND_WAIT ? (int)cause + 1 : count;
+    }
+    return names_json(names, count);
+}
+
+json_t *timelines_json(const struct timelines *all)
 {
     static const char *const phases[] = {ST_PHASES(NAME)};
-    json_t *document =
-        json_pack("{so so so so so so sb}", "timelines", all->list, "frames", all->frames, "nodes", all->nodes,
-                  "states", names_json(state_names, STATE_COUNT), "causes", names_json(cause_names, CAUSE_COUNT),
-                  "phases", names_json(phases, ST_PHASE_COUNT), "cut", all->share < 1);
+    return json_pack("{sO sO sO so so so sb}", "timelines", all->list, "frames", all->frames, "nodes", all->nodes,
+                     "states", names_json(state_names, STATE_COUNT), "causes", causes_json(), "phases",
+                     names_json(phases, ST_PHASE_COUNT), "cut", all->cut);
+}
+
+void timelines_free(struct timelines *all)
+{
+    json_decref(all->list);
+    json_decref(all->frames);
+    json_decref(all->nodes);
     g_hash_table_unref(all->frame_numbers);
     g_hash_table_unref(all->node_numbers);
     g_free(all);
-    return document;
 }

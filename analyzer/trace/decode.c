@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#define MAX_FIELDS 32
+#define MAX_VALUES 32 /* of an enumeration in the trace; any above are read as unknown */
 #define PROVIDER "stalltrace:"
 
 enum type { U32, I32, U64, I64, ID, MS, TEXT, STATE, PHASE, ASIDE, OUTCOME, KIND };
@@ -12,17 +12,24 @@ struct field {
     const char *name;
     enum type type;
     size_t offset;
+    uint8_t values[MAX_VALUES]; /* of an enumeration: ours, for each of the trace's */
 };
 
 struct plan {
     const bt_event_class *class;
     enum st_event_type type;
     size_t size, count;
-    struct field fields[MAX_FIELDS];
-    int positions[MAX_FIELDS]; /* in the payload, or -1 */
+    struct field fields[MAX_EVENT_FIELDS];
+    int positions[MAX_EVENT_FIELDS]; /* in the payload, or -1 */
 };
 
-#define DESCRIBE_FIELD(type, name) plan->fields[plan->count++] = (struct field){#name, type, offsetof(event, name)};
+#define COUNT_FIELD(type, name) +1
+#define CHECK_FIELDS(layout) \
+    G_STATIC_ASSERT(0 ST_COMMON_FIELDS(COUNT_FIELD) ST_FIELDS_##layout(COUNT_FIELD) <= MAX_EVENT_FIELDS);
+ST_CLASSES(CHECK_FIELDS)
+
+#define DESCRIBE_FIELD(type, name) \
+    plan->fields[plan->count++] = (struct field){#name, type, offsetof(event, name), {0}};
 #define DESCRIBE_EVENT(name, layout)                                        \
     static void describe_##name(struct plan *plan)                          \
     {                                                                       \
@@ -50,14 +57,44 @@ static bool fits(enum type type, const bt_field_class *class)
                                                    : BT_FIELD_CLASS_TYPE_UNSIGNED_INTEGER);
 }
 
-static int position_of(const bt_field_class *payload, const struct field *field)
+#define LABEL(constant, label) #label,
+static const char *const *labels_of(enum type type)
+{
+    static const char *const labels[][MAX_VALUES + 1] = {[STATE] = {ST_STATES(LABEL)},
+                                                         [PHASE] = {ST_PHASES(LABEL)},
+                                                         [ASIDE] = {ST_ASIDES(LABEL)},
+                                                         [OUTCOME] = {ST_OUTCOMES(LABEL)},
+                                                         [KIND] = {ST_KINDS(LABEL)}};
+    return labels[type];
+}
+
+static void learn_values(struct field *field, const bt_field_class *class)
+{
+    const char *const *labels = labels_of(field->type);
+    bool has_labels = bt_field_class_get_type(class) == BT_FIELD_CLASS_TYPE_UNSIGNED_ENUMERATION;
+    for (uint8_t ours = 0; has_labels && labels[ours]; ours++) {
+        const bt_field_class_enumeration_unsigned_mapping *mapping =
+            bt_field_class_enumeration_unsigned_borrow_mapping_by_label_const(class, labels[ours]);
+        if (!mapping)
+            continue;
+        uint64_t theirs = bt_integer_range_unsigned_get_lower(bt_integer_range_set_unsigned_borrow_range_by_index_const(
+            bt_field_class_enumeration_unsigned_mapping_borrow_ranges_const(mapping), 0));
+        if (theirs < MAX_VALUES)
+            field->values[theirs] = ours;
+    }
+}
+
+static int find_field(const bt_field_class *payload, struct field *field)
 {
     uint64_t count = bt_field_class_structure_get_member_count(payload);
     for (uint64_t i = 0; i < count; i++) {
         const bt_field_class_structure_member *member =
             bt_field_class_structure_borrow_member_by_index_const(payload, i);
-        if (g_str_equal(bt_field_class_structure_member_get_name(member), field->name))
-            return fits(field->type, bt_field_class_structure_member_borrow_field_class_const(member)) ? (int)i : -1;
+        const bt_field_class *class = bt_field_class_structure_member_borrow_field_class_const(member);
+        if (g_str_equal(bt_field_class_structure_member_get_name(member), field->name) && fits(field->type, class)) {
+            learn_values(field, class);
+            return (int)i;
+        }
     }
     return -1;
 }
@@ -74,18 +111,14 @@ static struct plan *make_plan(const bt_event_class *class)
             known_events[type].describe(plan);
         }
     for (size_t i = 0; i < plan->count; i++)
-        plan->positions[i] = position_of(payload, &plan->fields[i]);
+        plan->positions[i] = find_field(payload, &plan->fields[i]);
     return plan;
 }
 
-__attribute__((always_inline)) static inline void store(const bt_field *from, enum type type, void *to,
+__attribute__((always_inline)) static inline void store(const bt_field *from, const struct field *field, void *to,
                                                         GStringChunk *texts)
 {
-    static const uint64_t counts[] = {[STATE] = ST_STATE_COUNT,
-                                      [PHASE] = ST_PHASE_COUNT,
-                                      [ASIDE] = ST_ASIDE_COUNT,
-                                      [OUTCOME] = ST_OUTCOME_COUNT,
-                                      [KIND] = ST_KIND_COUNT};
+    enum type type = field->type;
     if (type == TEXT) {
         const char *text = from ? bt_field_string_get_value(from) : ST_NO_TEXT;
         *(const char **)to = strcmp(text, ST_NO_TEXT) == 0 ? "" : g_string_chunk_insert(texts, text);
@@ -104,7 +137,7 @@ __attribute__((always_inline)) static inline void store(const bt_field *from, en
         *(uint64_t *)to = bt_field_integer_unsigned_get_value(from);
     } else {
         uint64_t value = bt_field_integer_unsigned_get_value(from);
-        *(uint8_t *)to = value < counts[type] ? (uint8_t)value : 0;
+        *(uint8_t *)to = value < MAX_VALUES ? field->values[value] : 0;
     }
 }
 
@@ -128,7 +161,7 @@ enum st_event_type decode(struct decoder *decoder, const bt_event *from, union s
     for (size_t i = 0; i < plan->count; i++) {
         int position = plan->positions[i];
         store(position < 0 ? NULL : bt_field_structure_borrow_member_field_by_index_const(payload, (uint64_t)position),
-              plan->fields[i].type, (char *)event + plan->fields[i].offset, texts);
+              &plan->fields[i], (char *)event + plan->fields[i].offset, texts);
     }
     return plan->type;
 }

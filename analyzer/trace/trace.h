@@ -6,6 +6,7 @@
 #include <stalltrace/events.h>
 #include <stdbool.h>
 
+#define MAX_EVENT_FIELDS 32
 #define TRACE_ERROR g_quark_from_static_string("stalltrace")
 
 /* What one recorder wrote: one machine, one clock. */

@@ -1,7 +1,8 @@
 /* The tracepoints: the one contract between the shim and the analyzer. docs/tracepoints.md explains each field.
  *
- * The tables below expand into the event structs, the LTTng provider and the decoder. The decoder finds fields by
- * name and reads a missing one as zero, so fields, events and enumeration values may be added, and never changed.
+ * The tables below expand into the event structs, the LTTng provider and the decoder. The decoder finds fields and
+ * enumeration values by name, and reads what it lacks or does not know as zero. So fields, events and values may be
+ * added, and never changed.
  *
  * A field is F(TYPE, name), where TYPE is U32, I32, U64, I64, ID (a hash), MS (milliseconds), TEXT, or an
  * enumeration: STATE, PHASE, ASIDE, OUTCOME, KIND.
@@ -15,6 +16,9 @@
 
 /* Stands for an empty TEXT: babeltrace2 2.0 reads an empty string as that of an earlier event. */
 #define ST_NO_TEXT "-"
+
+/* In the `holders` of a `resource` event: PyTorch's tensors in shared memory. */
+#define ST_HOLDER_TENSORS "shared tensors"
 
 /* clang-format off */
 
@@ -106,6 +110,10 @@ enum st_phase { ST_PHASES(ST_ENUMERATOR) ST_PHASE_COUNT };
 enum st_aside { ST_ASIDES(ST_ENUMERATOR) ST_ASIDE_COUNT };
 enum st_outcome { ST_OUTCOMES(ST_ENUMERATOR) ST_OUTCOME_COUNT };
 enum st_kind { ST_KINDS(ST_ENUMERATOR) ST_KIND_COUNT };
+
+/* Readers of format 1 know these values by number, so a new one goes at the end of its list. */
+_Static_assert(ST_THREAD == 10 && ST_PHASE_BLOCKED == 9 && ST_ASIDE_SNAPSHOT == 3 && ST_REPLAY == 5 && ST_FD_OTHER == 5,
+               "a released value of an enumeration has moved");
 
 #define ST_EVENT_TYPE(name, layout) ST_EVENT_##name,
 enum st_event_type { ST_EVENTS(ST_EVENT_TYPE) ST_EVENT_COUNT };

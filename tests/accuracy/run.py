@@ -1,4 +1,4 @@
-"""Traces jobs with planted causes, and counts the reports that are right. docs/accuracy.md has the method."""
+"""Traces jobs with planted causes, and counts the reports that are right. docs/measurements.md has the method."""
 
 from __future__ import annotations
 

@@ -1,5 +1,6 @@
 /* The model and the attribution, on generated event streams: simulated loaders, then the same with damage. */
-#include "report/report.h"
+#include "predict/predict.h"
+#include "report/format.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -86,28 +87,33 @@ static struct simulation simulate(GRand *dice)
 }
 
 /* Runs every stage, and checks the two sums that hold for any stream. */
-static json_t *analyze(const GArray *events)
+static struct diagnosis *analyze(const GArray *events)
 {
     struct model *model = model_new((struct window){0});
     EACH(struct typed_event, each, events)
         model_add(model, each->type, &each->event);
     model_finish(model);
-    g_autoptr(json_t) machines = json_pack("[o]", summarize_machine(model, NULL));
-    json_t *report = summarize(machines, -1);
-    FILE *nowhere = fopen("/dev/null", "w");
-    report_text(nowhere, report, DETAIL_ALL);
-    report_batches(nowhere, model, 0, -1);
-    fclose(nowhere);
-    EACH_POINTER(struct loader, loader, model->loaders) {
-        struct attribution attribution;
+    g_autoptr(GArray) attributions = ARRAY_OF(struct attribution);
+    struct diagnosis *part = diagnose(model, attributions);
+    struct diagnosis *report = diagnosis_new();
+    predict(model, part);
+    diagnosis_merge(report, part);
+    diagnosis_judge(report, NO_LOADER);
+    struct writer nowhere = {
+        .out = fopen("/dev/null", "w"), .only_loader = NO_LOADER, .details = {true, true, true, true, true, true}};
+    format_text.finish(&nowhere, report);
+    format_json.finish(&nowhere, report);
+    format_csv.add_recording(&nowhere, &(struct examined){model, attributions, 0, 1});
+    fclose(nowhere.out);
+    EACH(struct attribution, attribution, attributions) {
+        const struct loader *loader = attribution->loader;
         double charged = 0;
-        attribute(&attribution, model, loader, NULL, NULL);
         for (int cause = 0; cause < CAUSE_COUNT; cause++) {
-            assert_true(attribution.charges[cause].seconds >= 0);
-            charged += attribution.charges[cause].seconds;
+            assert_true(attribution->charges[cause].seconds >= 0);
+            charged += attribution->charges[cause].seconds;
         }
         assert_true(fabs(charged - loader->wait_s) < 1e-6);
-        attribution_clear(&attribution);
+        attribution_clear(attribution);
         EACH(struct worker, worker, loader->workers) {
             double states[STATE_COUNT] = {0};
             double unaccounted = 0;
@@ -134,13 +140,13 @@ static void a_whole_stream_gives_the_planted_cause(void **unused)
     for (guint32 seed = 0; seed < SEEDS; seed++) {
         g_autoptr(GRand) dice = g_rand_new_with_seed(seed);
         struct simulation simulation = simulate(dice);
-        g_autoptr(json_t) report = analyze(simulation.events);
-        const json_t *loader = json_array_get(json_object_get(report, "loaders"), 0);
-        const json_t *finding = json_array_get(json_object_get(report, "findings"), 0);
-        assert_string_equal(text_in(json_object_get(report, "verdict"), "cause"), planted_cause(&simulation));
-        assert_string_equal(text_in(json_array_get(json_object_get(finding, "where"), 0), "function"), "slow");
-        assert_int_equal((int)number_in(loader, "batches"), simulation.batches);
-        assert_true(fabs(number_in(loader, "wait_s") - simulation.wait_s) < 1e-5);
+        g_autoptr(diagnosis_t) report = analyze(simulation.events);
+        const struct loader_diagnosis *loader = diagnosis_loader(report, 0);
+        const struct finding *finding = &g_array_index(report->findings, struct finding, 0);
+        assert_string_equal(cause_name(report->verdict.cause), planted_cause(&simulation));
+        assert_string_equal(finding->where.places[0].function, "slow");
+        assert_int_equal(loader->batches, simulation.batches);
+        assert_true(fabs(loader->wait_s - simulation.wait_s) < 1e-5);
         g_array_unref(simulation.events);
     }
 }
@@ -156,8 +162,8 @@ static void missing_events_give_that_cause_or_unknown(void **unused)
             if (g_array_index(simulation.events, struct typed_event, i).type != ST_EVENT_wait &&
                 g_rand_double(dice) < loss)
                 g_array_remove_index(simulation.events, i);
-        g_autoptr(json_t) report = analyze(simulation.events);
-        const char *cause = text_in(json_object_get(report, "verdict"), "cause");
+        g_autoptr(diagnosis_t) report = analyze(simulation.events);
+        const char *cause = cause_name(report->verdict.cause);
         if (!g_str_equal(cause, "unknown"))
             assert_string_equal(cause, planted_cause(&simulation));
         g_array_unref(simulation.events);
@@ -191,8 +197,8 @@ static void garbled_events_keep_the_sums(void **unused)
         EACH(struct typed_event, each, simulation.events)
             if (g_rand_double(dice) < 0.2)
                 garble(each, dice);
-        g_autoptr(json_t) report = analyze(simulation.events);
-        assert_true(text_in(json_object_get(report, "verdict"), "cause")[0]);
+        g_autoptr(diagnosis_t) report = analyze(simulation.events);
+        assert_non_null(finding_of(report->findings, report->verdict.cause));
         g_array_unref(simulation.events);
     }
 }

@@ -1,5 +1,5 @@
 /* A discrete-event model of PyTorch's DataLoader. Whoever computes shares the cores equally. */
-#include "diagnose/replay.h"
+#include "predict/simulation.h"
 
 #include <math.h>
 
@@ -15,8 +15,8 @@ struct actor {
 };
 
 struct stage {
-    const struct script *script;
-    const struct scripted_batch *batches;
+    const struct workload *workload;
+    const struct workload_batch *batches;
     struct setting setting;
     struct actor *actors; /* the trainer, then the workers that have data */
     uint32_t workers, turn;
@@ -27,12 +27,12 @@ struct stage {
     double first_delivery;
 };
 
-static void begin(struct stage *stage, struct actor *actor, enum task task, struct job job)
+static void begin(struct stage *stage, struct actor *actor, enum task task, struct effort effort)
 {
     actor->task = task;
-    actor->computing = job.cpu > 0;
-    actor->off = job.off + job.lock;
-    actor->until = actor->computing ? stage->work + job.cpu : stage->now + actor->off;
+    actor->computing = effort.cpu > 0;
+    actor->off = effort.off + effort.lock;
+    actor->until = actor->computing ? stage->work + effort.cpu : stage->now + actor->off;
     stage->demand += actor->computing ? actor->width : 0;
 }
 
@@ -43,15 +43,15 @@ static void rest(struct actor *actor, enum task task)
 }
 
 /* Workers that take turns at a lock deliver no more when there are more of them, and wait less when there are fewer. */
-static struct job fetch_job(const struct stage *stage, int batch)
+static struct effort fetch_effort(const struct stage *stage, int batch)
 {
-    struct job job = stage->batches[batch].fetch;
-    double before = stage->script->workers;
-    if (stage->script->lock_bound && stage->workers > before)
-        job.lock = (job.cpu + job.off + job.lock) * stage->workers / before - job.cpu - job.off;
-    else if (stage->script->lock_bound)
-        job.lock *= (stage->workers - 1) / (before - 1);
-    return job;
+    struct effort effort = stage->batches[batch].fetch;
+    double before = stage->workload->workers;
+    if (stage->workload->lock_bound && stage->workers > before)
+        effort.lock = (effort.cpu + effort.off + effort.lock) * stage->workers / before - effort.cpu - effort.off;
+    else if (stage->workload->lock_bound)
+        effort.lock *= (stage->workers - 1) / (before - 1);
+    return effort;
 }
 
 static void take_next(struct stage *stage, struct actor *worker)
@@ -59,7 +59,7 @@ static void take_next(struct stage *stage, struct actor *worker)
     if (worker->batch < 0)
         rest(worker, IDLE);
     else
-        begin(stage, worker, FETCHING, fetch_job(stage, worker->batch));
+        begin(stage, worker, FETCHING, fetch_effort(stage, worker->batch));
 }
 
 /* In turn. Without in_order, a worker that has its share of the outstanding batches is passed over. */
@@ -82,10 +82,10 @@ static void send_indices(struct stage *stage)
 }
 
 /* A batch that turns from awaited to ready, or back, takes what such batches took. */
-static struct job receive_job(const struct stage *stage, bool awaited)
+static struct effort receive_effort(const struct stage *stage, bool awaited)
 {
-    const struct scripted_batch *batch = &stage->batches[stage->delivered];
-    struct job usual = stage->script->usual_receive[awaited];
+    const struct workload_batch *batch = &stage->batches[stage->delivered];
+    struct effort usual = stage->workload->usual_receive[awaited];
     return batch->awaited == awaited || usual.cpu + usual.off <= 0 ? batch->receive : usual;
 }
 
@@ -94,7 +94,7 @@ static void ask_for_batch(struct stage *stage)
     struct actor *trainer = stage->actors;
     bool ready = stage->delivered < stage->arrived && (!stage->setting.in_order || stage->fetched_by[stage->delivered]);
     if (ready)
-        begin(stage, trainer, RECEIVING, receive_job(stage, trainer->task == AWAITING));
+        begin(stage, trainer, RECEIVING, receive_effort(stage, trainer->task == AWAITING));
     else
         rest(trainer, stage->delivered == stage->count ? FINISHED : AWAITING);
 }
@@ -127,7 +127,7 @@ static void finish_task(struct stage *stage, struct actor *actor)
 
 static void advance(struct stage *stage)
 {
-    double slowdown = MAX((stage->demand + stage->script->others) / stage->script->cores, 1);
+    double slowdown = MAX((stage->demand + stage->workload->others) / stage->workload->cores, 1);
     double soonest = INFINITY;
     struct actor *next = stage->actors;
     for (struct actor *actor = stage->actors; actor <= stage->actors + stage->workers; actor++) {
@@ -147,14 +147,14 @@ static void advance(struct stage *stage)
     finish_task(stage, next);
 }
 
-static double replay_epoch(const struct script *script, const struct scripted_epoch *epoch, struct setting setting,
-                           bool starts_workers)
+static double simulate_epoch(const struct workload *workload, const struct workload_epoch *epoch,
+                             struct setting setting, bool starts_workers)
 {
-    uint32_t workers = script->shards ? MIN(script->shards, setting.workers) : setting.workers;
+    uint32_t workers = workload->shards ? MIN(workload->shards, setting.workers) : setting.workers;
     g_autofree struct actor *actors = g_new0(struct actor, workers + 1);
     g_autofree int *numbers = g_new0(int, 3 * epoch->count + 1);
-    struct stage stage = {.script = script,
-                          .batches = &g_array_index(script->batches, struct scripted_batch, epoch->first),
+    struct stage stage = {.workload = workload,
+                          .batches = &g_array_index(workload->batches, struct workload_batch, epoch->first),
                           .setting = setting,
                           .actors = actors,
                           .workers = workers,
@@ -162,32 +162,32 @@ static double replay_epoch(const struct script *script, const struct scripted_ep
                           .next_queued = numbers,
                           .fetched_by = numbers + epoch->count,
                           .arrivals = numbers + 2 * epoch->count};
-    double forks = !starts_workers ? 0 : script->workers ? (double)setting.workers / script->workers : 1;
+    double forks = !starts_workers ? 0 : workload->workers ? (double)setting.workers / workload->workers : 1;
     double setups = starts_workers ? (double)setting.workers / workers : 0; /* those without data compute too */
-    actors->width = script->trainer_width;
-    begin(&stage, actors, STARTING, (struct job){epoch->start.cpu * forks, epoch->start.off * forks, 0});
+    actors->width = workload->trainer_width;
+    begin(&stage, actors, STARTING, (struct effort){epoch->start.cpu * forks, epoch->start.off * forks, 0});
     for (struct actor *worker = actors + 1; worker <= actors + workers; worker++) {
-        *worker = (struct actor){.width = script->worker_width, .batch = -1};
+        *worker = (struct actor){.width = workload->worker_width, .batch = -1};
         begin(&stage, worker, OPENING,
-              (struct job){epoch->opening.cpu + epoch->setup.cpu * MIN(setups, MAX(setups / script->cores, 1)),
-                           epoch->opening.off + (starts_workers ? epoch->setup.off : 0), epoch->opening.lock});
+              (struct effort){epoch->opening.cpu + epoch->setup.cpu * MIN(setups, MAX(setups / workload->cores, 1)),
+                              epoch->opening.off + (starts_workers ? epoch->setup.off : 0), epoch->opening.lock});
     }
     while (actors->task != FINISHED)
         advance(&stage);
     return stage.first_delivery + (stage.now - stage.first_delivery) * MAX(epoch->scale, 1);
 }
 
-double replay(const struct script *script, struct setting setting)
+double simulate_loop(const struct workload *workload, struct setting setting)
 {
     double seconds = 0;
-    for (guint i = 0; i < script->epochs->len; i++) {
-        const struct scripted_epoch *epoch = &g_array_index(script->epochs, struct scripted_epoch, i);
-        double end_s = !setting.persistent            ? epoch->end_s
-                       : i + 1 == script->epochs->len ? epoch->end_s / script->scale
-                                                      : 0;
-        double running = replay_epoch(script, epoch, setting, !setting.persistent);
-        double starting = setting.persistent && !i ? replay_epoch(script, epoch, setting, true) - running : 0;
-        seconds += script->scale * (running + end_s) + starting;
+    for (guint i = 0; i < workload->epochs->len; i++) {
+        const struct workload_epoch *epoch = &g_array_index(workload->epochs, struct workload_epoch, i);
+        double end_s = !setting.persistent              ? epoch->end_s
+                       : i + 1 == workload->epochs->len ? epoch->end_s / workload->scale
+                                                        : 0;
+        double running = simulate_epoch(workload, epoch, setting, !setting.persistent);
+        double starting = setting.persistent && !i ? simulate_epoch(workload, epoch, setting, true) - running : 0;
+        seconds += workload->scale * (running + end_s) + starting;
     }
     return seconds;
 }

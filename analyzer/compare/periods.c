@@ -1,11 +1,12 @@
-/* An iteration is a wait for a batch and the step after it. They fall into warm-up, turns of epoch, and steady state.
- */
-#include "diagnose/compare.h"
+/* Sorts a loader's iterations into warm-up, turns of epoch, and steady state. */
+#include "base/units.h"
+#include "compare/compare.h"
+#include "diagnose/thresholds.h"
+#include "diagnose/where.h"
 
 #include <math.h>
 
 #define BLOCKS 10
-#define WARMING 3 /* times the median iteration */
 #define MOST_WARM_UP 10
 
 struct iteration {
@@ -31,7 +32,7 @@ static GArray *numbers_new(void)
 }
 
 /* Neighbouring iterations are not independent, so the mean's error comes from the means of long blocks of them. */
-static json_t *figure_of(GArray *values)
+static struct spread spread_of(GArray *values)
 {
     const double *value = (const void *)values->data;
     guint count = values->len;
@@ -39,7 +40,7 @@ static json_t *figure_of(GArray *values)
     double mean = 0;
     double squares = 0;
     if (!count)
-        return json_null();
+        return (struct spread){0};
     for (guint i = 0; i < count; i++)
         mean += value[i] / count;
     for (uint64_t block = 0; block < blocks; block++) {
@@ -51,10 +52,14 @@ static json_t *figure_of(GArray *values)
         squares += off * off;
     }
     g_array_sort(values, ascending);
-    return json_pack("{sI so so so so so}", "count", (json_int_t)count, "mean_s", json_figure(mean), "p10_s",
-                     json_figure(value[count / 10]), "median_s", json_figure(value[count / 2]), "p90_s",
-                     json_figure(value[count - 1 - count / 10]), "error_s",
-                     blocks == BLOCKS ? json_figure(sqrt(squares / (blocks - 1) / blocks)) : json_null());
+    return (struct spread){.count = count,
+                           .mean_s = rounded(mean),
+                           .p10_s = rounded(value[count / 10]),
+                           .median_s = rounded(value[count / 2]),
+                           .p90_s = rounded(value[count - 1 - count / 10]),
+                           .has_quantiles = true,
+                           .has_error = blocks == BLOCKS,
+                           .error_s = rounded(sqrt(squares / (BLOCKS - 1) / BLOCKS))};
 }
 
 static GArray *iterations_of(const struct loader *loader, GArray *ends)
@@ -103,11 +108,6 @@ static guint warm_up_length(const GArray *iterations)
     return count;
 }
 
-static void add_to(json_t *sums, const char *key, double amount)
-{
-    json_object_set_new(sums, key, json_real(number_in(sums, key) + amount));
-}
-
 static void sum_causes(void *pointer, const struct wait *wait, const double seconds[CAUSE_COUNT])
 {
     struct sums *sums = pointer;
@@ -116,17 +116,17 @@ static void sum_causes(void *pointer, const struct wait *wait, const double seco
         (warming ? sums->first : sums->later)[cause] += seconds[cause];
 }
 
-static json_t *causes_json(const double seconds[CAUSE_COUNT], double divisor)
+static GArray *by_cause(const double seconds[CAUSE_COUNT], double divisor)
 {
-    json_t *causes = json_object();
+    GArray *causes = ARRAY_OF(struct amount);
     for (int cause = 0; cause < CAUSE_COUNT; cause++)
         if (seconds[cause] > 0)
-            add_to(causes, cause_names[cause], seconds[cause] / divisor);
+            tally_add(causes, cause_name(cause), seconds[cause] / divisor);
     return causes;
 }
 
 /* By function and file name, since lines and folders move between versions. */
-static void add_frames(json_t *sums, const struct model *model, profile *stacks, double seconds)
+static void add_frames(GArray *sums, const struct model *model, profile *stacks, double seconds)
 {
     g_autoptr(GArray) entries = profile_entries(stacks);
     double sampled = profile_seconds(stacks);
@@ -136,43 +136,39 @@ static void add_frames(json_t *sums, const struct model *model, profile *stacks,
         if (!depth || sampled <= 0)
             continue;
         const struct frame *frame = &frames[explaining_frame(frames, depth)];
-        g_autofree char *name = g_strdup_printf("%s (%s)", frame->function, base_name(frame->file));
-        add_to(sums, name, seconds * entry->seconds / sampled);
+        const char *name = intern_printf("%s (%s)", frame->function, base_name(frame->file));
+        tally_add(sums, name, seconds * entry->seconds / sampled);
     }
 }
 
-static void add_breakdowns(json_t *phases, const struct model *model, const struct loader *loader, guint first_steady,
-                           guint warm_up)
+static void add_breakdowns(struct periods *periods, const struct attribution *attribution, guint first_steady)
 {
+    const struct model *model = attribution->model;
+    const struct loader *loader = attribution->loader;
     struct sums sums = {.first_steady = first_steady, .loader = loader};
-    struct attribution attribution;
     double batches = (double)MAX(loader->batches, 1);
-    json_t *waited = json_object();
-    json_t *stepped = json_object();
-    attribute(&attribution, model, loader, sum_causes, &sums);
+    GArray *waited = periods->breakdowns[WAIT_BY_FRAME] = ARRAY_OF(struct amount);
+    GArray *stepped = periods->breakdowns[STEP_BY_FRAME] = ARRAY_OF(struct amount);
+    attribution_visit(attribution, sum_causes, &sums);
     for (int cause = 0; cause < CAUSE_COUNT; cause++)
-        add_frames(waited, model, attribution.charges[cause].stacks, attribution.charges[cause].seconds / batches);
+        add_frames(waited, model, attribution->charges[cause].stacks, attribution->charges[cause].seconds / batches);
     bool shares_thread = false; /* samples of the steps do not say whose steps they were */
     EACH_POINTER(struct loader, other, model->loaders)
         shares_thread |= other->thread == loader->thread && other->batches > loader->batches;
     if (!shares_thread && !loader->in_background)
-        add_frames(stepped, model, loader->thread->steps, profile_seconds(loader->thread->steps) / batches);
-    json_object_update_new(phases, json_pack("{so so so so}", "first_causes", causes_json(sums.first, 1), "causes",
-                                             causes_json(sums.later, MAX(batches - warm_up, 1)), "frames", waited,
-                                             "step_frames", stepped));
-    attribution_clear(&attribution);
+        add_frames(stepped, model, loader->thread->training_steps,
+                   profile_seconds(loader->thread->training_steps) / batches);
+    periods->breakdowns[FIRST_BY_CAUSE] = by_cause(sums.first, 1);
+    periods->breakdowns[LATER_BY_CAUSE] = by_cause(sums.later, MAX(batches - periods->warm_up_batches, 1));
 }
 
-json_t *phases_of(const struct model *model, const struct loader *loader)
+struct periods periods_of(const struct attribution *attribution)
 {
-    enum { FIRST, OPENINGS, ENDS, STEADY, WAITS, STEPS, SERIES };
-    static const char *const names[SERIES] = {"first_batch", "epoch_start", "epoch_end",
-                                              "steady",      "steady_wait", "steady_step"};
-    GArray *series[SERIES];
-    for (int i = 0; i < SERIES; i++)
+    GArray *series[PERIOD_COUNT];
+    for (int i = 0; i < PERIOD_COUNT; i++)
         series[i] = numbers_new();
-    g_autoptr(GArray) iterations = iterations_of(loader, series[ENDS]);
-    guint warm_up = model->trimmed ? 0 : warm_up_length(iterations);
+    g_autoptr(GArray) iterations = iterations_of(attribution->loader, series[EPOCH_END]);
+    guint warm_up = attribution->model->trimmed ? 0 : warm_up_length(iterations);
     guint first_steady = 0;
     double first = 0;
     for (guint i = 0; i < iterations->len; i++) {
@@ -182,20 +178,26 @@ json_t *phases_of(const struct model *model, const struct loader *loader)
             first += seconds;
             first_steady = iteration->position + 1;
         } else if (iteration->opens_epoch) {
-            g_array_append_val(series[OPENINGS], seconds);
+            g_array_append_val(series[EPOCH_START], seconds);
         } else {
             g_array_append_val(series[STEADY], seconds);
-            g_array_append_val(series[WAITS], iteration->wait);
-            g_array_append_val(series[STEPS], iteration->step);
+            g_array_append_val(series[STEADY_WAIT], iteration->wait);
+            g_array_append_val(series[STEADY_STEP], iteration->step);
         }
     }
     if (warm_up)
-        g_array_append_val(series[FIRST], first);
-    json_t *phases = json_pack("{sI}", "warm_up_batches", (json_int_t)warm_up);
-    for (int i = 0; i < SERIES; i++) {
-        json_object_set_new(phases, names[i], figure_of(series[i]));
+        g_array_append_val(series[FIRST_BATCH], first);
+    struct periods periods = {.warm_up_batches = warm_up};
+    for (int i = 0; i < PERIOD_COUNT; i++) {
+        periods.spreads[i] = spread_of(series[i]);
         g_array_unref(series[i]);
     }
-    add_breakdowns(phases, model, loader, first_steady, warm_up);
-    return phases;
+    add_breakdowns(&periods, attribution, first_steady);
+    return periods;
+}
+
+void periods_clear(void *periods)
+{
+    for (enum breakdown by = 0; by < BREAKDOWN_COUNT; by++)
+        g_array_unref(((struct periods *)periods)->breakdowns[by]);
 }

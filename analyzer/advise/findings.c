@@ -1,0 +1,44 @@
+/* The words of a finding, and of a verdict. */
+#include "advise/words.h"
+
+#define WORDS_ROW(name, kind) words_for_##name,
+static void (*const words_for[CAUSE_COUNT])(struct words *) = {CAUSES(WORDS_ROW)};
+
+struct advice advise(const struct diagnosis *diagnosis, const struct finding *finding)
+{
+    g_autoptr(GString) evidence = g_string_new(NULL);
+    g_autoptr(GString) fix = g_string_new(NULL);
+    const struct loader_diagnosis *loader = diagnosis_loader(diagnosis, finding->loader);
+    struct words words = {diagnosis, finding, loader, loader ? &loader->load : NULL, "", evidence, fix, NULL};
+    bool is_wait = cause_kind(finding->cause) == KIND_WAIT;
+    if (is_wait && !loader)
+        words_for_gap(&words);
+    else
+        words_for[finding->cause](&words);
+    if (is_wait && loader && finding->wait.trap)
+        words_for_trap(&words);
+    return (struct advice){words.title, intern(evidence->str), intern(g_strchomp(fix->str))};
+}
+
+static const char *with_share(enum cause cause, const char *title, double wait_s, double training_s)
+{
+    if (training_s <= 0)
+        return title;
+    const char *waited = intern_printf("Training waited for data %s of %s (%.0f%%).", say_time(wait_s),
+                                       say_time(training_s), 100 * wait_s / training_s);
+    bool failed = cause_kind(cause) == KIND_FAILURE;
+    return intern_printf("%s %s", failed ? title : waited, failed ? waited : title);
+}
+
+const char *say_verdict(const struct diagnosis *diagnosis)
+{
+    return with_share(diagnosis->verdict.cause, advise(diagnosis, &diagnosis->verdict).title, diagnosis->wait_s,
+                      diagnosis->training_s);
+}
+
+const char *say_loader_verdict(const struct diagnosis *diagnosis, const struct loader_diagnosis *loader)
+{
+    const struct finding *finding = finding_of(loader->findings, loader->verdict);
+    return with_share(loader->verdict, finding ? advise(diagnosis, finding).title : "This loader keeps up.",
+                      loader->wait_s, loader->loop_s);
+}

@@ -1,0 +1,50 @@
+/* The words of each finding on the job as a whole. */
+#include "advise/words.h"
+
+void words_for_rank_straggler(struct words *words)
+{
+    const struct straggler_evidence *found = &words->finding->straggler;
+    const struct trainer *late = &g_array_index(words->diagnosis->trainers, struct trainer, found->trainer);
+    const struct loader_diagnosis *loader = diagnosis_loader(words->diagnosis, found->loader);
+    struct advice on_loader = advise(words->diagnosis, finding_of(loader->findings, found->cause));
+    words->title = intern_printf("The other ranks wait for rank %d. %s", late->rank, on_loader.title);
+    SAY(words->evidence, "rank %d on %s waited %s for data, mostly %s; %d other rank%s waited %s for it in collectives",
+        late->rank, late->host, say_time(late->wait_s), cause_name(found->cause), found->victims,
+        plural(found->victims), say_time(found->victim_wait_s));
+    if (!found->dispatches) {
+        SAY(words->fix, "%s", on_loader.fix);
+        return;
+    }
+    SAY(words->evidence, "; accelerate has this rank fetch for all");
+    SAY(words->fix, "Set dispatch_batches=False, with a `datasets` stream of more shards than ranks: each rank would "
+                    "read all of any other stream.");
+}
+
+void words_for_not_loader(struct words *words)
+{
+    words->title = "The loader is not the bottleneck.";
+    SAY(words->evidence, "%s of %s went to the steps and what lies between them", say_time(words->finding->seconds),
+        say_time(words->diagnosis->training_s));
+    SAY(words->fix,
+        "A faster loader would gain little. To speed the job up, start with the training thread's lines above.");
+}
+
+void words_for_gap(struct words *words)
+{
+    const struct gap_evidence *found = &words->finding->gap;
+    if (found->gap == GAP_MISSING_TRACE) {
+        words->title = "Too much of the trace is missing to say why.";
+        SAY(words->evidence, "%.0f%% of the trace was lost or cannot be read", 100 * found->missing_share);
+        SAY(words->fix, "Run `stalltrace doctor`, and record again. The findings cover only what is there.");
+        return;
+    }
+    SAY(words->evidence, "no process iterated a PyTorch DataLoader or marked its batches");
+    if (found->gap == GAP_ONLY_POOLS) {
+        words->title = "No data loader was seen, only pools of workers.";
+        SAY(words->fix, "See below for where each pool's time went.");
+        return;
+    }
+    words->title = "No data loader was seen.";
+    SAY(words->fix, "Trace the job as far as its training loop. A program with its own loader can mark its waits with "
+                    "stalltrace.h.");
+}

@@ -1,0 +1,104 @@
+/* Names and short sentences for the parts of a diagnosis that are not findings. */
+#include "advise/advise.h"
+#include "base/units.h"
+
+const char *say_loader(const struct loader_diagnosis *loader)
+{
+    const struct st_loader *options = &loader->options;
+    if (!loader->described)
+        return loader->inferred ? "loader (inferred from libc calls)" : "loader (its description was lost)";
+    const char *place = options->file[0] ? intern_printf(", %s:%u", base_name(options->file), options->line) : "";
+    return intern_printf("%s%sloader (%s%s)", options->role, options->role[0] ? " " : "", options->dataset, place);
+}
+
+const char *say_note(const struct note *note)
+{
+    switch (note->kind) {
+    case NOTE_RAISED:
+        return intern_printf("A loader raised %s in the training loop.", note->text);
+    case NOTE_LATER_FORMAT:
+        return "A later release recorded this trace; what this one does not know is left out.";
+    case NOTE_UNFINISHED:
+        return "The recording is still running, or its recorder was killed: the last few seconds are missing.";
+    case NOTE_SIGNAL:
+        return intern_printf("The job was ended by signal %d (%s).", note->signal, g_strsignal(note->signal));
+    case NOTE_UNREADABLE:
+        return "One machine's recording is too damaged to read, and is left out.";
+    case NOTE_GIVEN:
+        break;
+    }
+    return note->text;
+}
+
+const char *say_caveat(const struct prediction *prediction, enum caveat caveat)
+{
+    static const char *const sentences[CAVEAT_COUNT] = {
+        [CAVEAT_NOT_A_DATALOADER] = "No prediction: it needs the marks and options of a PyTorch DataLoader.",
+        [CAVEAT_THREAD_WORKERS] =
+            "No prediction: the workers are threads, and the trace does not show how they share the GIL.",
+        [CAVEAT_IN_BACKGROUND] =
+            "No prediction: a background thread drains this loader, and the trace does not show its queue.",
+        [CAVEAT_CORES_UNKNOWN] = "No prediction: the trace does not say how many cores the job may use.",
+        [CAVEAT_FEW_BATCHES] = "No prediction: there are too few batches.",
+        [CAVEAT_FETCHES_MISSING] = "No prediction: too many fetches are missing from the trace.",
+        [CAVEAT_SHARED_DISK] = "The workers share a disk, which may saturate with more of them.",
+        [CAVEAT_SHARED_NETWORK] = "The workers share a server and a link, which may saturate.",
+        [CAVEAT_RATE_LIMIT] = "If the workers sleep for a rate limit, more of them will sleep longer.",
+        [CAVEAT_CHILDREN] = "The cores that the workers' child processes use are not counted.",
+        [CAVEAT_LOCK_BOUND] = "The workers take turns at a lock, so more of them are taken to gain nothing.",
+        [CAVEAT_SHARED_LOCK] = "More workers may have to share one lock.",
+        [CAVEAT_GPU] = "The GPU may already be busy during the waits, so a gain is an upper bound.",
+        [CAVEAT_EVEN_STREAM] = "The stream is taken to split evenly over any number of workers.",
+        [CAVEAT_NO_WORKERS] = "This run had no workers, so starting them and handing batches over are not counted.",
+        [CAVEAT_OTHER_PROCESSES] = "Other processes used the cores too, and are taken to go on.",
+        [CAVEAT_NO_FREE_CORE] = "No core is free, so more workers are not recommended.",
+        [CAVEAT_POOR_FIT] = "The replay of this run's own setting is over 15% off, so take these figures as rough.",
+    };
+    if (caveat != CAVEAT_SHARDS)
+        return sentences[caveat];
+    return intern_printf("The stream has %u shard%s: further workers get no data.", prediction->shards,
+                         plural(prediction->shards));
+}
+
+const char *say_activity(const struct startup_part *part)
+{
+    switch (part->activity) {
+    case ACTIVITY_PROGRAM:
+        return "starting the program";
+    case ACTIVITY_CUDA:
+        return "starting CUDA";
+    case ACTIVITY_NATIVE_LIBRARIES:
+        return "loading native libraries";
+    case ACTIVITY_FINDING_MODULES:
+        return "finding modules";
+    case ACTIVITY_STANDARD_IMPORT:
+        return "import the standard library";
+    case ACTIVITY_IMPORT:
+        return intern_printf("import %s", part->subject);
+    case ACTIVITY_FUNCTION:
+        return part->subject;
+    case ACTIVITY_LINE:
+        return intern_printf("%s:%u", part->subject, part->line);
+    case ACTIVITY_OTHER:
+        break;
+    }
+    return "other";
+}
+
+const char *say_limit(enum limit_kind kind)
+{
+    static const char *const names[] = {[LIMIT_LOOP_RATE] = "loop rate",
+                                        [LIMIT_WORKERS_BUSY] = "workers busy",
+                                        [LIMIT_WORKERS_ON_CPU] = "workers on CPU",
+                                        [LIMIT_CORES_USED] = "cores used",
+                                        [LIMIT_BYTES_READ] = "bytes read"};
+    return names[kind];
+}
+
+const char *say_limit_divisor(const struct loader_diagnosis *loader, enum limit_kind kind)
+{
+    if (kind == LIMIT_CORES_USED)
+        return intern_printf("the %.3g core%s that affinity and cgroup allow, over the loop", loader->load.cores,
+                             plural(loader->load.cores));
+    return kind == LIMIT_LOOP_RATE ? "the loop's rate with no wait" : "each worker's own wall time";
+}

@@ -1,0 +1,62 @@
+/* Advice on a DataLoader's options. */
+#include "advise/words.h"
+#include "diagnose/thresholds.h"
+#include "predict/predict.h"
+
+const char *option_name(const struct loader_diagnosis *loader, const char *option)
+{
+    return g_str_equal(loader->options.framework, "transformers") ? intern_printf("dataloader_%s", option) : option;
+}
+
+static void say_change(GString *text, const struct loader_diagnosis *loader, const char *option, const char *value)
+{
+    SAY(text, "%s%s=%s", text->len ? ", " : "", option_name(loader, option), value);
+}
+
+static const char *say_prediction(const struct loader_diagnosis *loader, const struct predicted_loop *best)
+{
+    g_autoptr(GString) changes = g_string_new(NULL);
+    struct setting now = prediction_current(&loader->prediction)->setting;
+    if (best->setting.workers != now.workers)
+        say_change(changes, loader, "num_workers", say_count(best->setting.workers));
+    if (best->setting.prefetch != now.prefetch)
+        say_change(changes, loader, "prefetch_factor", say_count(best->setting.prefetch));
+    if (best->setting.persistent != now.persistent)
+        say_change(changes, loader, "persistent_workers", best->setting.persistent ? "True" : "False");
+    if (best->setting.in_order != now.in_order)
+        say_change(changes, loader, "in_order", best->setting.in_order ? "True" : "False");
+    return intern_printf("%s should cut the loop to %s %s (--what-if)", changes->str,
+                         loader->has_gpu ? "at best" : "about", say_time(best->loop_s));
+}
+
+/* NULL if more workers are not to be advised. */
+static const char *say_more_workers(const struct loader_diagnosis *loader)
+{
+    const struct predicted_loop *best = prediction_recommended(&loader->prediction);
+    uint32_t workers = best ? best->setting.workers : loader->useful_workers;
+    if (workers <= loader->options.num_workers)
+        return NULL;
+    const char *change =
+        best ? say_prediction(loader, best) : intern_printf("set %s=%u", option_name(loader, "num_workers"), workers);
+    return intern_printf("%.1f of %.3g cores are free: %s.", loader->load.free_cores, loader->load.cores, change);
+}
+
+void advise_workers_or(struct words *words, const char *otherwise)
+{
+    words->more_workers = say_more_workers(words->loader);
+    if (words->more_workers) {
+        SAY(words->fix, "%s Or %c%s", words->more_workers, g_ascii_tolower(otherwise[0]), otherwise + 1);
+        return;
+    }
+    if (words->load->cores > 0 && words->load->free_cores < USABLE_CORE)
+        SAY(words->fix, "No core of %.3g is free for another worker. ", words->load->cores);
+    SAY(words->fix, "%s", otherwise);
+}
+
+void advise_persistence(struct words *words)
+{
+    const struct loader_diagnosis *loader = words->loader;
+    if (loader->epochs > 1 && !loader->options.persistent_workers)
+        SAY(words->fix, "Set %s=True, so that this is paid once and not %s times. ",
+            option_name(loader, "persistent_workers"), say_count((double)loader->epochs));
+}

@@ -1,0 +1,300 @@
+/* The words of each cause of waiting: its title, its evidence in this run's figures, and its fix. */
+#include "advise/words.h"
+#include "diagnose/thresholds.h"
+
+#define SHOWN_STEPS 3
+#define SHOWN_STEP 0.05 /* of a fetch, as these are */
+#define SHOWN_STATE 0.1
+#define SHOWN_QUEUEING 0.2
+
+static double per_batch(const struct words *words, int part)
+{
+    return words->load->fetch_parts[part] / (double)MAX(words->load->fetches, 1);
+}
+
+static void say_pace(struct words *words)
+{
+    if (!words->load->mean_fetch_s)
+        SAY(words->evidence, "%s of waiting a batch", say_time(words->finding->wait.per_batch_s));
+    else
+        SAY(words->evidence, "%s a batch", say_time(words->load->mean_fetch_s));
+    SAY(words->evidence, " against a %s step", say_time(words->load->step_s));
+}
+
+static void say_part(struct words *words, int part, const char *doing)
+{
+    say_pace(words);
+    if (words->load->mean_fetch_s > 0)
+        SAY(words->evidence, ", %s of it %s", say_time(per_batch(words, part)), doing);
+}
+
+static void say_steps(struct words *words, bool with_reads)
+{
+    int shown = 0;
+    EACH(struct step_cost, step, words->loader->steps)
+        if (shown < SHOWN_STEPS && step->share >= SHOWN_STEP && !g_str_equal(step->name, "other") &&
+            (with_reads || !g_str_equal(step->name, "read")))
+            SAY(words->evidence, "%s%s %.0f%%", shown++ ? " · " : "; by step: ", step->name, 100 * step->share);
+}
+
+static void say_subject(struct words *words, const char *lead)
+{
+    if (words->finding->subject)
+        SAY(words->evidence, "; %s %s", lead, words->finding->subject);
+}
+
+static void say_per_epoch(struct words *words, const char *moment)
+{
+    double epochs = (double)MAX(words->loader->epochs, 1);
+    SAY(words->evidence, "%s at the %s of ", say_time(words->finding->wait.per_epoch_s), moment);
+    if (epochs > 1)
+        SAY(words->evidence, "each of %s epochs", say_count(epochs));
+    else
+        SAY(words->evidence, "the epoch");
+}
+
+void words_for_unknown(struct words *words)
+{
+    words->title = "The trace does not show why.";
+    SAY(words->evidence, "the trace does not show what the workers did during %s wait%s",
+        say_count((double)words->finding->wait.waits), plural((double)words->finding->wait.waits));
+    SAY(words->fix, "Run `stalltrace doctor`, check that the workers inherit LD_PRELOAD, and record again.");
+}
+
+void words_for_no_workers(struct words *words)
+{
+    words->title = "The training thread loads its own data.";
+    double states[STATE_COUNT] = {0};
+    double total = 0;
+    for (int part = 0; part < PART_COUNT; part++) {
+        states[part_state(part)] += words->load->fetch_parts[part];
+        total += words->load->fetch_parts[part];
+    }
+    say_pace(words);
+    for (int state = 0, shown = 0; state < STATE_COUNT; state++)
+        if (total > 0 && states[state] >= SHOWN_STATE * total)
+            SAY(words->evidence, "%s%s %.0f%%", shown++ ? ", " : ": ", state_names[state], 100 * states[state] / total);
+    say_steps(words, true);
+    advise_workers_or(words, "Make a sample cheaper, or prepare the samples once ahead of training.");
+}
+
+void words_for_sampler(struct words *words)
+{
+    words->title = "The sampler is slow.";
+    SAY(words->evidence, "%s a batch drawing indices, against a %s step", say_time(words->finding->wait.per_batch_s),
+        say_time(words->load->step_s));
+    SAY(words->fix, "The sampler runs in the training process, where workers cannot help. Compute the order once, or "
+                    "with array operations.");
+}
+
+void words_for_worker_startup(struct words *words)
+{
+    words->title = "The workers are slow to start.";
+    const char *method = words->loader->options.start_method;
+    say_per_epoch(words, "start");
+    SAY(words->evidence, "; a worker takes %s to set up", say_time(words->load->setup_s));
+    advise_persistence(words);
+    if (g_str_equal(method, "spawn") || g_str_equal(method, "forkserver"))
+        SAY(words->fix,
+            "With %s each worker imports the script and unpickles the dataset: use multiprocessing_context=\"fork\" "
+            "where that is safe, or keep the dataset small.",
+            method);
+    else if (!words->fix->len)
+        SAY(words->fix, "This is paid once. If it matters, do less in worker_init_fn.");
+}
+
+void words_for_teardown(struct words *words)
+{
+    words->title = "The workers are slow to end.";
+    say_per_epoch(words, "end");
+    advise_persistence(words);
+    SAY(words->fix, "The loop waits for each worker to finish its batch and clean up: shorten that.");
+}
+
+void words_for_handoff(struct words *words)
+{
+    words->title = "Handing batches over is slow.";
+    SAY(words->evidence, "%s a batch between the end of its fetch and its arrival",
+        say_time(words->finding->wait.per_batch_s));
+    if (words->finding->wait.by_pinning) {
+        SAY(words->evidence, ", %s of it in the pin_memory thread", say_time(words->finding->wait.pinning_per_batch_s));
+        SAY(words->fix,
+            "One thread pins every batch: make batches smaller in bytes (uint8, converted on the device), or try "
+            "%s=False.",
+            option_name(words->loader, "pin_memory"));
+        return;
+    }
+    SAY(words->fix,
+        "Each tensor of a batch costs a shared-memory file and an exchange with its worker, and other objects are "
+        "pickled. Have collate_fn return a few large tensors, in the smallest dtype that will do.");
+}
+
+void words_for_snapshot(struct words *words)
+{
+    words->title = "The loader's state snapshots are slow.";
+    SAY(words->evidence, "%s a batch in the workers' state_dict, and %s of waiting",
+        say_time(per_batch(words, PART_SNAPSHOT)), say_time(words->finding->wait.per_batch_s));
+    SAY(words->fix,
+        "Raise snapshot_every_n_steps to the interval of your checkpoints, or keep the dataset's state small.");
+}
+
+void words_for_first_batch(struct words *words)
+{
+    words->title = "An epoch's first batch is slow.";
+    SAY(words->evidence, "an epoch's first batch takes up to %s, a later one %s",
+        say_time(words->finding->wait.longest_fetch_s), say_time(words->load->median_fetch_s));
+    if (!words->loader->options.iterable)
+        advise_persistence(words);
+    SAY(words->fix,
+        "Do less before the first sample: a smaller shuffle buffer, or what is opened and built there made once.");
+}
+
+void words_for_idle_workers(struct words *words)
+{
+    words->title = "Most workers have no data.";
+    uint32_t workers = words->loader->options.num_workers;
+    SAY(words->evidence, "%u of %u workers had run out of data with most of the epoch to go; ",
+        words->loader->most_exhausted, workers);
+    say_pace(words);
+    SAY(words->fix, "Split the data into at least %u shards of about equal size, so that each worker has its share.",
+        workers);
+}
+
+void words_for_head_of_line(struct words *words)
+{
+    words->title = "A few slow batches hold up the rest.";
+    SAY(words->evidence, "%s slow batch%s, of up to %s against a usual %s, held up finished ones",
+        say_count((double)words->finding->wait.waits), words->finding->wait.waits == 1 ? "" : "es",
+        say_time(words->finding->wait.longest_fetch_s), say_time(words->load->median_fetch_s));
+    SAY(words->fix, "Mend the slow samples (--steps lists them), or, if the order may change, set in_order=False "
+                    "(PyTorch 2.6 and later).");
+}
+
+void words_for_shallow_prefetch(struct words *words)
+{
+    words->title = "Too few batches are fetched ahead.";
+    const struct st_loader *options = &words->loader->options;
+    uint32_t burst = words->loader->longest_burst;
+    SAY(words->evidence, "the loop takes up to %u batches at once, and only %u are fetched ahead", burst,
+        options->prefetch_factor * options->num_workers);
+    SAY(words->fix, "Set %s=%u, so that the workers fetch during the long step.",
+        option_name(words->loader, "prefetch_factor"),
+        MAX((burst + options->num_workers - 1) / options->num_workers, options->prefetch_factor + 1));
+}
+
+void words_for_worker_cpu(struct words *words)
+{
+    words->title = "The workers are busy on the CPU.";
+    say_pace(words);
+    if (words->loader->queueing == CAUSE_worker_cpu &&
+        per_batch(words, ST_RUNQUEUE) > SHOWN_QUEUEING * words->load->mean_fetch_s)
+        SAY(words->evidence, ", %s of it queueing for %.3g core%s", say_time(per_batch(words, ST_RUNQUEUE)),
+            words->load->cores, plural(words->load->cores));
+    say_steps(words, false);
+    if (words->loader->has_thread_workers)
+        SAY(words->fix,
+            "These workers are threads, which run Python one at a time: use processes, or make this work cheaper.");
+    else
+        advise_workers_or(words, "Make this work cheaper, do it once ahead of training, or move it to the GPU.");
+}
+
+void words_for_storage(struct words *words)
+{
+    words->title = "The workers wait for storage.";
+    const struct load *load = words->load;
+    say_part(words, ST_STORAGE, "in file calls and page faults");
+    SAY(words->evidence, "; %s read by calls, %s from a local disk", say_bytes((double)load->storage_bytes),
+        say_bytes((double)load->disk_bytes));
+    say_subject(words, "slowest:");
+    advise_workers_or(words, "Read fewer, larger pieces in order (pack small files into shards), or copy the data to a "
+                             "faster disk or to memory.");
+}
+
+void words_for_network(struct words *words)
+{
+    words->title = "The workers wait for the network.";
+    say_part(words, ST_NETWORK, "on the network");
+    SAY(words->evidence, " and %s on the CPU",
+        say_time(per_batch(words, ST_CPU) + per_batch(words, PART_OTHER_THREAD)));
+    say_subject(words, "mostly with");
+    advise_workers_or(words, "Make a batch's requests at once, fetch larger pieces, or keep a local copy.");
+}
+
+void words_for_lock(struct words *words)
+{
+    words->title = "The workers wait for a lock.";
+    say_part(words, ST_LOCK, "waiting for a lock");
+    say_subject(words, "the lock is");
+    SAY(words->fix, "The workers take turns, so more of them will not help. Give each its own lock or file, or hold "
+                    "the lock for less.");
+}
+
+void words_for_sleep(struct words *words)
+{
+    words->title = "The workers sleep.";
+    say_part(words, ST_SLEEP, "asleep");
+    SAY(words->fix, "Find out why this line sleeps: retries, rate limits and polling do so in silence. Mend what is "
+                    "retried, or shorten the delay.");
+}
+
+void words_for_subprocess(struct words *words)
+{
+    words->title = "The workers wait for child processes.";
+    say_part(words, ST_SUBPROCESS, "waiting for a child process");
+    advise_workers_or(words,
+                      "Call a library in place of the program, keep one child running, or convert the data once.");
+}
+
+void words_for_gc(struct words *words)
+{
+    words->title = "The workers pause for the garbage collector.";
+    say_part(words, PART_GC, "in the cyclic collector");
+    SAY(words->fix, "Call gc.freeze() and raise gc.set_threshold(), or gc.disable(), in worker_init_fn; or use "
+                    "arrays in place of many small containers.");
+}
+
+void words_for_cpu_throttled(struct words *words)
+{
+    words->title = "The container's CPU limit holds the workers back.";
+    const struct load *load = words->load;
+    say_part(words, ST_RUNQUEUE, "waiting for a core");
+    SAY(words->evidence, "; the cgroup allows %.3g cores and was throttled for %s", load->quota,
+        say_time(load->throttled_s));
+    SAY(words->fix, "Raise the container's CPU limit to %u or more. Until then, more workers will not help.",
+        words->loader->options.num_workers + 1);
+}
+
+void words_for_too_many_threads(struct words *words)
+{
+    words->title = "The workers have more threads than there are cores.";
+    SAY(words->evidence, "%u workers with up to %u threads each share %.3g core%s; ",
+        words->loader->options.num_workers, words->load->threads, words->load->cores, plural(words->load->cores));
+    say_pace(words);
+    SAY(words->fix, "Give each worker one thread: %s.", say_worst_pool_setting(words->loader));
+}
+
+void words_for_cpu_affinity(struct words *words)
+{
+    words->title = "The workers are confined to too few cores.";
+    say_part(words, ST_RUNQUEUE, "waiting for a core");
+    SAY(words->evidence, "; the workers may use %u of the machine's %u cores", words->load->allowed_cpus,
+        words->load->machine_cpus);
+    SAY(words->fix, "Widen the mask: check taskset, Slurm's --cpus-per-task, OMP_PROC_BIND and KMP_AFFINITY, or call "
+                    "os.sched_setaffinity in worker_init_fn.");
+}
+
+void words_for_cpu_contention(struct words *words)
+{
+    words->title = "The workers compete with others for the CPU.";
+    const struct load *load = words->load;
+    say_part(words, ST_RUNQUEUE, "waiting for a core");
+    if (load->lives)
+        SAY(words->evidence, "; the workers got %.1f of %.3g cores and the trainer %.1f",
+            load->worker_cpu_s / MAX(words->loader->loop_s, 1e-9), load->cores, load->trainer_cores);
+    else
+        SAY(words->evidence, "; the program got %.1f of %.3g cores", load->trainer_cores, load->cores);
+    SAY(words->fix,
+        load->lives && load->trainer_cores > load->cores / GREEDY_TRAINER
+            ? "The training process competes with its workers: lower its threads with torch.set_num_threads."
+            : "Other processes take the cores: move them or this job. More workers will not help.");
+}

@@ -1,0 +1,13 @@
+/* Text that lasts for good. */
+#ifndef BASE_TEXT_H
+#define BASE_TEXT_H
+
+#include <glib.h>
+
+/* Valid UTF-8, where equal texts are equal pointers. */
+const char *intern(const char *text);
+const char *intern_printf(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+const char *base_name(const char *path);
+
+#endif

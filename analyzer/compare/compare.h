@@ -1,0 +1,80 @@
+/* What changed between two traces. docs/report.md describes the method. */
+#ifndef COMPARE_COMPARE_H
+#define COMPARE_COMPARE_H
+
+#include "diagnose/attribute.h"
+#include "diagnose/diagnosis.h"
+
+/* An iteration is a wait for a batch and the step after it. */
+enum period { FIRST_BATCH, EPOCH_START, EPOCH_END, STEADY, STEADY_WAIT, STEADY_STEP, PERIOD_COUNT, STARTUP };
+
+/* Seconds, by cause or by frame. */
+enum breakdown { FIRST_BY_CAUSE, LATER_BY_CAUSE, WAIT_BY_FRAME, STEP_BY_FRAME, BREAKDOWN_COUNT };
+
+struct spread {
+    guint count; /* 0 if the period was not seen */
+    double mean_s, p10_s, median_s, p90_s;
+    bool has_quantiles, has_error;
+    double error_s;
+};
+
+/* A loader's figures, with its first iterations apart from its steady state. */
+struct periods {
+    guint warm_up_batches;
+    struct spread spreads[PERIOD_COUNT];
+    GArray *breakdowns[BREAKDOWN_COUNT]; /* tallies */
+};
+
+/* periods.c */
+struct periods periods_of(const struct attribution *attribution);
+void periods_clear(void *periods);
+
+struct side {
+    const struct diagnosis *diagnosis;
+    const GArray *periods; /* by loader */
+};
+
+enum trend { TREND_UNKNOWN, TREND_WITHIN_NOISE, TREND_SLOWER, TREND_FASTER };
+
+struct change {
+    struct spread before, after;
+    enum trend trend;
+    double change_s, noise_s;
+    bool noise_is_measured;
+};
+
+struct moved {
+    const char *name;
+    double before_s, after_s, size_s;
+};
+
+struct loader_pair {
+    const struct loader_diagnosis *before, *after;
+    guint warm_up_before, warm_up_after;
+    struct change changes[PERIOD_COUNT];
+    GArray *moved[BREAKDOWN_COUNT]; /* largest first */
+};
+
+/* A change that is beyond the noise. */
+struct difference {
+    enum period period;
+    const struct loader_diagnosis *loader; /* of the second trace; NULL for the start-up */
+    struct change change;
+};
+
+/* A loader that has no like in the other trace: one of the two is NULL, or their batch sizes differ. */
+struct mismatch {
+    const struct loader_diagnosis *before, *after;
+};
+
+struct comparison {
+    struct side before, after;
+    struct change startup;
+    GArray *startup_moved, *pairs, *differences, *mismatches;
+};
+
+/* compare.c. The result refers to both sides. */
+struct comparison compare(struct side before, struct side after);
+void comparison_clear(struct comparison *comparison);
+
+#endif

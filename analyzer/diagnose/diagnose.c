@@ -1,0 +1,92 @@
+/* Applies every rule to one recording's model. */
+#include "diagnose/rules.h"
+
+static struct loader_diagnosis describe_loader(const struct attribution *attribution)
+{
+    const struct model *model = attribution->model;
+    const struct loader *loader = attribution->loader;
+    struct interval range = {
+        g_array_index(loader->waits, struct wait, 0).begin,
+        loader->loops->len ? g_array_index(loader->loops, struct interval, loader->loops->len - 1).end : 0};
+    struct loader_diagnosis described = {
+        .pid = loader->process->pid,
+        .rank = loader->process->rank,
+        .host = model->host,
+        .options = loader->options,
+        .described = loader->described,
+        .inferred = loader->inferred,
+        .in_background = loader->in_background,
+        .has_thread_workers = loader_has_thread_workers(loader),
+        .has_gpu = loader->process->has_gpu,
+        .epochs = loader->epochs,
+        .batches = loader->batches,
+        .replayed_batches = loader->replayed_batches,
+        .wait_s = rounded(loader->wait_s),
+        .loop_s = rounded(loader->loop_s),
+        .replay_s = rounded(loader->replay_s),
+        .thread_wait_s = rounded(loader->thread_wait_s),
+        .load = attribution->load,
+        .useful_workers = load_useful_workers(&attribution->load, loader),
+        .queueing = attribution->queueing,
+        .most_exhausted = attribution->most_exhausted,
+        .longest_burst = attribution->longest_burst,
+        .queued_by_library = threads_queued_by_library(model, loader),
+        .findings = ARRAY_OF(struct finding),
+        .workers = workers_of(model, loader->workers, range),
+        .prediction.loops = ARRAY_OF(struct predicted_loop),
+    };
+    described.limits = limits_of(attribution, described.workers);
+    fetch_steps_describe(loader, &described);
+    waits_find(attribution, described.findings);
+    failures_find(attribution, described.findings);
+    SORT_LARGEST_FIRST(described.findings, struct finding, seconds);
+    return described;
+}
+
+static void add_note(struct diagnosis *diagnosis, struct note note)
+{
+    g_array_append_val(diagnosis->notes, note);
+}
+
+static void add_notes(struct diagnosis *diagnosis, const struct model *model)
+{
+    EACH_POINTER(struct loader, loader, model->loaders)
+        if (loader->process->raised)
+            add_note(diagnosis, (struct note){.kind = NOTE_RAISED, .text = loader->process->raised});
+    EACH_POINTER(const char, text, model->notes)
+        add_note(diagnosis, (struct note){.kind = NOTE_GIVEN, .text = text});
+    if (model->format > ST_FORMAT)
+        add_note(diagnosis, (struct note){.kind = NOTE_LATER_FORMAT});
+    if (model->unfinished)
+        add_note(diagnosis, (struct note){.kind = NOTE_UNFINISHED});
+    else if (model->job_status < 0)
+        add_note(diagnosis, (struct note){.kind = NOTE_SIGNAL, .signal = -model->job_status});
+}
+
+struct diagnosis *diagnose(const struct model *model, GArray *attributions)
+{
+    struct diagnosis *diagnosis = diagnosis_new();
+    diagnosis->events = model->events;
+    diagnosis->lost_events = model->lost_events;
+    diagnosis->wall_s = rounded(seconds_between(model->window.begin, model->window.end));
+    diagnosis->unread_share = rounded(MIN(model->unread_share, 1));
+    diagnosis->layers =
+        (struct layers){model->events > 0, model->has_marks, model->samples > 0, model->has_python_frames};
+    EACH_POINTER(struct loader, loader, model->loaders) {
+        struct attribution attribution;
+        attribute(&attribution, model, loader, attributions != NULL);
+        struct loader_diagnosis described = describe_loader(&attribution);
+        g_array_append_val(diagnosis->loaders, described);
+        diagnosis->gpu |= described.has_gpu;
+        if (attributions)
+            g_array_append_val(attributions, attribution);
+        else
+            attribution_clear(&attribution);
+    }
+    add_notes(diagnosis, model);
+    startup_describe(model, &diagnosis->startup);
+    trainers_find(model, diagnosis->trainers);
+    pools_find(model, diagnosis->pools);
+    threads_list(model, diagnosis->threads);
+    return diagnosis;
+}

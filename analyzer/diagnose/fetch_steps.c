@@ -1,0 +1,114 @@
+/* Milliseconds per sample by step of a fetch, and the slowest samples. */
+#include "diagnose/rules.h"
+
+#include <string.h>
+
+#define SLOWEST 10
+#define WHOLE_FETCH "total" /* the step that the shim writes for all of a timed fetch */
+#define REST "other"
+
+/* The processes that fetched for a loader. A worker process serves one loader, and calls it 0. */
+static GPtrArray *fetchers_of(const struct loader *loader, uint32_t *number)
+{
+    GPtrArray *processes = g_ptr_array_new();
+    EACH(struct worker, worker, loader->workers)
+        EACH_POINTER(struct thread, life, worker->lives)
+            if (is_main_thread(life))
+                g_ptr_array_add(processes, life->process);
+    *number = processes->len ? 0 : loader->number;
+    if (!processes->len)
+        g_ptr_array_add(processes, loader->process);
+    return processes;
+}
+
+static void add_cost(GArray *steps, const char *name, double seconds, const struct fetch_step *whole)
+{
+    struct step_cost cost = {name, rounded(1e3 * seconds / (double)whole->calls), rounded(seconds / whole->seconds)};
+    g_array_append_val(steps, cost);
+}
+
+static void describe_steps(const GPtrArray *processes, uint32_t number, struct loader_diagnosis *into)
+{
+    struct fetch_step whole = {0};
+    g_autoptr(GArray) sums = ARRAY_OF(struct amount);
+    EACH_POINTER(struct process, process, processes)
+        EACH(struct fetch_step, step, process->fetch_steps) {
+            if (step->loader == number && g_str_equal(step->name, WHOLE_FETCH)) {
+                whole.calls += step->calls;
+                whole.seconds += step->seconds;
+                whole.sightings += step->sightings;
+            } else if (step->loader == number) {
+                tally_add(sums, step->name, step->seconds);
+            }
+        }
+    into->steps = ARRAY_OF(struct step_cost);
+    into->step_samples = whole.sightings;
+    if (!whole.calls || whole.seconds <= 0 || (whole.sightings && whole.sightings < FEWEST_STEP_SAMPLES))
+        return;
+    double rest = whole.seconds;
+    EACH(struct amount, sum, sums) {
+        add_cost(into->steps, sum->name, sum->value, &whole);
+        rest -= sum->value;
+    }
+    add_cost(into->steps, REST, MAX(rest, 0), &whole);
+    SORT_LARGEST_FIRST(into->steps, struct step_cost, share);
+}
+
+static GArray *indices_in(const char *text)
+{
+    GArray *indices = ARRAY_OF(int64_t);
+    g_auto(GStrv) numbers = g_strsplit(text, ",", -1);
+    for (char **number = numbers; *number; number++)
+        if (g_ascii_isdigit(**number) || **number == '-')
+            g_array_append_val(indices, ((int64_t){g_ascii_strtoll(*number, NULL, 10)}));
+    return indices;
+}
+
+static GArray *files_in(const char *text)
+{
+    GArray *files = ARRAY_OF(const char *);
+    g_auto(GStrv) paths = g_strsplit(text, "\n", -1);
+    for (char **path = paths; *path; path++)
+        g_array_append_val(files, ((const char *){intern(*path)}));
+    return files;
+}
+
+/* The same sample may be slow in every epoch. */
+static bool is_listed(const GArray *slowest, const GArray *indices)
+{
+    EACH(struct slow_item, listed, slowest)
+        if (indices->len && listed->indices->len == indices->len &&
+            memcmp(listed->indices->data, indices->data, indices->len * sizeof(int64_t)) == 0)
+            return true;
+    return false;
+}
+
+static GArray *slowest_of(const GPtrArray *processes, uint32_t number)
+{
+    GArray *slowest = ARRAY_OF(struct slow_item);
+    g_autoptr(GArray) all = ARRAY_OF(struct item);
+    EACH_POINTER(struct process, process, processes)
+        EACH(struct item, item, process->items)
+            if (item->loader == number)
+                g_array_append_val(all, *item);
+    EACH(struct item, item, all)
+        item->seconds = rounded(item->seconds);
+    SORT_LARGEST_FIRST(all, struct item, seconds);
+    for (guint i = 0; i < all->len && slowest->len < SLOWEST; i++) {
+        const struct item *item = &g_array_index(all, struct item, i);
+        g_autoptr(GArray) indices = indices_in(item->indices);
+        if (is_listed(slowest, indices))
+            continue;
+        struct slow_item slow = {item->seconds, item->samples, g_steal_pointer(&indices), files_in(item->files)};
+        g_array_append_val(slowest, slow);
+    }
+    return slowest;
+}
+
+void fetch_steps_describe(const struct loader *loader, struct loader_diagnosis *into)
+{
+    uint32_t number = 0;
+    g_autoptr(GPtrArray) processes = fetchers_of(loader, &number);
+    describe_steps(processes, number, into);
+    into->slowest = slowest_of(processes, number);
+}

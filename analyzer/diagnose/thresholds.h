@@ -1,0 +1,77 @@
+/* Every figure at which a judgement changes, with its reason. */
+#ifndef DIAGNOSE_THRESHOLDS_H
+#define DIAGNOSE_THRESHOLDS_H
+
+/* The verdict */
+#define STALL_SHARE 0.1    /* of training: a perfect loader would gain less than runs differ by */
+#define MOSTLY_MISSING 0.5 /* of a trace: too much for any verdict but a failure */
+#define PARTLY_MISSING 0.1 /* too much to clear the loader, as the missing part may hold its waits */
+
+/* Charging a wait */
+#define SLOW_FETCH 4         /* times the median fetch: more than samples of one dataset usually differ by */
+#define NOTICEABLE_S 0.005   /* the scheduler alone delays a thread by less */
+#define KEEPS_UP 1.1         /* workers whose mean rate is within this of the loop's are not too slow as such */
+#define BURST_STEP 0.25      /* of the mean step: a shorter one is the loop collecting batches, and no step */
+#define HAND_OVER_SIDES 2    /* a hand-over costs the worker about as much CPU time as it costs the trainer */
+#define PINNING_EXPLAINS 0.5 /* of the hand-over: with that much in pin_memory, nothing else can be the larger part */
+
+/* Queueing for a core */
+#define OWN_LOAD 0.7       /* workers that use this share of the cores are queueing behind each other */
+#define THROTTLED 0.25     /* of the time that one worker queued: a quota that is merely touched explains less */
+#define THREADS_PER_CORE 2 /* a worker has a feeder thread beside its own, and that is no pool */
+#define PINNED_APART 1.2   /* times one worker's cores: workers that use more than that have different ones */
+#define GREEDY_TRAINER 3   /* a trainer that uses one core in this many is the workers' competitor */
+
+/* More workers */
+#define USABLE_CORE 0.35       /* less than this free is none: a worker would take it from the others */
+#define MOST_GROWTH 4          /* a trace says too little about more than this many times the workers */
+#define LEAST_CORES_EACH 0.05  /* even a worker that only waits hands batches over */
+#define SHORTEST_STEP_S 1e-4   /* a loop with no step still has to take its batches */
+#define LEAST_TRAINER_CPU 0.25 /* of the trainer's mean load: what its loops are taken to use at the least */
+
+/* Failures */
+#define HANG_S 3             /* without progress, where earlier batches or the kind of wait make that plain */
+#define DOUBTFUL_HANG_S 15   /* where they do not: a first batch may well take seconds */
+#define HANG_FETCHES 10      /* times the usual fetch: far beyond a slow one */
+#define HANG_LONGEST 2       /* times the longest fetch so far, which did end */
+#define USUAL_AFTER 3        /* batches, before which there is no usual fetch */
+#define SPARE_DESCRIPTORS 12 /* a process frees a few while its error travels, before they are counted */
+#define SHM_FULL_TENTHS 9    /* SIGBUS has other causes, so /dev/shm must be nearly full as well */
+#define GROWTH_KB 50000      /* allocators and lazy imports account for less */
+#define STEADY_GROWTH 0.15   /* of the growth, in each of the later thirds of a life: a cache that fills levels off */
+
+/* Ranks */
+#define MUCH_MORE 2        /* the straggler waits this many times as long as a rank that it holds up */
+#define COLLECTIVE_DEPTH 4 /* frames: a collective that is further out has called something else */
+
+/* Frames, steps and threads */
+#define NOTABLE_SPOT 0.03       /* of a profile: less is a sample or two in a short run */
+#define FEWEST_STEP_SAMPLES 10  /* fewer stack samples say nothing of the steps' shares */
+#define NOTABLE_TARGET 0.01     /* of a cause's seconds: only slow calls are in the trace, so little is telling */
+#define TARGET_SECONDS 10       /* and of no more than this, as the trace keeps only so many calls per second */
+#define IDLE_THREAD_NS 20000000 /* a thread that did less was only started and ended */
+#define STARTUP_SLACK 1.2       /* samples that outweigh the start-up by more than this factor, */
+#define STARTUP_SLACK_S 0.2     /* and these seconds, include some from after it */
+
+/* Traps */
+#define TELLING 0.3         /* of a finding's stacks or seconds: enough that the fix would be felt */
+#define FEW_BATCHES 4       /* fewer rows than in this many do not explain a slow first batch */
+#define MANY_TENSORS_S 0.03 /* of handing over one batch: a few tensors take a millisecond or two */
+
+/* Predictions */
+#define NEAR_BEST 1.05     /* within the simulation's error, so the cheaper setting is the better */
+#define STILL_GAINING 0.99 /* of the loop with fewer workers: above it, more are not worth simulating */
+#define NOTABLE_PART 0.2   /* of the fetches' time or of the cores: enough to move a prediction */
+#define POOR_FIT 0.15      /* between the loop and the simulation of its own setting: the error that is promised */
+#define FEWEST_KNOWN 0.9   /* of the fetches: the missing ones get the mean, which hides slow batches */
+
+/* Comparisons */
+#define STANDARD_ERRORS 3      /* that a change must exceed: several figures are tested at once */
+#define LEAST_CHANGE 0.05      /* and this much of the figure, for what differs between runs and not within one */
+#define LEAST_CHANGE_S 0.00005 /* and this much time, which is about what the marks can resolve */
+#define SINGLE_CHANGE 0.25     /* a figure without a spread must change by this much, */
+#define SINGLE_CHANGE_S 0.1    /* and by this much time: start-ups differ by that with the page cache */
+#define MOVED_SHARE 0.1        /* of an iteration, for a cause or a frame: samples are too few to show less */
+#define WARMING 3              /* times the upper quartile: an early iteration that is slower belongs to the warm-up */
+
+#endif

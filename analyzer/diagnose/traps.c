@@ -1,0 +1,132 @@
+/* Finds the known traps of Hugging Face `datasets` behind a finding, from its frames or from the stream's stages. */
+#include "diagnose/rules.h"
+
+#define STREAM "datasets/iterable_dataset.py"
+
+static double share(const struct attribution *attribution, enum cause cause, const char *function, const char *in_file)
+{
+    return share_with_frame(attribution->model, attribution->charges[cause].stacks, function, in_file, ANY_STATE);
+}
+
+/* The share whose innermost frames, past the standard library's, are `datasets`' own machinery. */
+static double own_share(const struct attribution *attribution, enum cause cause, enum st_state state)
+{
+    double own = 0;
+    double total = 0;
+    g_autoptr(GArray) entries = profile_entries(attribution->charges[cause].stacks);
+    EACH(struct profile_entry, entry, entries) {
+        struct frame frames[MAX_FRAMES];
+        int depth = frames_expand(attribution->model->frames, entry->stack, frames);
+        int at = 0;
+        while (at < depth && frames[at].origin == ORIGIN_RUNTIME)
+            at++;
+        bool machinery = at < depth && frame_is(&frames[at], NULL, "-packages/datasets/");
+        own += machinery && entry->state == state ? entry->seconds : 0;
+        total += entry->seconds;
+    }
+    return total > 0 ? own / total : 0;
+}
+
+/* Without workers there is no `first_batch`, so this is what the epochs' first batches took beyond the others' mean. */
+static bool starts_slowly(const struct loader *loader)
+{
+    double firsts = 0;
+    const struct wait *last = NULL;
+    EACH(struct wait, wait, loader->waits) {
+        if (wait->outcome != ST_BATCH)
+            continue;
+        firsts += !last || last->epoch != wait->epoch ? seconds_between(wait->begin, wait->end) : 0;
+        last = wait;
+    }
+    if (loader->batches <= loader->epochs)
+        return false;
+    double later = (loader->wait_s - firsts) / (double)(loader->batches - loader->epochs);
+    return firsts - later * (double)loader->epochs >= TELLING * loader->wait_s;
+}
+
+static enum trap slow_first_batch(const struct st_loader *options)
+{
+    uint64_t few = (uint64_t)FEW_BATCHES * MAX(options->batch_size, 1);
+    if (options->skipped > MAX(options->shuffle_buffer, few))
+        return TRAP_skipped_rows;
+    return options->shuffle_buffer > few ? TRAP_shuffle_buffer : TRAP_NONE;
+}
+
+static enum trap cpu_trap(const struct attribution *attribution, struct finding *finding)
+{
+    finding->wait.trap_share = share(attribution, finding->cause, "decode_example", "datasets/features/");
+    if (finding->wait.trap_share >= TELLING)
+        return TRAP_decoded_columns;
+    finding->wait.trap_share = own_share(attribution, finding->cause, ST_CPU);
+    bool batches_itself = !attribution->loader->options.batch_size;
+    return finding->wait.trap_share >= TELLING && !batches_itself ? TRAP_row_by_row : TRAP_NONE;
+}
+
+static void find_peers(const struct attribution *attribution, struct finding *finding)
+{
+    GHashTable *peers = attribution->loader->process->targets[ST_NETWORK];
+    GHashTableIter each;
+    void *peer = NULL;
+    void *seconds = NULL;
+    if (!peers)
+        return;
+    g_hash_table_iter_init(&each, peers);
+    for (int count = 0; count < MAX_PEERS && g_hash_table_iter_next(&each, &peer, &seconds);)
+        if (*(double *)seconds >= TELLING * attribution->charges[finding->cause].seconds)
+            finding->peers[count++] = intern(peer);
+}
+
+static bool reads_remotely(const struct attribution *attribution, enum cause cause)
+{
+    profile *stacks = attribution->charges[cause].stacks;
+    return share_with_frame(attribution->model, stacks, NULL, "/fsspec/", ST_NETWORK) >= TELLING;
+}
+
+/* The default collate_fn turns a list into a tensor for each position, and each is handed over by itself. */
+static bool has_list_columns(const struct attribution *attribution)
+{
+    const struct st_loader *options = &attribution->loader->options;
+    bool many = attribution->charges[CAUSE_handoff].seconds > MANY_TENSORS_S * (double)attribution->loader->batches;
+    bool from_datasets = options->shards || g_str_equal(options->dataset, "Dataset");
+    return many && from_datasets && options->batch_size && !options->framework[0] && !options->pin_memory;
+}
+
+static enum trap trap_without_workers(const struct attribution *attribution, struct finding *finding)
+{
+    enum trap first = starts_slowly(attribution->loader) ? slow_first_batch(&attribution->loader->options) : TRAP_NONE;
+    if (first)
+        return first;
+    if (!reads_remotely(attribution, finding->cause))
+        return cpu_trap(attribution, finding);
+    find_peers(attribution, finding);
+    return TRAP_remote_files;
+}
+
+static enum trap trap_of(const struct attribution *attribution, struct finding *finding)
+{
+    const struct st_loader *options = &attribution->loader->options;
+    enum cause cause = finding->cause;
+    if (share(attribution, cause, NULL, STREAM) >= TELLING && own_share(attribution, cause, ST_SLEEP) >= TELLING)
+        return TRAP_sleep_at_end;
+    switch (cause) {
+    case CAUSE_idle_workers:
+        return options->shards && options->shards < options->num_workers ? TRAP_few_shards : TRAP_NONE;
+    case CAUSE_first_batch:
+        return slow_first_batch(options);
+    case CAUSE_handoff:
+        return has_list_columns(attribution) ? TRAP_list_columns : TRAP_NONE;
+    case CAUSE_network:
+        return reads_remotely(attribution, cause) ? TRAP_remote_files : TRAP_NONE;
+    case CAUSE_worker_cpu:
+        return cpu_trap(attribution, finding);
+    case CAUSE_no_workers:
+        return trap_without_workers(attribution, finding);
+    default:
+        return TRAP_NONE;
+    }
+}
+
+void traps_find(const struct attribution *attribution, struct finding *finding)
+{
+    finding->wait.trap = trap_of(attribution, finding);
+}

@@ -1,0 +1,20 @@
+/* Picks the frames that explain a profile. */
+#ifndef DIAGNOSE_WHERE_H
+#define DIAGNOSE_WHERE_H
+
+#include "diagnose/finding.h"
+#include "model/model.h"
+
+#define ANY_STATE ST_STATE_COUNT
+
+struct where where_in(const struct model *model, profile *stacks);
+struct where where_of_stack(const struct model *model, uint32_t stack);
+
+/* The position, in an expanded stack, of the innermost frame that says something. */
+int explaining_frame(const struct frame *frames, int depth);
+
+/* The share of a profile whose stacks have such a frame. NULL matches any function or file. */
+double share_with_frame(const struct model *model, profile *stacks, const char *function, const char *in_file,
+                        enum st_state state);
+
+#endif

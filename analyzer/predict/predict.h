@@ -1,0 +1,14 @@
+/* What other DataLoader options would gain. */
+#ifndef PREDICT_PREDICT_H
+#define PREDICT_PREDICT_H
+
+#include "diagnose/diagnosis.h"
+
+/* Fills in the prediction of each loader of the diagnosis, which must be that of this model. */
+void predict(const struct model *model, struct diagnosis *diagnosis);
+
+/* NULL where there is no prediction. */
+const struct predicted_loop *prediction_current(const struct prediction *prediction);
+const struct predicted_loop *prediction_recommended(const struct prediction *prediction);
+
+#endif

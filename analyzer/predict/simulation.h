@@ -1,0 +1,45 @@
+/* A loader's measured work, and its simulation through the DataLoader's scheduling with other options. */
+#ifndef PREDICT_SIMULATION_H
+#define PREDICT_SIMULATION_H
+
+#include "diagnose/diagnosis.h"
+
+/* Seconds on a core, off it, and waiting for a lock. Time in the run queue is left out: the simulation makes its own.
+ */
+struct effort {
+    double cpu, off, lock;
+};
+
+struct workload_batch {
+    struct effort fetch, receive, step;
+    bool awaited; /* else it was ready, and its way to the trainer lay behind it */
+};
+
+struct workload_epoch {
+    struct effort start;          /* iter(loader) */
+    struct effort setup, opening; /* of one worker: its own start; iter(dataset) and its first fetch's excess */
+    double end_s;
+    guint first, count; /* in workload.batches */
+    double scale;       /* the epoch's batches for each that is simulated */
+};
+
+struct workload {
+    GArray *epochs, *batches;
+    double scale;                   /* the loader's epochs for each that is simulated */
+    struct effort usual_receive[2]; /* of a ready batch, and of an awaited one; zero if there was none */
+    uint32_t workers;
+    uint32_t shards;                    /* workers that can have data; 0 for any number */
+    bool lock_bound;                    /* the workers take turns */
+    double cores, others;               /* allowed, and taken by other processes */
+    double worker_width, trainer_width; /* cores that each uses while it computes */
+};
+
+/* workload.c: false if the trace lacks too many of the fetches. Clear it either way. */
+bool workload_read(struct workload *workload, const struct model *model, const struct loader *loader,
+                   const struct load *load);
+void workload_clear(struct workload *workload);
+
+/* simulation.c: the seconds that the loop would take. */
+double simulate_loop(const struct workload *workload, struct setting setting);
+
+#endif
