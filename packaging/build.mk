@@ -10,16 +10,19 @@ TOOL_PACKAGES := glib-2.0 jansson libdw babeltrace2 lttng-ctl
 headers_of = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --silence-errors --cflags $(1)))
 libraries_of = $(shell $(PKG_CONFIG) --libs $(1))
 
+ADAPTER_FOLDER := shim/preload/python/adapters
+ADAPTERS := $(sort $(wildcard $(ADAPTER_FOLDER)/*.py))
+
 BASE_FLAGS = -std=gnu11 -Wall -Wextra $(WERROR) -D_GNU_SOURCE -DST_VERSION='"$(VERSION)"' -Iinclude
 SHIM_FLAGS = -Ishim -fPIC -fno-plt -fvisibility=hidden -fno-omit-frame-pointer -U_FORTIFY_SOURCE \
-	$(call headers_of,$(TRACER_PACKAGES))
+	-D'ST_ADAPTERS(A)=$(patsubst $(ADAPTER_FOLDER)/%.py,A(%),$(ADAPTERS))' $(call headers_of,$(TRACER_PACKAGES))
 TOOL_FLAGS = -Ianalyzer $(call headers_of,$(TOOL_PACKAGES))
 TOOL_LIBS = -Wl,--as-needed $(call libraries_of,$(TOOL_PACKAGES)) -lm
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer -O1
 COMPILE = $(CC) $(BASE_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
 
-SHIM_SOURCES := $(wildcard shim/wrap/*.c shim/python/*.c)
-TRACER_SOURCES := $(wildcard shim/emit/*.c shim/sample/*.c)
+SHIM_SOURCES := $(wildcard shim/cpython/*.c shim/preload/*/*.c)
+TRACER_SOURCES := $(wildcard shim/tracer/*.c)
 TOOL_SOURCES := $(wildcard analyzer/*/*.c)
 ANALYZER_SOURCES := $(filter-out analyzer/record/% analyzer/cli/%,$(TOOL_SOURCES))
 
@@ -62,7 +65,7 @@ $(BUILD)/asan/obj/%.o: %.c Makefile packaging/build.mk | check-libraries
 	$(COMPILE) $(TOOL_FLAGS) $(SANITIZE)
 
 # The compiler does not report what .incbin reads.
-$(call objects,shim/python/code.c): $(wildcard shim/python/*.py)
+$(call objects,shim/preload/python/code.c): $(wildcard shim/preload/python/*.py) $(ADAPTERS) $(ADAPTER_FOLDER)
 $(call objects,analyzer/report/html.c) $(call sanitized,analyzer/report/html.c): $(wildcard analyzer/report/html/*)
 
 -include $(OBJECTS:.o=.d) $(patsubst %.o,%.d,$(call sanitized,$(TOOL_SOURCES) $(wildcard tests/unit/*.c)))

@@ -1,7 +1,7 @@
 /* The reader of CPython's frames, on memory that a running interpreter has torn. The sanitizers catch a stray access.
  */
-#include "python/frames.c" // NOLINT(bugprone-suspicious-include): the unit tests link only the analyzer
-#include "python/lines.c"  // NOLINT(bugprone-suspicious-include)
+#include "cpython/lines.c"         // NOLINT(bugprone-suspicious-include)
+#include "preload/python/frames.c" // NOLINT(bugprone-suspicious-include): the unit tests link only the analyzer
 
 #include <setjmp.h>
 #include <stdarg.h>

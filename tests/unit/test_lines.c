@@ -1,5 +1,5 @@
 /* The decoder of CPython's line tables, against tables and answers from the interpreters themselves. */
-#include "python/lines.c" // NOLINT(bugprone-suspicious-include): the unit tests link only the analyzer
+#include "cpython/lines.c" // NOLINT(bugprone-suspicious-include): the unit tests link only the analyzer
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,0 +1,197 @@
+#include "preload/core/span.h"
+#include "preload/core/ticks.h"
+
+#include <string.h>
+#include <sys/resource.h>
+
+#define BRIEF_BLOCK (50 * ST_US)
+#define BRIEF_WORK (200 * ST_US)
+
+struct usage {
+    uint64_t kernel_ns, major_faults, minor_faults;
+};
+
+struct totals {
+    uint64_t cpu_ns;
+    struct usage usage;
+    uint64_t call_ns[ST_STATE_COUNT], aside_ns[ST_ASIDE_COUNT];
+};
+
+static ST_TLS struct {
+    struct totals at_start;
+    struct st_span interrupted; /* by a shutdown */
+    uint64_t aside_ns[ST_ASIDE_COUNT], aside_began;
+    bool worker;
+} local;
+
+static bool background_loader;
+
+void st_span_forget(void)
+{
+    memset(&local, 0, sizeof local);
+    background_loader = false;
+}
+
+static void read_usage(struct usage *usage)
+{
+    struct rusage counted;
+    if (getrusage(RUSAGE_THREAD, &counted) != 0)
+        return;
+    usage->kernel_ns = (uint64_t)counted.ru_stime.tv_sec * ST_SECOND + (uint64_t)counted.ru_stime.tv_usec * ST_US;
+    usage->major_faults = (uint64_t)counted.ru_majflt;
+    usage->minor_faults = (uint64_t)counted.ru_minflt;
+}
+
+static void read_totals(struct totals *totals)
+{
+    totals->cpu_ns = st_clock(CLOCK_THREAD_CPUTIME_ID);
+    memcpy(totals->aside_ns, local.aside_ns, sizeof totals->aside_ns);
+    memcpy(totals->call_ns, st_self->call_ns, sizeof totals->call_ns);
+}
+
+#define SPENT(field) st_ms(now.field - local.at_start.field)
+
+static void write_span(const struct st_span *span, enum st_outcome outcome, uint32_t samples)
+{
+    struct totals now = local.at_start;
+    read_totals(&now);
+    uint64_t time = st_now();
+    /* A worker does next to nothing between its spans, so its usage runs on from one to the next, and that of a brief
+     * span is left to a later one. Both save a system call. */
+    if (span->exact && (!local.worker || time - span->began >= BRIEF_WORK))
+        read_usage(&now.usage);
+    /* A `wait` event is the first part of a `work` event. */
+    struct st_work event = {
+        .time = time,
+        .phase = span->phase,
+        .outcome = outcome,
+        .duration_ns = time - span->began,
+        .loader = span->loader,
+        .epoch = span->epoch,
+        .index = span->index,
+        .peer = span->peer,
+        .cpu_ms = SPENT(cpu_ns),
+        .sampler_ms = SPENT(aside_ns[ST_ASIDE_SAMPLER]),
+        .snapshot_ms = SPENT(aside_ns[ST_ASIDE_SNAPSHOT]),
+        .samples = samples,
+        .gc_ms = SPENT(aside_ns[ST_ASIDE_GC]),
+        .kernel_ms = SPENT(usage.kernel_ns),
+        .storage_ms = SPENT(call_ns[ST_STORAGE]),
+        .network_ms = SPENT(call_ns[ST_NETWORK]),
+        .lock_ms = SPENT(call_ns[ST_LOCK]),
+        .sleep_ms = SPENT(call_ns[ST_SLEEP]),
+        .subprocess_ms = SPENT(call_ns[ST_SUBPROCESS]),
+        .thread_ms = SPENT(call_ns[ST_THREAD]),
+        .major_faults = (uint32_t)(now.usage.major_faults - local.at_start.usage.major_faults),
+        .minor_faults = (uint32_t)(now.usage.minor_faults - local.at_start.usage.minor_faults),
+    };
+    local.at_start.usage = now.usage;
+    st_emit(span->exact ? ST_EVENT_work : ST_EVENT_wait, &event);
+}
+
+static void begin(struct st_span span)
+{
+    span.began = st_now();
+    read_totals(&local.at_start);
+    if (span.exact && !local.worker)
+        read_usage(&local.at_start.usage);
+    st_self->marked = true;
+    st_self->span = span;
+    if (!st_shim.first_span)
+        st_shim.first_span = span.began;
+}
+
+bool st_span_enter(struct st_span span)
+{
+    if (!st_self)
+        return false;
+    struct st_span *current = &st_self->span;
+    bool by_worker = span.phase >= ST_PHASE_SETUP;
+    if (by_worker != local.worker)
+        return false;
+    if (current->phase == ST_PHASE_SETUP) {
+        write_span(current, ST_DONE, 0);
+    } else if (span.phase == ST_PHASE_SHUTDOWN &&
+               (current->phase == ST_PHASE_NEXT || current->phase == ST_PHASE_ITER)) {
+        local.interrupted = *current;
+        write_span(current, ST_DONE, 0);
+    } else if (current->phase != ST_PHASE_NONE && current->phase != ST_PHASE_IDLE) {
+        return false;
+    }
+    if (!by_worker && st_self != &st_shim.threads[0])
+        background_loader = true;
+    begin(span);
+    return true;
+}
+
+bool st_span_is_open(void)
+{
+    return st_self && st_self->span.phase != ST_PHASE_NONE && st_self->span.phase != ST_PHASE_IDLE;
+}
+
+void st_span_leave(enum st_outcome outcome, int32_t index, int32_t peer, uint32_t samples)
+{
+    if (!st_span_is_open())
+        return;
+    struct st_span ended = st_self->span;
+    ended.index = index;
+    ended.peer = peer;
+    st_self->span.phase = local.worker ? ST_PHASE_IDLE : ST_PHASE_NONE;
+    write_span(&ended, outcome, samples);
+    if (local.interrupted.phase)
+        begin(local.interrupted);
+    local.interrupted.phase = ST_PHASE_NONE;
+}
+
+void st_span_become_worker(void)
+{
+    if (!st_self)
+        return;
+    local.worker = true;
+    st_self->marked = true;
+    struct st_span setup = {.phase = ST_PHASE_SETUP, .exact = true, .index = -1, .began = st_shim.started};
+    if (st_self == &st_shim.threads[0]) {
+        st_shim.is_worker = true;
+        st_self->span = setup;
+    } else {
+        begin(setup);
+    }
+}
+
+static enum st_aside switch_aside(enum st_aside aside)
+{
+    if (!st_self)
+        return ST_ASIDE_NONE;
+    uint64_t now = st_now();
+    enum st_aside previous = st_self->aside;
+    local.aside_ns[previous] += now - local.aside_began;
+    local.aside_began = now;
+    st_self->aside = aside;
+    return previous;
+}
+
+enum st_aside st_aside_enter(enum st_aside aside)
+{
+    return switch_aside(aside);
+}
+
+void st_aside_leave(enum st_aside previous)
+{
+    switch_aside(previous);
+}
+
+void st_span_blocked(uint64_t began_ticks, pid_t waker)
+{
+    if (!background_loader || st_self != &st_shim.threads[0] || st_self->span.phase != ST_PHASE_NONE)
+        return;
+    struct st_wait event = {.phase = ST_PHASE_BLOCKED, .peer = waker};
+    event.duration_ns = st_ticks_since(began_ticks, &event.time);
+    if (event.duration_ns >= BRIEF_BLOCK)
+        st_emit(ST_EVENT_wait, &event);
+}
+
+void st_span_finish(void)
+{
+    if (st_self && st_self->span.phase == ST_PHASE_EXIT)
+        st_span_leave(ST_DONE, -1, 0, 0);
+}

@@ -1,0 +1,27 @@
+/* Spans: the exact stretches that marks cut a thread's time into. */
+#ifndef STALLTRACE_SPAN_H
+#define STALLTRACE_SPAN_H
+
+#include "preload/core/host.h"
+
+/* Returns false, and does nothing, inside a span that already accounts for this time: a loader inside a dataset. */
+bool st_span_enter(struct st_span span);
+bool st_span_is_open(void);
+void st_span_leave(enum st_outcome outcome, int32_t index, int32_t peer, uint32_t samples);
+
+/* Makes this thread a worker: it is setting up, and its time outside spans is idle. A process has been setting up
+ * since it started. */
+void st_span_become_worker(void);
+
+/* Returns the aside that this one interrupts, which st_aside_leave takes. */
+enum st_aside st_aside_enter(enum st_aside aside);
+void st_aside_leave(enum st_aside previous);
+
+/* The main thread waited for another thread. That matters where the other thread drains a loader. */
+void st_span_blocked(uint64_t began_ticks, pid_t waker);
+
+/* Ends the span of a worker's exit, when its thread or process ends. */
+void st_span_finish(void);
+void st_span_forget(void);
+
+#endif

@@ -1,0 +1,207 @@
+/* The life of the tracer thread, as the host's threads see it. Every wait for it has a limit. */
+#include "preload/core/host.h"
+#include "preload/core/load.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/prctl.h>
+
+#define LOAD_LIMIT (200 * ST_MS)
+#define ATTACH_LIMIT (500 * ST_MS)
+#define FLUSH_LIMIT (500 * ST_MS)
+#define CENSUS_EVERY (60 * ST_SECOND)
+
+enum life { ABSENT, LOADING, RUNNING, FAILED };
+
+static _Atomic uint32_t life;
+static uint64_t launched;
+static _Atomic uint32_t stuck_at; /* the round in which the tracer last outlasted a wait, plus one */
+static st_tracer_main_fn *tracer_main;
+static void (*prepare_load)(void);
+
+static void wait_while(_Atomic uint32_t *word, uint32_t value, uint64_t deadline)
+{
+    for (uint64_t now = st_now(); *word == value && now < deadline; now = st_now())
+        st_futex_wait(word, value, deadline - now);
+}
+
+static void set_life(enum life value)
+{
+    life = value;
+    st_futex_wake(&life);
+}
+
+static void *run_tracer(void *unused)
+{
+    bool forked = tracer_main != NULL;
+    st_on_tracer = true;
+    prctl(PR_SET_NAME, "stalltrace");
+    if (st_load_own_descriptors() && (forked || (tracer_main = st_load_tracer()))) {
+        set_life(RUNNING);
+        tracer_main(&st_shim, forked);
+    }
+    st_shim.tracer_threads--;
+    set_life(FAILED);
+    return unused;
+}
+
+bool st_tracer_init(void (*before_load)(void))
+{
+    prepare_load = before_load;
+    return st_load_locate();
+}
+
+void st_tracer_start(void)
+{
+    uint32_t absent = ABSENT;
+    if (!st_self || !atomic_compare_exchange_strong(&life, &absent, LOADING))
+        return;
+    int saved = errno;
+    bool loaded = tracer_main != NULL;
+    sigset_t all;
+    sigset_t before;
+    pthread_t thread;
+    if (!loaded)
+        prepare_load();
+    launched = st_now();
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    st_on_tracer = true;
+    int error = pthread_create(&thread, NULL, run_tracer, NULL);
+    st_on_tracer = false;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (error) {
+        st_load_failed("no thread could be started (see `ulimit -u`)");
+        set_life(FAILED);
+    } else {
+        pthread_detach(thread);
+    }
+    /* A program with a getenv of its own, such as a shell, must not change the environment during the load. */
+    if (!loaded)
+        wait_while(&life, LOADING, launched + LOAD_LIMIT);
+    errno = saved;
+}
+
+/* A handler runs with its signal blocked, unless it was installed with SA_NODEFER. That flag outlasts SA_RESETHAND. */
+static bool may_be_in_handler(void)
+{
+    sigset_t blocked;
+    sigemptyset(&blocked);
+    if (pthread_sigmask(SIG_SETMASK, NULL, &blocked) != 0 || !sigisemptyset(&blocked))
+        return true;
+    for (int number = 1; number < NSIG; number++) {
+        struct sigaction action;
+        if (sigaction(number, NULL, &action) == 0 && (action.sa_flags & SA_NODEFER) && action.sa_handler != SIG_IGN)
+            return true;
+    }
+    return false;
+}
+
+void st_tracer_start_if_safe(void)
+{
+    int saved = errno;
+    if (life == ABSENT && getpid() == st_shim.pid && !may_be_in_handler())
+        st_tracer_start();
+    errno = saved;
+}
+
+void st_tracer_wake(void)
+{
+    int saved = errno;
+    st_shim.wake++;
+    st_futex_wake(&st_shim.wake);
+    errno = saved;
+}
+
+/* A tracer that is stuck costs the host one wait, not one at each fork. */
+static bool is_stuck(void)
+{
+    return stuck_at == st_shim.rounds + 1;
+}
+
+static bool running(void)
+{
+    if (life == LOADING)
+        wait_while(&life, LOADING, launched + LOAD_LIMIT);
+    if (life != RUNNING || is_stuck())
+        return false;
+    wait_while(&st_shim.attached, 0, launched + ATTACH_LIMIT);
+    return true;
+}
+
+void st_tracer_flush(void)
+{
+    int saved = errno;
+    if (st_self && getpid() == st_shim.pid && running()) {
+        uint32_t round = st_shim.rounds;
+        uint32_t ticket = ++st_shim.requested;
+        uint64_t deadline = st_now() + FLUSH_LIMIT;
+        st_tracer_wake();
+        for (uint32_t served = st_shim.served; (int32_t)(ticket - served) > 0 && st_now() < deadline;
+             served = st_shim.served)
+            wait_while(&st_shim.served, served, deadline);
+        if (st_now() >= deadline)
+            stuck_at = round + 1;
+    }
+    errno = saved;
+}
+
+void st_tracer_park(const char *how, int status)
+{
+    if (!st_self || getpid() != st_shim.pid || st_shim.parked) /* a vfork child shares its parent's memory */
+        return;
+    st_emit(ST_EVENT_exit, &(struct st_exit){.how = how, .status = status});
+    st_shim.parked = 1;
+    st_tracer_flush();
+}
+
+void st_tracer_resume(void)
+{
+    if (st_self && getpid() == st_shim.pid)
+        st_shim.parked = 0;
+}
+
+/* The host waits, because it is about to free what the census counts. */
+void st_tracer_census(enum st_census what)
+{
+    static uint64_t last[ST_CENSUS_SHM + 1];
+    uint64_t now = st_now();
+    if (last[what] && now - last[what] < CENSUS_EVERY)
+        return;
+    last[what] = now;
+    st_shim.census |= what;
+    st_tracer_flush();
+}
+
+/* Returns whether the tracer holds no lock, so that the child may use the tracing half that it inherits. */
+bool st_tracer_before_fork(void)
+{
+    bool usable = running() || life == ABSENT;
+    st_shim.forking++;
+    uint32_t round = st_shim.rounds;
+    uint64_t deadline = is_stuck() ? 0 : st_now() + FLUSH_LIMIT;
+    wait_while(&st_shim.ticking, 1, deadline);
+    if (st_now() < deadline)
+        return usable; /* `ticking` may rise again, but only for a look at `forking` */
+    stuck_at = round + 1;
+    return false;
+}
+
+void st_tracer_after_fork(bool child, bool consistent)
+{
+    if (!child) {
+        st_shim.forking--;
+        return;
+    }
+    bool was_running = life == RUNNING;
+    st_shim.pid = getpid();
+    st_shim.started = st_now();
+    st_shim.first_span = 0;
+    st_shim.forking = st_shim.ticking = st_shim.parked = st_shim.census = st_shim.tracer_threads = 0;
+    st_shim.requested = st_shim.served = st_shim.attached = stuck_at = 0;
+    for (uint32_t i = 0; i < st_shim.step_count; i++)
+        st_shim.steps[i].calls = st_shim.steps[i].ns = st_shim.steps[i].sightings = 0;
+    life = ABSENT;
+    if (consistent && st_queue_open() && st_threads_init() && was_running)
+        st_tracer_start();
+}

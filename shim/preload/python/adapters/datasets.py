@@ -1,0 +1,66 @@
+"""Hugging Face datasets: the shards and the stages of a stream."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from typing import Any
+
+    from describe import dataset_describers, package_of
+    from native import fetching_for
+    from steps import add_step, name_of
+    from watching import around, fields_of, when_imported
+
+
+def stream_stages(dataset: object) -> Iterator[Any]:
+    """The stages of a `datasets` stream, last first, along its first branch."""
+    stage = fields_of(dataset).get("_ex_iterable") if package_of(dataset) == "datasets" else None
+    while stage is not None:
+        yield stage
+        fields = fields_of(stage)
+        stage = fields.get("ex_iterable") or next(iter(fields.get("ex_iterables", ())), None)
+
+
+def shards_of(stage: object) -> int:
+    try:
+        return int(getattr(stage, "num_shards", 0) or getattr(stage, "n_shards", 0))
+    except NotImplementedError:
+        return 0
+
+
+def describe_stream(dataset: object) -> dict[str, int]:
+    """Its shards, its shards before `.shuffle()` merged them, its shuffle buffer and the rows that it skips."""
+    shards = sources = buffer = skipped = 0
+    kind = ""
+    for stage in stream_stages(dataset):
+        fields, feeds, kind = fields_of(stage), kind, type(stage).__name__
+        shards = shards or shards_of(stage)
+        if kind == "BufferShuffledExamplesIterable":
+            buffer = fields.get("buffer_size", 0)
+        elif kind == "SkipExamplesIterable":
+            skipped += fields.get("n", 0)
+        elif kind == "CyclingMultiSourcesExamplesIterable" and feeds == "BufferShuffledExamplesIterable":
+            sources = sources or sum(map(shards_of, fields["ex_iterables"]))
+    return dict(shards=shards, source_shards=sources or shards, shuffle_buffer=buffer, skipped=skipped)
+
+
+dataset_describers.append(describe_stream)
+
+
+def before_stage(stage: Any, _: object) -> None:
+    """A `.map` or `.filter` stage of a `datasets` stream has begun to run."""
+    loader = fetching_for()
+    if loader is None:
+        return
+    fields = fields_of(stage)
+    filters = type(stage).__name__ == "FilteredExamplesIterable"
+    named = fields.get("mask_function", fields["function"])
+    add_step(loader, ("filter " if filters else "map ") + name_of(named), fields["function"])
+
+
+@when_imported("datasets.iterable_dataset")
+def mark_streams(module: Any) -> None:
+    mapped = getattr(module, "MappedExamplesIterable", object)
+    for name in {"_iter", "_iter_arrow"} & set(vars(mapped)):
+        around(mapped, name, before_stage, None)

@@ -1,0 +1,57 @@
+"""PyTorch: its DataLoader, the rank, and its compiler."""
+
+from __future__ import annotations
+
+import gc
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from decoders import codes_in
+    from describe import libraries
+    from loaders import mark_loader
+    from native import activate, emit_note, on_collection
+    from watching import FUNCTION, OWN_FILE, around, emit, watch, when_imported
+
+
+libraries.add("torch")
+
+
+@when_imported("torch.utils.data.dataloader", vital=True)
+def mark_torch(module: Any) -> None:
+    base, utils = module._BaseDataLoaderIter, module._utils
+    mark_loader(module.DataLoader, module._MultiProcessingDataLoaderIter)
+    watch(base, "__next__", "next", vital=True)
+    watch(base, "_next_index", "sampler")
+    watch(base, "_reset", "sampler")
+    watch(utils.worker, "_worker_loop", "worker loop", vital=True)
+    watch(module._DatasetKind, "create_fetcher", "open")
+    watch(utils.fetch._MapDatasetFetcher, "fetch", "fetch", vital=True)
+    watch(utils.fetch._IterableDatasetFetcher, "fetch", "fetch", vital=True)
+    gc.callbacks.append(on_collection)
+    activate()
+
+
+def tell_rank(_: object, __: object, error: BaseException | None) -> None:
+    """Lightning and `mp.spawn` start their ranks without RANK in the environment."""
+    group = sys.modules["torch.distributed.distributed_c10d"]
+    if error is None and group.is_initialized():
+        emit(emit_note, topic="rank", text=f"{group.get_rank()} {group.get_world_size()}")
+
+
+@when_imported("torch.distributed.distributed_c10d")
+def mark_groups(module: Any) -> None:
+    if hasattr(module, "init_process_group"):
+        around(module, "init_process_group", None, tell_rank)
+
+
+@when_imported("torch._dynamo.eval_frame")
+def hide_from_compiler(module: Any) -> None:
+    """When compiled code calls iter() or next(), the marks' own Python would be compiled too."""
+    for thing in list(globals().values()) if hasattr(module, "skip_code") else ():
+        for member in vars(thing).values() if isinstance(thing, type) else (thing,):
+            if type(member) is FUNCTION and member.__code__.co_filename == OWN_FILE:
+                for code in codes_in(member.__code__):
+                    module.skip_code(code)

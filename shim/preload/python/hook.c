@@ -1,0 +1,128 @@
+/* Finds CPython, and runs the embedded marks when PyTorch is first imported. */
+#include "preload/core/call.h"
+#include "preload/python/watch.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define OLDEST_MINOR 7
+#define TRACING_DEPTH_OFFSET 44 /* in a thread state before 3.11, which has no function to change it */
+
+struct py_api py;
+static PyObject *names; /* of the embedded Python */
+static atomic_bool awaiting_torch;
+
+static void suspend_tracing(bool suspend)
+{
+    void *state = py.PyThreadState_Get();
+    if (py.PyThreadState_EnterTracing)
+        (suspend ? py.PyThreadState_EnterTracing : py.PyThreadState_LeaveTracing)(state);
+    else
+        *(int *)((char *)state + TRACING_DEPTH_OFFSET) += suspend ? 1 : -1;
+}
+
+PyObject *st_call_unseen(PyObject *function, PyObject *arguments)
+{
+    suspend_tracing(true);
+    PyObject *result = py.PyObject_Call(function, arguments, NULL);
+    suspend_tracing(false);
+    return result;
+}
+
+PyObject *st_call_embedded(const char *function, PyObject *arguments)
+{
+    PY_OWNED *given = arguments;
+    PyObject *found = given && names ? py.PyDict_GetItemString(names, function) : NULL;
+    return found ? st_call_unseen(found, given) : NULL;
+}
+
+static bool define(struct py_method *methods)
+{
+    for (; methods->name; methods++) {
+        PY_OWNED *function = py.PyCFunction_NewEx(methods, NULL, NULL);
+        if (!function || py.PyDict_SetItemString(names, methods->name, function) != 0)
+            return false;
+    }
+    return true;
+}
+
+static bool run_marks(void)
+{
+    struct py_method *const natives[] = {st_trace_natives,    st_watch_natives, st_monitor_natives, st_wrapper_natives,
+                                         st_iterator_natives, st_fetch_natives, st_step_natives};
+    names = py.PyDict_New();
+    bool fine = names && py.PyDict_SetItemString(names, "__builtins__", py.PyEval_GetBuiltins()) == 0;
+    for (size_t i = 0; fine && i < ST_COUNT(natives); i++)
+        fine = define(natives[i]);
+    PY_OWNED *codes = fine ? st_marks_code() : NULL;
+    fine = codes != NULL;
+    for (ssize_t i = 0; fine && i < py.PyTuple_Size(codes); i++) {
+        PY_OWNED *result = py.PyEval_EvalCode(py.PyTuple_GetItem(codes, i), names, names);
+        fine = result != NULL;
+    }
+    return fine;
+}
+
+static int install(void *unused)
+{
+    (void)unused;
+    suspend_tracing(true);
+    bool fine = run_marks();
+    suspend_tracing(false);
+    return fine || st_mark_failed(NULL) ? 0 : -1;
+}
+
+/* Installs the marks when a path shows that PyTorch is being imported. */
+static void on_path(const char *path)
+{
+    if (!awaiting_torch || !strstr(path, "/torch/__init__.") || !py.Py_IsInitialized() ||
+        !py.PyGILState_GetThisThreadState() || !atomic_exchange(&awaiting_torch, false))
+        return;
+    if (st_self == &st_shim.threads[0]) {
+        awaiting_torch = py.Py_AddPendingCall(install, NULL) != 0;
+        return;
+    }
+    /* Pending calls run on the main thread alone, which may be waiting for this one. */
+    int state = py.PyGILState_Ensure();
+    if (install(NULL) != 0)
+        py.PyErr_Clear();
+    py.PyGILState_Release(state);
+}
+
+static bool find_api(void)
+{
+    bool whole = true;
+#define PY_FIND(type, name, parameters) whole &= (py.name = (__typeof__(py.name))dlsym(RTLD_DEFAULT, #name)) != NULL;
+    PY_FUNCTIONS(PY_FIND)
+#define PY_FIND_OBJECT(name, symbol) whole &= (py.name = dlsym(RTLD_DEFAULT, #symbol)) != NULL;
+    PY_OBJECTS(PY_FIND_OBJECT)
+    PY_FIND_OBJECT(exception, PyExc_Exception)
+    PY_FIND_OBJECT(stop_iteration, PyExc_StopIteration)
+    bool usable = whole;
+    PY_NEWER_FUNCTIONS(PY_FIND)
+    return usable;
+}
+
+bool st_python_init(void)
+{
+    bool is_python = dlsym(RTLD_DEFAULT, "Py_GetVersion") != NULL;
+    bool usable = is_python && find_api();
+    dlerror();
+    if (!is_python)
+        return false;
+    const char *version = py.Py_GetVersion();
+    snprintf(st_shim.python_version, sizeof st_shim.python_version, "%.*s", (int)strcspn(version, " "), version);
+    py.minor = strncmp(version, "3.", 2) == 0 ? (int)strtol(version + 2, NULL, 10) : 0;
+    if (!usable || strstr(version, "free-threading") || !st_frames_init(py.minor)) {
+        char text[120];
+        snprintf(text, sizeof text, "This build of CPython %s is unknown to stalltrace, so there are no Python frames.",
+                 st_shim.python_version);
+        st_note("frames", text);
+    }
+    const char *marks = getenv("STALLTRACE_MARKS");
+    awaiting_torch = usable && py.minor >= OLDEST_MINOR && !(marks && strcmp(marks, "0") == 0);
+    st_path_listener = on_path;
+    return true;
+}

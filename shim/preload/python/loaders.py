@@ -1,0 +1,89 @@
+"""Marks for a DataLoader and its like. What runs for each batch is in iterator_marks.c and fetch_marks.c."""
+
+from __future__ import annotations
+
+import os
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from types import FrameType
+    from typing import Any, Callable
+
+    from describe import identify, loader_over, remember_site
+    from native import (
+        asked_stranger,
+        begin_epoch,
+        begin_iter,
+        emit_note,
+        emit_worker,
+        end_iter,
+        label,
+        take_census,
+    )
+    from watching import adapt_finished_imports, around, callers, emit, fields_of, watch
+
+
+# By the module of a wrapper that iterates a loader. From its frame, each finds how many batches the wrapper will throw
+# away, and whether it fetches for all ranks.
+drivers: dict[str, Callable[[FrameType], tuple[int, bool]]] = {}
+
+
+def ask_driver() -> tuple[int, bool]:
+    frame = next(callers(), None)
+    module = frame.f_globals.get("__name__") if frame else None
+    return drivers[module](frame) if frame and type(module) is str and module in drivers else (0, False)
+
+
+def before_iter(loader: Any, _: object) -> tuple[int, int, int] | None:
+    if not begin_iter():
+        return None
+    adapt_finished_imports()
+    to_replay, dispatches = ask_driver()
+    number, epoch = identify(loader, dispatches)
+    label(number, epoch)
+    asked_stranger()
+    return number, epoch, to_replay
+
+
+def id_of(worker: Any) -> int:
+    """The id of the thread that fetches: a library may start threads in place of processes."""
+    return int(fields_of(worker).get("_native_id") or worker.pid)
+
+
+def after_iter(begun: tuple[int, int, int], iterator: Any, error: BaseException | None) -> None:
+    number, epoch, to_replay = begun
+    fields = fields_of(iterator)
+    if "_num_workers" in fields:
+        workers = tuple(map(id_of, fields.get("_workers", ())))
+        if not begin_epoch(iterator, number, epoch, workers, to_replay, fields.get("_in_order", True)):
+            for worker, pid in enumerate(workers):
+                emit(emit_worker, loader=number, worker=worker, worker_pid=pid)
+    if error is None:
+        end_iter("replay" if asked_stranger() else "done")  # StatefulDataLoader catches up in its constructor
+    else:
+        end_iter("error")
+        tell_error(error)
+
+
+def tell_error(error: BaseException) -> None:
+    if isinstance(error, Exception):
+        message = error.args[0] if type(error) is RuntimeError and error.args else None
+        timed_out = type(message) is str and "DataLoader timed out" in message
+        emit(emit_note, topic="timeout" if timed_out else "raised", text=type(error).__name__)
+        take_census()
+
+
+def start_worker(dataset: object, is_process: bool) -> int:
+    """Returns the loader that the worker writes its steps for. A process serves one loader, and calls it 0."""
+    if not is_process:
+        return loader_over(dataset)
+    os.environ["STALLTRACE_HELPER"] = "1"  # the programs that a worker runs are not traced
+    return 0
+
+
+def mark_loader(loader: type, with_workers: type) -> None:
+    around(loader, "__init__", lambda made, _: made, remember_site)
+    around(loader, "__iter__", before_iter, after_iter, vital=True)
+    around(loader, "_get_iterator", before_iter, after_iter, vital=True)
+    watch(with_workers, "_get_data", "arrival", vital=True)
+    watch(with_workers, "_shutdown_workers", "shutdown", vital=True)

@@ -1,0 +1,59 @@
+/* A mark is what happens around each call of a watched Python function.
+ *
+ * monitor.c reports the calls from CPython 3.12 on, and wrapper.c before. A mark does not know which.
+ */
+#ifndef STALLTRACE_WATCH_H
+#define STALLTRACE_WATCH_H
+
+#include "preload/core/steps.h"
+#include "preload/python/api.h"
+
+struct st_visit;
+
+/* Either may be NULL, and either fails by leaving a Python exception. */
+struct st_mark {
+    const char *name;
+    bool (*begin)(struct st_visit *visit);                                  /* false: this call needs no `end` */
+    void (*end)(struct st_visit *visit, PyObject *result, PyObject *error); /* one of the two is NULL */
+    bool (*wanted)(void); /* if not NULL, whether this thread has any use for the mark now */
+};
+
+struct st_watched {
+    PyObject *_Atomic code;
+    PyObject *parameters; /* a tuple of their names */
+    PyObject *before, *after;
+    const struct st_mark *_Atomic mark;
+    bool vital; /* the others tell nothing true without it */
+    bool off;
+};
+
+/* One call of a watched function. */
+struct st_visit {
+    struct st_watched *watched;
+    PyObject *arguments, *keywords; /* under a wrapper; else the frame has them */
+    PyObject *kept;                 /* released when the call ends */
+    bool active, inside_span;
+    union {
+        struct st_step_timer timer;
+        enum st_aside interrupted;
+    };
+};
+
+struct st_watched *st_watched_find(PyObject *code);
+
+/* Each returns false with an exception that is the job's own: a signal handler raised it while the mark ran. */
+bool st_visit_begin(struct st_visit *visit);
+bool st_visit_end(struct st_visit *visit, PyObject *result, PyObject *error);
+
+/* New references, or NULL with no exception where there is none. Arguments can be read only in `begin`. */
+PyObject *st_visit_argument(const struct st_visit *visit, int position);
+PyObject *st_frame_variable(PyObject *frame, PyObject *name);
+
+/* Clears the exception and switches the mark off with a note, or all marks if `watched` is NULL or vital. Returns
+ * false, and does neither, if the exception is the job's own. */
+bool st_mark_failed(struct st_watched *watched);
+
+/* Each in the file of its name, and ending with an empty row. */
+extern const struct st_mark st_iterator_marks[], st_fetch_marks[], st_step_marks[];
+
+#endif

@@ -1,0 +1,23 @@
+/* The tracing half's way out: everything here runs on the tracer thread. */
+#ifndef STALLTRACE_EMIT_H
+#define STALLTRACE_EMIT_H
+
+#include "shared/shim.h"
+
+extern struct st_shim *shim;
+
+/* provider.c. st_fire fills in pid, and tid and time where they are 0. */
+extern uint64_t st_written;
+bool st_recording(void);
+void st_fire(enum st_event_type type, void *event);
+
+/* session.c: lttng-ust's connection to the daemon. */
+void st_session_open(bool forked);
+void st_session_follow(void);
+
+/* drain.c: fires, or if not `fire` forgets, the queue's records up to `head`. */
+void st_drain(uint64_t head, bool fire);
+void st_drain_repeat_definitions(void);
+void st_drain_forget(void);
+
+#endif

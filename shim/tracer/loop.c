@@ -1,0 +1,160 @@
+/* The tracer thread's loop: look, drain, sleep. */
+#include "shared/thread_count.h"
+#include "tracer/sample.h"
+
+#include <string.h>
+
+#define SHORTEST_PERIOD (10 * ST_MS)
+#define LONGEST_PERIOD (100 * ST_MS)
+#define COST_SHARE 300 /* a tick may cost one part in this many of the period */
+#define AGE_SHARE 150  /* a start-up or a training run that has lasted long needs fewer samples a second */
+#define ATTACH_POLL (500 * ST_US)
+#define DEFINITIONS_LIFE (300 * ST_SECOND) /* covers rotations by the user, and lost events */
+
+struct st_shim *shim;
+
+static struct loop {
+    bool was_recording;
+    uint32_t generation, flush, daemon;
+    uint64_t defined_at, reported_at, period, cost, cpu_ns;
+} loop;
+
+static _Atomic uint32_t *take_ticket(void)
+{
+    if (!shim->board)
+        return NULL;
+    uint32_t ticket = ++shim->board->tickets | 1U << 31;
+    for (uint32_t i = 0; i < ST_BOARD_WRITERS; i++) {
+        _Atomic uint32_t *place = &shim->board->writers[((uint32_t)shim->pid + i) % ST_BOARD_WRITERS];
+        uint32_t empty = 0;
+        if (atomic_compare_exchange_strong(place, &empty, ticket))
+            return place;
+    }
+    return NULL;
+}
+
+static bool changed(uint32_t *known, uint32_t value)
+{
+    bool differs = *known != value;
+    *known = value;
+    return differs;
+}
+
+static bool define_if_due(uint64_t now)
+{
+    bool rotated = shim->board && changed(&loop.generation, shim->board->generation + shim->board->daemon);
+    if (loop.was_recording && !rotated && now - loop.defined_at < DEFINITIONS_LIFE)
+        return false;
+    loop.defined_at = now;
+    st_stacks_forget();
+    st_report_process();
+    st_drain_repeat_definitions();
+    return true;
+}
+
+static void tick(uint64_t now, bool flush)
+{
+    _Atomic uint32_t *ticket = take_ticket();
+    uint64_t head = shim->head; /* so that a span follows the samples that were taken in it */
+    flush |= shim->board && changed(&loop.flush, shim->board->flush);
+    bool defined = define_if_due(now);
+    bool report = flush || defined || now - loop.reported_at >= ST_SECOND;
+    st_threads_update(now);
+    st_sample_threads(now, loop.period, report);
+    st_drain(head, true);
+    st_take_census(atomic_exchange(&shim->census, 0));
+    if (report) {
+        loop.reported_at = now;
+        uint32_t busy = st_threads_report(now, flush);
+        st_report_steps();
+        st_report_counters(now, busy);
+    }
+    if (ticket)
+        *ticket = 0;
+}
+
+static void discard(void)
+{
+    st_drain(shim->head, false);
+    st_threads_discard();
+}
+
+static void work(uint64_t now, bool flush)
+{
+    st_session_follow();
+    bool recording = st_recording() && shim->attached && (!shim->board || shim->board->recording);
+    if (recording)
+        tick(now, flush);
+    else if (shim->attached && !(shim->board && shim->board->recording))
+        discard(); /* a recorder that is replacing its daemon gets the backlog instead */
+    loop.was_recording = recording;
+}
+
+static uint64_t age(uint64_t now)
+{
+    uint64_t since = shim->first_span ? shim->first_span : shim->started;
+    return now > since ? now - since : 0;
+}
+
+static void adapt_period(uint64_t now)
+{
+    uint64_t cpu = st_clock(CLOCK_THREAD_CPUTIME_ID);
+    uint64_t cost = cpu - loop.cpu_ns;
+    loop.cpu_ns = cpu;
+    if (cost > 2 * loop.cost + 20 * ST_US) /* one dear tick, as the first is, says little about the next */
+        cost = 2 * loop.cost + 20 * ST_US;
+    loop.cost = (7 * loop.cost + cost) / 8;
+    uint64_t period = SHORTEST_PERIOD + age(now) / AGE_SHARE;
+    if (period < loop.cost * COST_SHARE)
+        period = loop.cost * COST_SHARE;
+    loop.period = period < LONGEST_PERIOD && loop.was_recording ? period : LONGEST_PERIOD;
+}
+
+/* Uneven sleeps, so that the samples cannot fall into step with the job's own rhythm. */
+static uint64_t next_sleep(uint64_t now)
+{
+    if (!shim->attached && now - shim->started < ST_SECOND)
+        return ATTACH_POLL;
+    return loop.period / 2 + (st_mix(now, (uint64_t)shim->pid) >> 16) % loop.period;
+}
+
+ST_EXPORT st_tracer_main_fn stalltrace_tracer_main;
+
+void stalltrace_tracer_main(struct st_shim *shared, bool forked)
+{
+    static uint32_t watched; /* by an ancestor */
+    shim = shared;
+    memset(st_watches, 0, watched * sizeof st_watches[0]);
+    loop = (struct loop){.period = SHORTEST_PERIOD};
+    st_written = 0;
+    st_drain_forget();
+    st_counters_forget();
+    st_session_open(forked);
+
+    for (bool halted = false;;) {
+        uint32_t wake = shim->wake;
+        uint32_t requested = shim->requested;
+        bool flush = requested != shim->served;
+        uint64_t now = st_now();
+        shim->ticking = 1;
+        bool may_work = !shim->forking;
+        halted &= shim->parked != 0;
+        if (may_work && !halted) {
+            halted = flush && shim->parked;
+            work(now, flush);
+            watched = shim->thread_count;
+        }
+        shim->ticking = 0;
+        shim->rounds++;
+        if (shim->forking)
+            st_futex_wake(&shim->ticking);
+        if (may_work && flush) {
+            shim->served = requested;
+            st_futex_wake(&shim->served);
+        }
+        if (shim->host_threads == 0 && st_count_host_threads(shim) == 0)
+            syscall(SYS_exit_group, 0);
+        adapt_period(now);
+        st_futex_wait(&shim->wake, wake, may_work ? next_sleep(now) : ST_MS);
+    }
+}

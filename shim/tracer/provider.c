@@ -1,0 +1,33 @@
+#define LTTNG_UST_TRACEPOINT_CREATE_PROBES
+#define LTTNG_UST_TRACEPOINT_DEFINE
+#include "tracer/provider.h"
+
+#include "tracer/emit.h"
+
+uint64_t st_written;
+
+bool st_recording(void)
+{
+    return lttng_ust_tracepoint_enabled(stalltrace, process);
+}
+
+#define FIRE(name, layout)                             \
+    case ST_EVENT_##name:                              \
+        lttng_ust_tracepoint(stalltrace, name, event); \
+        break;
+
+void st_fire(enum st_event_type type, void *event)
+{
+    struct st_common *common = event;
+    common->pid = shim->pid;
+    if (!common->tid)
+        common->tid = shim->pid;
+    if (!common->time)
+        common->time = st_now();
+    st_written++;
+    switch (type) {
+        ST_EVENTS(FIRE)
+    default:
+        break;
+    }
+}

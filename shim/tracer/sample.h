@@ -1,0 +1,75 @@
+/* The sampler's parts. All run on the tracer thread. */
+#ifndef STALLTRACE_SAMPLE_H
+#define STALLTRACE_SAMPLE_H
+
+#include "tracer/emit.h"
+
+/* The sampler's own record of a host thread, at the same position as its slot. */
+struct st_watch {
+    pid_t tid;
+    int syscall_fd, schedstat_fd; /* 0 until opened */
+    bool courier; /* carries batches to the trainer: a queue's feeder, or the thread that shares descriptors */
+    bool stall_unwound, was_running, follows;
+    uintptr_t python_state;
+    uint64_t cpu_ns, runqueue_ns, looked_at, active_at, searched_at;
+    uint64_t reported_at, reported_cpu_ns, counted_cpu_ns, calls_seen, blocked_since;
+    uint64_t span_began;
+    int step;              /* that the latest stack was in, or -1 */
+    struct st_sample held; /* a run of like samples, not yet written */
+    struct st_interrupter *interrupter;
+};
+extern struct st_watch st_watches[ST_MAX_THREADS];
+
+/* proc.c: the kernel's view. */
+struct st_whereabouts {
+    enum st_state state; /* ST_CPU also in the run queue */
+    uintptr_t sp, pc;
+};
+size_t st_read_file(const char *path, char *text, size_t size);
+uint64_t st_number_after(const char *text, const char *label);
+clockid_t st_cpu_clock_of(pid_t tid);
+uint64_t st_thread_cpu(pid_t tid);
+uint64_t st_thread_runqueue(struct st_watch *watch);
+struct st_whereabouts st_thread_whereabouts(struct st_watch *watch);
+void st_proc_close(struct st_watch *watch);
+void st_proc_close_all(void);
+
+/* stacks.c: stacks as hashes, each part defined in the trace once a chunk. */
+uint64_t st_intern_code(const char *function, const char *file, const char *build_id, bool native);
+uint64_t st_intern_frame(uint64_t parent, uint64_t code, uint32_t line);
+uint64_t st_intern_python(uint64_t parent, const struct st_python_stack *stack, bool *courier);
+uint64_t st_python_stack_of(const struct st_thread *thread, struct st_watch *watch, uint64_t parent);
+void st_stacks_forget(void);
+
+/* steps.c: the steps of a fetch, where the interpreter cannot time them. */
+int st_step_in(const struct st_python_stack *stack, uint32_t loader);
+void st_count_step(const struct st_thread *thread, const struct st_watch *watch, const struct st_sample *sample);
+
+/* native.c */
+uint64_t st_intern_native(const struct st_snapshot *snapshot);
+uint64_t st_native_stack_of(const struct st_thread *thread, struct st_whereabouts where);
+const char *st_library_of(uintptr_t address);
+bool st_gpu_runtime_loaded(void);
+
+/* interrupt.c: native stacks of running threads, for programs without Python. */
+uint64_t st_interrupt_stack(struct st_watch *watch, uint64_t period);
+void st_interrupt_release(struct st_watch *watch);
+
+/* states.c. `all` also writes the samples that are held back. */
+void st_sample_threads(uint64_t now, uint64_t period, bool all);
+void st_sample_release(struct st_watch *watch);
+
+/* threads.c */
+void st_threads_update(uint64_t now);
+void st_threads_discard(void); /* frees the slots of ended threads while nothing records */
+uint32_t st_threads_report(uint64_t now, bool all);
+
+/* counters.c and census.c */
+void st_report_process(void);
+void st_report_counters(uint64_t now, uint32_t busy_threads);
+void st_report_steps(void);
+void st_counters_forget(void);
+uint32_t st_count_descriptors(void);
+void st_take_census(uint32_t what);
+
+#endif

@@ -1,0 +1,114 @@
+/* A stack's id is a hash of its frames, so it is the same in every process and chunk, and no table needs to grow. */
+#include "tracer/sample.h"
+
+#include <string.h>
+
+#define DEFINED 16384
+#define LINES 4096
+#define MOST_TRIES 8 /* among busy generators, half of the walks fail */
+#define SEARCH_INTERVAL (200 * ST_MS)
+
+/* Both are caches: a collision only costs a definition that is written again. */
+static uint64_t defined[DEFINED];
+static struct line {
+    uint64_t key, code;
+    uint32_t line;
+    bool courier, ours;
+} lines[LINES];
+
+void st_stacks_forget(void)
+{
+    memset(defined, 0, sizeof defined);
+    memset(lines, 0, sizeof lines);
+}
+
+static bool is_new(uint64_t id)
+{
+    uint64_t *place = &defined[(id >> 20) % DEFINED];
+    bool fresh = *place != id;
+    *place = id;
+    return fresh;
+}
+
+uint64_t st_intern_code(const char *function, const char *file, const char *build_id, bool native)
+{
+    struct st_code code = {.function = function, .file = file, .build_id = build_id, .native = native};
+    code.id = st_mix_text(st_mix_text(st_mix_text(1, function), file), build_id);
+    if (is_new(code.id))
+        st_fire(ST_EVENT_code, &code);
+    return code.id;
+}
+
+uint64_t st_intern_frame(uint64_t parent, uint64_t code, uint32_t line)
+{
+    struct st_stack node = {
+        .id = st_mix(st_mix(st_mix(2, parent), code), line), .parent = parent, .code = code, .line = line};
+    if (is_new(node.id))
+        st_fire(ST_EVENT_stack, &node);
+    return node.id;
+}
+
+static bool is_courier(const struct st_python_line *line)
+{
+    return (strstr(line->function, "_feed") && strstr(line->file, "multiprocessing/queues.py")) ||
+           (strstr(line->function, "_serve") && strstr(line->file, "multiprocessing/resource_sharer.py"));
+}
+
+static const struct line *find_line(const struct st_python_reader *reader, const struct st_python_frame *frame,
+                                    uint64_t key)
+{
+    struct line *line = &lines[(key >> 20) % LINES];
+    struct st_python_line read;
+    if (line->key == key)
+        return line;
+    if (!reader->describe(frame, &read))
+        return NULL;
+    bool ours = strcmp(read.file, "<stalltrace>") == 0;
+    *line = (struct line){key, ours ? 0 : st_intern_code(read.function, read.file, "", false), read.line,
+                          is_courier(&read), ours};
+    return line;
+}
+
+/* A frame that cannot be read had just returned, and so had those that it called: the rest is still true. */
+uint64_t st_intern_python(uint64_t parent, const struct st_python_stack *stack, bool *courier)
+{
+    const struct st_python_reader *reader = shim->python;
+    uint64_t keys[ST_MAX_DEPTH];
+    if (!reader || !stack->depth)
+        return parent;
+    reader->identify(stack, keys);
+    if (stack->depth == ST_MAX_DEPTH)
+        parent = st_intern_frame(parent, st_intern_code("(more than 128 frames)", "", "", false), 0);
+    for (int i = stack->depth - 1; i >= 0; i--) {
+        const struct line *line = keys[i] ? find_line(reader, &stack->frames[i], keys[i]) : NULL;
+        if (!line || line->ours)
+            break;
+        *courier |= line->courier;
+        parent = st_intern_frame(parent, line->code, line->line);
+    }
+    return parent;
+}
+
+uint64_t st_python_stack_of(const struct st_thread *thread, struct st_watch *watch, uint64_t parent)
+{
+    const struct st_python_reader *reader = shim->python;
+    struct st_python_stack stack;
+    watch->step = -1;
+    if (!reader)
+        return parent;
+    bool read = false;
+    for (int tries = 0; watch->python_state && !read && tries < MOST_TRIES; tries++)
+        read = reader->walk(watch->python_state, thread->handle, thread->python_base, &stack);
+    if (!read) {
+        uint64_t now = st_now();
+        if (thread != shim->threads && now - watch->searched_at < SEARCH_INTERVAL)
+            return parent;
+        watch->searched_at = now;
+        watch->python_state = reader->find_thread(thread->handle);
+        if (!watch->python_state || !reader->walk(watch->python_state, thread->handle, thread->python_base, &stack))
+            return parent;
+    }
+    if (thread->counted_fetch.running)
+        watch->step = st_step_in(&stack, thread->counted_fetch.loader);
+    return st_intern_python(parent, &stack, &watch->courier);
+}
