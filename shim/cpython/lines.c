@@ -1,6 +1,9 @@
 #include "cpython/lines.h"
+#include "cpython/layouts.h"
 
 enum { FIRST_ONE_LINE_FORM = 10, NO_COLUMNS_FORM = 13, LONG_FORM = 14, NO_LINE = -128 };
+enum { ENTRY_START = 0x80, FORM_SHIFT = 3, FORM_MASK = 15, LENGTH_MASK = 7 };
+enum { VARINT_BITS = 6, VARINT_MASK = 0x3f, VARINT_CONTINUES = 0x40, LONGEST_VARINT = 5 };
 
 /* 3.9: pairs of an offset step and a line step, where the line changes after the offset step. */
 static long from_steps(const unsigned char *table, size_t size, long line, long offset)
@@ -24,9 +27,9 @@ static long from_ranges(const unsigned char *table, size_t size, long line, long
 static long signed_varint(const unsigned char *bytes, size_t size)
 {
     unsigned long value = 0;
-    for (size_t i = 0; i < size && i < 5; i++) {
-        value |= (unsigned long)(bytes[i] & 63) << (6 * i);
-        if (!(bytes[i] & 64))
+    for (size_t i = 0; i < size && i < LONGEST_VARINT; i++) {
+        value |= (unsigned long)(bytes[i] & VARINT_MASK) << (VARINT_BITS * i);
+        if (!(bytes[i] & VARINT_CONTINUES))
             break;
     }
     return value & 1 ? -(long)(value >> 1) : (long)(value >> 1);
@@ -36,14 +39,14 @@ static long signed_varint(const unsigned char *bytes, size_t size)
 static long from_locations(const unsigned char *table, size_t size, long line, long offset)
 {
     for (size_t i = 0; i < size && offset >= 0; i++) {
-        if (!(table[i] & 128))
+        if (!(table[i] & ENTRY_START))
             continue;
-        int form = (table[i] >> 3) & 15;
+        int form = (table[i] >> FORM_SHIFT) & FORM_MASK;
         if (form == NO_COLUMNS_FORM || form == LONG_FORM)
             line += signed_varint(table + i + 1, size - i - 1);
         else if (form >= FIRST_ONE_LINE_FORM && form < NO_COLUMNS_FORM)
             line += form - FIRST_ONE_LINE_FORM;
-        offset -= 2L * ((table[i] & 7) + 1);
+        offset -= PY_INSTRUCTION_BYTES * ((table[i] & LENGTH_MASK) + 1L);
     }
     return line;
 }

@@ -1,5 +1,6 @@
 /* The reader of CPython's frames, on memory that a running interpreter has torn. The sanitizers catch a stray access.
  */
+#include "cpython/layouts.c"       // NOLINT(bugprone-suspicious-include)
 #include "cpython/lines.c"         // NOLINT(bugprone-suspicious-include)
 #include "preload/python/frames.c" // NOLINT(bugprone-suspicious-include): the unit tests link only the analyzer
 
@@ -11,7 +12,6 @@
 
 #define THREAD ((pthread_t)77)
 #define FRAMES 8
-#define ENTRY_OWNER FIRST_SHIM_OWNER
 
 struct st_shim st_shim;
 struct py_api py;
@@ -19,7 +19,7 @@ ST_TLS struct st_thread *st_self;
 
 /* A thread with a whole chain of frames, the outermost first, as CPython lays them out. */
 static struct {
-    unsigned char state[192], cframe[16], frames[FRAMES][FRAME_BYTES];
+    unsigned char state[PY_THREAD_BYTES], cframe[16], frames[FRAMES][PY_FRAME_BYTES];
 } __attribute__((aligned(PAGE))) interpreter;
 
 static void put(unsigned char *bytes, int offset, uintptr_t value)
@@ -34,15 +34,16 @@ static void lay_out(int minor)
     assert_true(st_frames_init(minor));
     memset(&interpreter, 0, sizeof interpreter);
     put(interpreter.state, layout->thread_id, THREAD);
-    put(interpreter.state, layout->thread_frame, layout->cframe_frame < 0 ? top : (uintptr_t)interpreter.cframe);
-    if (layout->cframe_frame >= 0)
+    put(interpreter.state, layout->thread_frame,
+        layout->cframe_frame == PY_ABSENT ? top : (uintptr_t)interpreter.cframe);
+    if (layout->cframe_frame != PY_ABSENT)
         put(interpreter.cframe, layout->cframe_frame, top);
     for (int i = 0; i < FRAMES; i++) {
         put(interpreter.frames[i], layout->frame_back, i ? (uintptr_t)interpreter.frames[i - 1] : 0);
         put(interpreter.frames[i], layout->frame_code, 64UL * (i + 1));
     }
     if (minor >= 12)
-        interpreter.frames[0][layout->frame_owner] = ENTRY_OWNER;
+        interpreter.frames[0][layout->frame_owner] = PY_FIRST_ENTRY_OWNER;
 }
 
 static bool walked(struct st_python_stack *stack)
@@ -50,12 +51,30 @@ static bool walked(struct st_python_stack *stack)
     return walk((uintptr_t)interpreter.state, THREAD, 0, stack);
 }
 
+static void copies_enough_of_each_structure(void **state)
+{
+    (void)state;
+    for (const struct py_layout *each = py_layouts; each < py_layouts + py_layout_count; each++) {
+        const int in_thread[] = {each->thread_id, each->thread_frame};
+        const int in_frame[] = {each->frame_back, each->frame_code, each->frame_position};
+        const int in_code[] = {each->code_first_line, each->code_file, each->code_name, each->code_lines};
+        int frame_bytes = each->frame_owner == PY_ABSENT ? PY_FRAME_BYTES : each->frame_owner + 1;
+        assert_in_range(frame_bytes, 1, PY_FRAME_BYTES);
+        for (size_t i = 0; i < ST_COUNT(in_thread); i++)
+            assert_in_range(in_thread[i], 0, PY_THREAD_BYTES - sizeof(uintptr_t));
+        for (size_t i = 0; i < ST_COUNT(in_frame); i++)
+            assert_in_range(in_frame[i], 0, frame_bytes - sizeof(uintptr_t));
+        for (size_t i = 0; i < ST_COUNT(in_code); i++)
+            assert_in_range(in_code[i], 0, PY_CODE_BYTES - sizeof(uintptr_t));
+    }
+}
+
 static void reads_a_whole_chain(void **state)
 {
     (void)state;
     struct st_python_stack stack;
-    for (size_t i = 0; i < ST_COUNT(layouts); i++) {
-        lay_out(layouts[i].minor);
+    for (size_t i = 0; i < py_layout_count; i++) {
+        lay_out(py_layouts[i].minor);
         assert_true(walked(&stack));
         assert_int_equal(stack.depth, FRAMES - (layout->minor >= 12));
         assert_int_equal(stack.frames[0].code, 64 * FRAMES);
@@ -67,9 +86,9 @@ static void refuses_a_caller_that_is_no_address(void **state)
 {
     (void)state;
     struct st_python_stack stack;
-    for (size_t i = 0; i < ST_COUNT(layouts); i++)
+    for (size_t i = 0; i < py_layout_count; i++)
         for (intptr_t caller = -200; caller <= 200; caller++) {
-            lay_out(layouts[i].minor);
+            lay_out(py_layouts[i].minor);
             put(interpreter.frames[FRAMES / 2], layout->frame_back, (uintptr_t)caller);
             assert_true(!caller || !walked(&stack));
         }
@@ -89,9 +108,10 @@ static void takes_any_chain(void **state)
     int whole = 0;
     struct st_python_stack stack;
     for (int round = 0; round < 20000; round++) {
-        lay_out(layouts[round % ST_COUNT(layouts)].minor);
+        lay_out(py_layouts[round % py_layout_count].minor);
         for (int torn = 0; torn < 12; torn++)
-            put(interpreter.frames[rand_r(&seed) % FRAMES], 8 * (rand_r(&seed) % (FRAME_BYTES / 8)), any_word(&seed));
+            put(interpreter.frames[rand_r(&seed) % FRAMES], 8 * (rand_r(&seed) % (PY_FRAME_BYTES / 8)),
+                any_word(&seed));
         whole += walked(&stack);
         assert_in_range(stack.depth, 0, ST_MAX_DEPTH);
     }
@@ -111,8 +131,8 @@ static void keeps_any_text_in_its_room(void **state)
         char *text = malloc(room);
         for (size_t i = 0; i < sizeof object; i++)
             object[i] = rand_r(&seed);
-        put(object, OBJECT_TYPE, (uintptr_t)py.text_type);
-        put(object, OBJECT_SIZE, rand_r(&seed) % 64);
+        put(object, PY_OBJECT_TYPE, (uintptr_t)py.text_type);
+        put(object, PY_OBJECT_SIZE, rand_r(&seed) % 64);
         if (read_text((uintptr_t)object, text, room)) {
             assert_non_null(memchr(text, 0, room));
             read++;
@@ -124,7 +144,8 @@ static void keeps_any_text_in_its_room(void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(reads_a_whole_chain),
+    const struct CMUnitTest tests[] = {cmocka_unit_test(copies_enough_of_each_structure),
+                                       cmocka_unit_test(reads_a_whole_chain),
                                        cmocka_unit_test(refuses_a_caller_that_is_no_address),
                                        cmocka_unit_test(takes_any_chain), cmocka_unit_test(keeps_any_text_in_its_room)};
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,39 +1,18 @@
 /* Reads CPython's frames without the GIL. Every read may race, so each is a copy that cannot fault and is checked. */
+#include "cpython/layouts.h"
 #include "cpython/lines.h"
 #include "preload/python/api.h"
 
 #include <string.h>
 
 #define PAGE 4096
-#define CODE_BYTES 144
-#define FRAME_BYTES 112
 #define MAX_PYTHON_THREADS 4096
+#define MAX_STEPS (3 * ST_MAX_DEPTH) /* of a walk, which also passes entry frames */
 #define MAX_LINE_TABLE 65536
 #define KNOWN_CODES 1024
 #define LONGEST_TRUST (5 * ST_SECOND)
 
-enum { OBJECT_TYPE = 8, OBJECT_SIZE = 16, BYTES_DATA = 32, TEXT_STATE = 32, THREAD_NEXT = 8, CELL_CONTENTS = 16 };
-enum { THREAD_OWNER = 0, GENERATOR_OWNER = 1, FIRST_SHIM_OWNER = 3 };
-
-/* Offsets in one version's structures, on 64-bit machines. */
-struct layout {
-    int minor;
-    int thread_id, thread_frame, cframe_frame; /* cframe_frame is -1 where the thread points at its frame */
-    int frame_back, frame_code, frame_position, frame_owner, frame_variables;
-    int code_first_line, code_file, code_name, code_lines, code_instructions;
-    int ascii_data, compact_data;
-};
-
-static const struct layout layouts[] = {
-    {9, 176, 24, -1, 24, 32, 104, 0, 360, 40, 104, 112, 120, 0, 48, 72},
-    {10, 176, 24, -1, 24, 32, 96, 0, 352, 40, 104, 112, 120, 0, 48, 72},
-    {11, 152, 56, 8, 48, 32, 56, 69, 72, 72, 112, 128, 136, 184, 48, 72},
-    {12, 136, 56, 0, 8, 0, 56, 70, 72, 68, 112, 128, 136, 192, 40, 56},
-    {13, 152, 72, -1, 8, 0, 56, 70, 72, 68, 112, 128, 136, 200, 40, 56},
-    {14, 152, 72, -1, 8, 0, 56, 74, 80, 68, 112, 128, 136, 208, 40, 56},
-};
-
-static const struct layout *layout;
+static const struct py_layout *layout;
 
 static bool copy(void *to, uintptr_t from, size_t size)
 {
@@ -56,7 +35,7 @@ static int32_t integer(const unsigned char *bytes, int offset)
 
 static uintptr_t find_thread(pthread_t thread)
 {
-    unsigned char bytes[192];
+    unsigned char bytes[PY_THREAD_BYTES];
     void *interpreter = py.Py_IsInitialized() ? py.PyInterpreterState_Main() : NULL;
     uintptr_t state = interpreter ? (uintptr_t)py.PyInterpreterState_ThreadHead(interpreter) : 0;
     uintptr_t found = 0;
@@ -64,29 +43,29 @@ static uintptr_t find_thread(pthread_t thread)
     for (int i = 0; i < MAX_PYTHON_THREADS && copy(bytes, state, sizeof bytes); i++) {
         if (word(bytes, layout->thread_id) == (uintptr_t)thread)
             found = state;
-        state = word(bytes, THREAD_NEXT);
+        state = word(bytes, PY_THREAD_NEXT);
     }
     return found;
 }
 
 static bool top_frame(uintptr_t state, pthread_t thread, uintptr_t *frame)
 {
-    unsigned char bytes[192];
+    unsigned char bytes[PY_THREAD_BYTES];
     if (!copy(bytes, state, sizeof bytes) || word(bytes, layout->thread_id) != (uintptr_t)thread)
         return false;
     *frame = word(bytes, layout->thread_frame);
-    return layout->cframe_frame < 0 || copy(frame, *frame + (uintptr_t)layout->cframe_frame, sizeof *frame);
+    return layout->cframe_frame == PY_ABSENT || copy(frame, *frame + (uintptr_t)layout->cframe_frame, sizeof *frame);
 }
 
 /* From 3.11 on, callers lie just below their callees, so one copy serves many frames. */
 struct window {
     uintptr_t from, last; /* every frame that starts between them is whole */
-    unsigned char bytes[PAGE + FRAME_BYTES];
+    unsigned char bytes[PAGE + PY_FRAME_BYTES];
 };
 
 static const unsigned char *look(struct window *window, uintptr_t frame)
 {
-    size_t needed = layout->minor >= 11 ? (size_t)layout->frame_owner + 1 : FRAME_BYTES;
+    size_t needed = layout->minor >= 11 ? (size_t)layout->frame_owner + 1 : PY_FRAME_BYTES;
     if (frame % sizeof(uintptr_t))
         return NULL;
     if (frame < window->from || frame > window->last) {
@@ -102,7 +81,7 @@ static const unsigned char *look(struct window *window, uintptr_t frame)
 /* From 3.12 on, a whole chain ends in the interpreter's own entry frame. A generator has no caller once it yields. */
 static bool can_be_outermost(int owner)
 {
-    return layout->minor >= 12 ? owner >= FIRST_SHIM_OWNER : owner != GENERATOR_OWNER;
+    return layout->minor >= 12 ? owner >= PY_FIRST_ENTRY_OWNER : owner != PY_GENERATOR_OWNER;
 }
 
 /* Fails where frames that came and went meanwhile have left a chain that is broken, cut short or circular. */
@@ -115,15 +94,17 @@ static bool walk(uintptr_t state, pthread_t thread, uintptr_t base, struct st_py
     stack->depth = 0;
     if (!top_frame(state, thread, &frame))
         return false;
-    for (int steps = 0; frame && frame != base && stack->depth < ST_MAX_DEPTH && steps < 3 * ST_MAX_DEPTH; steps++) {
+    for (int steps = 0; frame && frame != base && stack->depth < ST_MAX_DEPTH && steps < MAX_STEPS; steps++) {
         const unsigned char *bytes = look(&window, frame);
         if (!bytes || frame == landmark)
             return false;
-        landmark = steps & (steps - 1) ? landmark : frame; /* Brent's search for a cycle */
-        int owner = layout->minor >= 11 ? bytes[layout->frame_owner] : THREAD_OWNER;
-        if (layout->minor < 12 || owner < FIRST_SHIM_OWNER)
+        bool at_power_of_two = (steps & (steps - 1)) == 0;
+        if (at_power_of_two) /* Brent's search for a cycle */
+            landmark = frame;
+        int owner = layout->minor >= 11 ? bytes[layout->frame_owner] : PY_THREAD_OWNER;
+        if (layout->minor < 12 || owner < PY_FIRST_ENTRY_OWNER)
             stack->frames[stack->depth++] = (struct st_python_frame){
-                word(bytes, layout->frame_code) & ~(uintptr_t)3, /* 3.14 tags references */
+                word(bytes, layout->frame_code) & ~(uintptr_t)PY_REFERENCE_TAGS,
                 layout->minor >= 11 ? (intptr_t)word(bytes, layout->frame_position)
                                     : integer(bytes, layout->frame_position),
                 frame,
@@ -135,8 +116,8 @@ static bool walk(uintptr_t state, pthread_t thread, uintptr_t base, struct st_py
     return true;
 }
 
-/* What lives at the address of a code object. Reading that is the dearest part of a sample, so an identity is trusted
- * for as long again as it has held. */
+/* What lives at the address of a code object. Reading that is the most expensive part of a sample, so an identity is
+ * trusted for as long again as it has held. */
 static struct known_code {
     uintptr_t address;
     uint64_t identity, since, trusted_until;
@@ -149,7 +130,7 @@ static struct known_code *known_code_at(uintptr_t address)
 
 static uint64_t learn_code(uintptr_t address, const unsigned char *code, uint64_t now)
 {
-    if (word(code, OBJECT_TYPE) != (uintptr_t)py.code_type)
+    if (word(code, PY_OBJECT_TYPE) != (uintptr_t)py.code_type)
         return 0;
     uint64_t identity = st_mix(st_mix(address, word(code, layout->code_name)), word(code, layout->code_file));
     identity = st_mix(st_mix(identity, word(code, layout->code_lines)), word(code, layout->code_first_line));
@@ -163,7 +144,7 @@ static uint64_t learn_code(uintptr_t address, const unsigned char *code, uint64_
 /* Only the tracer calls this. */
 static void identify(const struct st_python_stack *stack, uint64_t *keys)
 {
-    static unsigned char codes[ST_MAX_DEPTH][CODE_BYTES];
+    static unsigned char codes[ST_MAX_DEPTH][PY_CODE_BYTES];
     struct iovec remote[ST_MAX_DEPTH];
     size_t count = 0;
     uint64_t now = st_now();
@@ -174,18 +155,18 @@ static void identify(const struct st_python_stack *stack, uint64_t *keys)
     /* Outermost first: the copy stops at the first bad address, and inner frames are the ones that race. */
     for (int i = stack->depth; i-- > 0;)
         if (!keys[i])
-            remote[count++] = (struct iovec){(void *)stack->frames[i].code, CODE_BYTES};
-    struct iovec local = {codes, count * CODE_BYTES};
+            remote[count++] = (struct iovec){(void *)stack->frames[i].code, PY_CODE_BYTES};
+    struct iovec local = {codes, count * PY_CODE_BYTES};
     ssize_t copied = count ? process_vm_readv(st_shim.pid, &local, 1, remote, count, 0) : 0;
     for (int i = stack->depth, next = 0; i-- > 0;) {
         next += !keys[i];
-        if (!keys[i] && copied >= (ssize_t)next * CODE_BYTES)
+        if (!keys[i] && copied >= (ssize_t)next * PY_CODE_BYTES)
             keys[i] = learn_code(stack->frames[i].code, codes[next - 1], now);
         keys[i] = keys[i] ? st_mix(keys[i], (uint64_t)stack->frames[i].position) : 0;
     }
 }
 
-static size_t encode(uint32_t point, char *to)
+static size_t encode_utf8(uint32_t point, char *to)
 {
     static const unsigned char leads[] = {0, 0, 0xc0, 0xe0, 0xf0};
     if (point >= 0xdc80 && point <= 0xdcff) /* an undecodable byte of a file name */
@@ -200,14 +181,14 @@ static size_t encode(uint32_t point, char *to)
 /* A string that is too long keeps its end, which says more of a path. */
 static bool read_text(uintptr_t object, char *to, size_t room)
 {
-    unsigned char head[TEXT_STATE + 1];
+    unsigned char head[PY_TEXT_STATE + 1];
     unsigned char units[ST_MAX_TEXT * 4];
-    if (!copy(head, object, sizeof head) || word(head, OBJECT_TYPE) != (uintptr_t)py.text_type)
+    if (!copy(head, object, sizeof head) || word(head, PY_OBJECT_TYPE) != (uintptr_t)py.text_type)
         return false;
-    size_t width = (head[TEXT_STATE] >> 2) & 7;
-    bool compact = head[TEXT_STATE] & 0x20;
-    bool ascii = head[TEXT_STATE] & 0x40;
-    size_t length = word(head, OBJECT_SIZE);
+    size_t width = (head[PY_TEXT_STATE] >> PY_TEXT_WIDTH_SHIFT) & PY_TEXT_WIDTH_MASK;
+    bool compact = head[PY_TEXT_STATE] & PY_TEXT_COMPACT;
+    bool ascii = head[PY_TEXT_STATE] & PY_TEXT_ASCII;
+    size_t length = word(head, PY_OBJECT_SIZE);
     size_t kept = length < room ? length : room - 1;
     uintptr_t data = object + (uintptr_t)(ascii ? layout->ascii_data : layout->compact_data);
     if (!compact || width < 1 || width > 4 || (kept && !copy(units, data + (length - kept) * width, kept * width)))
@@ -217,7 +198,7 @@ static bool read_text(uintptr_t object, char *to, size_t room)
         uint32_t point = 0;
         char encoded[4];
         memcpy(&point, units + i * width, width);
-        size_t size = encode(point, encoded);
+        size_t size = encode_utf8(point, encoded);
         if (used + size >= room)
             break;
         memcpy(to + used, encoded, size);
@@ -229,24 +210,24 @@ static bool read_text(uintptr_t object, char *to, size_t room)
 
 static uint32_t read_line(const unsigned char *code, const struct st_python_frame *frame)
 {
-    unsigned char head[BYTES_DATA];
+    unsigned char head[PY_BYTES_DATA];
     uintptr_t object = word(code, layout->code_lines);
-    if (!copy(head, object, sizeof head) || word(head, OBJECT_TYPE) != (uintptr_t)py.bytes_type)
+    if (!copy(head, object, sizeof head) || word(head, PY_OBJECT_TYPE) != (uintptr_t)py.bytes_type)
         return 0;
-    size_t size = word(head, OBJECT_SIZE) < MAX_LINE_TABLE ? word(head, OBJECT_SIZE) : MAX_LINE_TABLE;
+    size_t size = word(head, PY_OBJECT_SIZE) < MAX_LINE_TABLE ? word(head, PY_OBJECT_SIZE) : MAX_LINE_TABLE;
     unsigned char table[size + 1];
-    long offset = layout->minor == 10 ? frame->position * 2 : frame->position;
+    long offset = layout->minor == 10 ? frame->position * PY_INSTRUCTION_BYTES : frame->position;
     if (layout->minor >= 11)
         offset = (long)(frame->position - (intptr_t)frame->code - layout->code_instructions);
-    if (size && !copy(table, object + BYTES_DATA, size))
+    if (size && !copy(table, object + PY_BYTES_DATA, size))
         return 0;
     return st_line_at(layout->minor, table, size, integer(code, layout->code_first_line), offset);
 }
 
 static bool describe(const struct st_python_frame *frame, struct st_python_line *line)
 {
-    unsigned char code[CODE_BYTES];
-    if (!copy(code, frame->code, sizeof code) || word(code, OBJECT_TYPE) != (uintptr_t)py.code_type ||
+    unsigned char code[PY_CODE_BYTES];
+    if (!copy(code, frame->code, sizeof code) || word(code, PY_OBJECT_TYPE) != (uintptr_t)py.code_type ||
         !read_text(word(code, layout->code_name), line->function, sizeof line->function) ||
         !read_text(word(code, layout->code_file), line->file, sizeof line->file))
         return false;
@@ -260,18 +241,16 @@ static uintptr_t variable(const struct st_python_frame *frame, uint32_t slot, bo
     bool read =
         copy(&object, frame->address + (uintptr_t)layout->frame_variables + slot * sizeof object, sizeof object);
     if (read && in_cell)
-        read = copy(&object, object + CELL_CONTENTS, sizeof object);
-    return read && copy(type, object + OBJECT_TYPE, sizeof *type) ? object : 0;
+        read = copy(&object, object + PY_CELL_CONTENTS, sizeof object);
+    return read && copy(type, object + PY_OBJECT_TYPE, sizeof *type) ? object : 0;
 }
 
 bool st_frames_init(int minor)
 {
     static const struct st_python_reader reader = {find_thread, walk, identify, describe, variable};
-    for (size_t i = 0; i < ST_COUNT(layouts) && sizeof(void *) == 8; i++)
-        if (layouts[i].minor == minor) {
-            layout = &layouts[i];
-            st_shim.python = &reader;
-        }
+    layout = py_layout_of(minor);
+    if (layout)
+        st_shim.python = &reader;
     return layout != NULL;
 }
 

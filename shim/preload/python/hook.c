@@ -1,4 +1,5 @@
 /* Finds CPython, and runs the embedded marks when PyTorch is first imported. */
+#include "cpython/layouts.h"
 #include "preload/core/call.h"
 #include "preload/python/watch.h"
 
@@ -8,7 +9,6 @@
 #include <string.h>
 
 #define OLDEST_MINOR 7
-#define TRACING_DEPTH_OFFSET 44 /* in a thread state before 3.11, which has no function to change it */
 
 struct py_api py;
 static PyObject *names; /* of the embedded Python */
@@ -20,7 +20,7 @@ static void suspend_tracing(bool suspend)
     if (py.PyThreadState_EnterTracing)
         (suspend ? py.PyThreadState_EnterTracing : py.PyThreadState_LeaveTracing)(state);
     else
-        *(int *)((char *)state + TRACING_DEPTH_OFFSET) += suspend ? 1 : -1;
+        *(int *)((char *)state + PY_THREAD_TRACING) += suspend ? 1 : -1;
 }
 
 PyObject *st_call_unseen(PyObject *function, PyObject *arguments)

@@ -1,0 +1,48 @@
+/* Where CPython keeps what the shim reads, on 64-bit machines. print_layout.py holds it to a version's headers. */
+#ifndef STALLTRACE_LAYOUTS_H
+#define STALLTRACE_LAYOUTS_H
+
+#include <stddef.h>
+
+/* Offsets that are the same in every version. */
+enum {
+    PY_OBJECT_TYPE = 8,
+    PY_OBJECT_SIZE = 16,
+    PY_BYTES_DATA = 32,
+    PY_TEXT_STATE = 32,
+    PY_THREAD_NEXT = 8,
+    PY_CELL_CONTENTS = 16,
+    PY_THREAD_TRACING = 44, /* needed only before 3.11, which has a function to change it */
+};
+
+/* The bits of a string's state. */
+enum { PY_TEXT_WIDTH_SHIFT = 2, PY_TEXT_WIDTH_MASK = 7, PY_TEXT_COMPACT = 0x20, PY_TEXT_ASCII = 0x40 };
+
+/* Who owns a frame. From 3.12 on, the interpreter puts entry frames of its own into the chain. */
+enum { PY_THREAD_OWNER = 0, PY_GENERATOR_OWNER = 1, PY_FIRST_ENTRY_OWNER = 3 };
+
+/* The first bytes of each structure, which hold its members below in every version, up to a frame's variables and a
+ * code object's instructions. */
+enum { PY_THREAD_BYTES = 192, PY_FRAME_BYTES = 112, PY_CODE_BYTES = 144 };
+
+#define PY_REFERENCE_TAGS 3 /* the low bits of a frame's reference to its code, from 3.14 on */
+#define PY_INSTRUCTION_BYTES 2
+#define PY_ABSENT (-1) /* the version has no such member */
+
+/* Offsets in one version's structures. */
+struct py_layout {
+    int minor;
+    int thread_id, thread_frame;
+    int cframe_frame; /* where present, thread_frame leads to a C frame, and this to the Python frame */
+    int frame_back, frame_code, frame_position, frame_owner, frame_variables;
+    int code_first_line, code_file, code_name, code_lines, code_instructions;
+    int ascii_data, compact_data; /* the characters of each kind of string */
+};
+
+extern const struct py_layout py_layouts[];
+extern const size_t py_layout_count;
+
+/* NULL for a version, or a machine, that is not known. */
+const struct py_layout *py_layout_of(int minor);
+
+#endif

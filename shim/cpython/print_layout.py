@@ -1,0 +1,93 @@
+"""Prints the block of layouts.c for the CPython that runs this, from its own headers. Needs a C compiler.
+
+It fails if a constant of layouts.h does not hold for this version.
+"""
+
+import os
+import subprocess
+import sys
+import sysconfig
+import tempfile
+from pathlib import Path
+
+MINOR = sys.version_info.minor
+SHIM = Path(__file__).resolve().parents[1]
+ABSENT = "PY_ABSENT"
+
+
+def since(**by_version: str) -> str:
+    """The choice that the newest version up to this one introduced: since(v9="old", v11="new")."""
+    return [choice for version, choice in by_version.items() if int(version[1:]) <= MINOR][-1]
+
+
+def offset(structure: str, member: str) -> str:
+    return ABSENT if member == ABSENT else f"offsetof({structure}, {member})"
+
+
+FRAME_HEADER = since(v9="frameobject.h", v11="internal/pycore_frame.h", v14="internal/pycore_interpframe_structs.h")
+FRAME = since(v9="PyFrameObject", v11="_PyInterpreterFrame")
+MEMBERS = {
+    "minor": "PY_MINOR_VERSION",
+    "thread_id": offset("PyThreadState", "thread_id"),
+    "thread_frame": offset("PyThreadState", since(v9="frame", v11="cframe", v13="current_frame")),
+    "cframe_frame": offset("_PyCFrame", since(v9=ABSENT, v11="current_frame", v13=ABSENT)),
+    "frame_back": offset(FRAME, since(v9="f_back", v11="previous")),
+    "frame_code": offset(FRAME, since(v9="f_code", v13="f_executable")),
+    "frame_position": offset(FRAME, since(v9="f_lasti", v11="prev_instr", v13="instr_ptr")),
+    "frame_owner": offset(FRAME, since(v9=ABSENT, v11="owner")),
+    "frame_variables": offset(FRAME, since(v9="f_localsplus", v11="localsplus")),
+    "code_first_line": offset("PyCodeObject", "co_firstlineno"),
+    "code_file": offset("PyCodeObject", "co_filename"),
+    "code_name": offset("PyCodeObject", since(v9="co_name", v11="co_qualname")),
+    "code_lines": offset("PyCodeObject", since(v9="co_lnotab", v10="co_linetable")),
+    "code_instructions": offset("PyCodeObject", since(v9=ABSENT, v11="co_code_adaptive")),
+    "ascii_data": "sizeof(PyASCIIObject)",
+    "compact_data": "sizeof(PyCompactUnicodeObject)",
+}
+CONSTANTS = {  # ABSENT where the shim has no use for one in this version
+    "PY_OBJECT_TYPE": offset("PyObject", "ob_type"),
+    "PY_OBJECT_SIZE": offset("PyVarObject", "ob_size"),
+    "PY_BYTES_DATA": offset("PyBytesObject", "ob_sval"),
+    "PY_TEXT_STATE": offset("PyASCIIObject", "state"),
+    "PY_THREAD_NEXT": offset("PyThreadState", "next"),
+    "PY_CELL_CONTENTS": offset("PyCellObject", "ob_ref"),
+    "PY_THREAD_TRACING": offset("PyThreadState", since(v9="tracing", v11=ABSENT)),
+    "PY_TEXT_WIDTH_MASK << PY_TEXT_WIDTH_SHIFT": "STATE_BITS(kind, 7)",
+    "PY_TEXT_COMPACT": "STATE_BITS(compact, 1)",
+    "PY_TEXT_ASCII": "STATE_BITS(ascii, 1)",
+    "PY_THREAD_OWNER": since(v9=ABSENT, v11="FRAME_OWNED_BY_THREAD"),
+    "PY_GENERATOR_OWNER": since(v9=ABSENT, v11="FRAME_OWNED_BY_GENERATOR"),
+    "PY_FIRST_ENTRY_OWNER": since(v9=ABSENT, v12="FRAME_OWNED_BY_CSTACK", v14="FRAME_OWNED_BY_INTERPRETER"),
+}
+PROBE = """
+#define Py_BUILD_CORE
+#include <Python.h>
+#include <%s>
+#include "cpython/layouts.h"
+#define STATE_BITS(field, value) (*(unsigned char *)&(PyASCIIObject){.state.field = value}.state)
+#define SHOW(name, value) \\
+    ((int)(value) == PY_ABSENT ? puts("        ." #name " = PY_ABSENT,") \\
+                               : printf("        ." #name " = %%d,\\n", (int)(value)));
+#define HOLD(ours, theirs) \\
+    if ((ours) != (theirs)) return fprintf(stderr, #ours " is %%d in this version\\n", (int)(theirs)), 1;
+int main(void) { %s }
+"""
+
+
+def probe_source() -> str:
+    holds = [f"HOLD({ours}, {theirs})" for ours, theirs in CONSTANTS.items() if theirs != ABSENT]
+    shows = [f"SHOW({name}, {value})" for name, value in MEMBERS.items()]
+    return PROBE % (FRAME_HEADER, "\n".join(holds + shows))
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        probe = Path(folder, "probe")
+        compiler = [os.environ.get("CC", "cc"), f"-I{sysconfig.get_path('include')}", f"-I{SHIM}"]
+        subprocess.run([*compiler, "-x", "c", "-", "-o", str(probe)], input=probe_source(), text=True, check=True)
+        members = subprocess.check_output([probe], text=True)
+    print("    {\n" + members + "    },")
+
+
+if __name__ == "__main__":
+    main()
