@@ -7,64 +7,15 @@
 #ifndef STALLTRACE_SHIM_H
 #define STALLTRACE_SHIM_H
 
-#include <linux/futex.h>
-#include <pthread.h>
-#include <stalltrace/board.h>
-#include <stalltrace/events.h>
-#include <stdatomic.h>
-#include <stdbool.h>
-#include <stddef.h>
-#include <sys/syscall.h>
-#include <sys/uio.h>
-#include <time.h>
-#include <unistd.h>
+#include "shared/base.h"
+#include "shared/record.h"
+#include "shared/stacks.h"
 
-#define ST_EXPORT __attribute__((visibility("default")))
-#define ST_COUNT(array) (sizeof(array) / sizeof((array)[0]))
-#define ST_US 1000ULL
-#define ST_MS 1000000ULL
-#define ST_SECOND 1000000000ULL
+#include <stalltrace/board.h>
 
 #define ST_MAX_THREADS 2048
-#define ST_MAX_DEPTH 128
-#define ST_MAX_TEXT 512
 #define ST_MAX_STEPS 128
 #define ST_MAX_RULES 512
-#define ST_QUEUE_BYTES (512U * 1024)
-
-struct st_python_frame {
-    uintptr_t code;
-    intptr_t position; /* an instruction pointer or offset, as the CPython version has it */
-    uintptr_t address;
-};
-
-struct st_python_stack {
-    int depth; /* innermost first */
-    struct st_python_frame frames[ST_MAX_DEPTH];
-};
-
-struct st_python_line {
-    char function[128], file[ST_MAX_TEXT];
-    uint32_t line;
-};
-
-/* The reader of CPython's frames. It needs no GIL and cannot fault. */
-struct st_python_reader {
-    uintptr_t (*find_thread)(pthread_t thread);
-    bool (*walk)(uintptr_t state, pthread_t thread, uintptr_t base, struct st_python_stack *stack);
-    /* Gives each frame a key that changes if its code object is replaced, or 0 if it is not a frame at all. */
-    void (*identify)(const struct st_python_stack *stack, uint64_t *keys);
-    bool (*describe)(const struct st_python_frame *frame, struct st_python_line *line);
-    /* The address of what one of a frame's variables holds, and of its type; 0 if it cannot be read. */
-    uintptr_t (*variable)(const struct st_python_frame *frame, uint32_t slot, bool in_cell, uintptr_t *type);
-};
-
-/* Registers and the top of a stack, to be unwound later. The bytes never leave the process. */
-struct st_snapshot {
-    uintptr_t pc, sp, fp, lr;
-    size_t size;
-    unsigned char bytes[16384];
-};
 
 struct st_birth {
     uint64_t time;
@@ -128,13 +79,6 @@ struct st_step_rule {
     bool subject_in_cell;
 };
 
-/* A record of the queue: this header, the event, then its strings. `size` is stored last. */
-struct st_record {
-    _Atomic uint32_t size;
-    uint32_t type; /* ST_EVENT_COUNT pads to the end of the ring */
-    union st_event event;
-};
-
 enum st_census { ST_CENSUS_DESCRIPTORS = 1, ST_CENSUS_SHM = 2 };
 
 struct st_shim {
@@ -178,56 +122,6 @@ static inline const struct st_step_rule *st_rule_next(const struct st_shim *shim
 static inline bool st_rule_fits(const struct st_step_rule *rule, uintptr_t argument, uintptr_t its_type)
 {
     return !rule->subject || rule->subject == argument || rule->subject == its_type;
-}
-
-static inline uint64_t st_clock(clockid_t clock)
-{
-    struct timespec now = {0};
-    clock_gettime(clock, &now);
-    return (uint64_t)now.tv_sec * ST_SECOND + (uint64_t)now.tv_nsec;
-}
-
-static inline uint64_t st_now(void)
-{
-    return st_clock(CLOCK_MONOTONIC);
-}
-
-static inline float st_ms(uint64_t ns)
-{
-    return (float)ns / (float)ST_MS;
-}
-
-static inline uint64_t st_mix(uint64_t hash, uint64_t value)
-{
-    hash = (hash ^ value) * 0x9e3779b97f4a7c15ULL;
-    return (hash ^ (hash >> 29)) * 0xbf58476d1ce4e5b9ULL + 1;
-}
-
-static inline uint64_t st_mix_text(uint64_t hash, const char *text)
-{
-    for (; *text; text++)
-        hash = (hash ^ (unsigned char)*text) * 0x100000001b3ULL;
-    return st_mix(hash, 0);
-}
-
-static inline void st_futex_wait(_Atomic uint32_t *word, uint32_t value, uint64_t ns)
-{
-    struct timespec limit = {(time_t)(ns / ST_SECOND), (long)(ns % ST_SECOND)};
-    syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, value, &limit, NULL, 0);
-}
-
-static inline void st_futex_wake(_Atomic uint32_t *word)
-{
-    syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, INT32_MAX, NULL, NULL, 0);
-}
-
-/* Copies this process's memory without faulting. Returns the bytes copied. */
-static inline size_t st_peek(pid_t pid, void *to, uintptr_t from, size_t size)
-{
-    struct iovec local = {to, size};
-    struct iovec remote = {(void *)from, size};
-    ssize_t copied = process_vm_readv(pid, &local, 1, &remote, 1, 0);
-    return copied < 0 ? 0 : (size_t)copied;
 }
 
 #endif

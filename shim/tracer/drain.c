@@ -28,10 +28,9 @@ static void keep(const struct st_record *record, size_t size)
     if (!copy)
         return;
     memcpy((void *)copy, record, size);
-    struct st_loader *loader = &copy->event.loader;
-    const char **texts[] = {&loader->dataset, &loader->file, &loader->role, &loader->framework, &loader->start_method};
-    for (size_t i = 0; record->type == ST_EVENT_loader && i < ST_COUNT(texts); i++)
-        *texts[i] = (const char *)copy + (*texts[i] - (const char *)record);
+    uint64_t texts = st_shape_of(copy->type).texts;
+    for (const char **field = NULL; (field = st_next_text(&copy->event, &texts));)
+        *field = (const char *)copy + (*field - (const char *)record);
     free(kept[slot]);
     kept[slot] = copy;
     kept_count += slot == kept_count;
@@ -61,7 +60,7 @@ void st_drain(uint64_t head, bool fire)
             break;
         if (record->type == ST_EVENT_loader || record->type == ST_EVENT_worker)
             keep(record, size);
-        if (fire && record->type < ST_EVENT_COUNT)
+        if (fire && record->type != ST_PADDING)
             st_fire(record->type, (char *)record + offsetof(struct st_record, event));
         memset((void *)record, 0, size);
         tail += size;

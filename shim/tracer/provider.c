@@ -27,7 +27,7 @@ void st_fire(enum st_event_type type, void *event)
     st_written++;
     switch (type) {
         ST_EVENTS(FIRE)
-    default:
+    case ST_EVENT_COUNT:
         break;
     }
 }

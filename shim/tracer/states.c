@@ -26,13 +26,40 @@ static enum st_state call_state(const struct st_thread *thread)
     return thread->call_frame ? thread->call_state : ST_UNKNOWN;
 }
 
-/* How well a thread in this state explains another's wait. Only a known waker's sleep or lock explains anything. */
+/* How well a thread explains another's wait. The thread that last woke the waiter gets WAKER more. */
+enum { NO_WEIGHT = 0, WAKER = 1, IN_SUBPROCESS = 2, COURIER_ON_CPU = 3, ON_NETWORK = 4, ON_STORAGE = 6, ON_CPU = 8 };
+
+static int weight_of_work(enum st_state state)
+{
+    switch (state) {
+    case ST_CPU:
+        return ON_CPU;
+    case ST_STORAGE:
+        return ON_STORAGE;
+    case ST_NETWORK:
+        return ON_NETWORK;
+    case ST_SUBPROCESS:
+        return IN_SUBPROCESS;
+    case ST_UNKNOWN:
+    case ST_RUNQUEUE:
+    case ST_LOCK:
+    case ST_SLEEP:
+    case ST_HANDOFF:
+    case ST_IDLE:
+    case ST_THREAD:
+    case ST_STATE_COUNT:
+        break;
+    }
+    return NO_WEIGHT;
+}
+
+/* Only a known waker's sleep or lock explains anything. */
 static int weight_of(enum st_state state, bool waker, bool recent)
 {
-    static const int weights[ST_STATE_COUNT] = {[ST_CPU] = 8, [ST_STORAGE] = 6, [ST_NETWORK] = 4, [ST_SUBPROCESS] = 2};
+    int weight = weight_of_work(state);
     if (!waker)
-        return recent ? weights[state] : 0;
-    return state == ST_SLEEP || state == ST_LOCK ? 1 : weights[state] + (weights[state] > 0);
+        return recent ? weight : NO_WEIGHT;
+    return weight != NO_WEIGHT || state == ST_SLEEP || state == ST_LOCK ? weight + WAKER : NO_WEIGHT;
 }
 
 /* Finds the thread that best explains a wait for a thread, and gives the sample its state and its frames. */
@@ -40,7 +67,7 @@ static void follow(const struct st_thread *waiter, struct st_sample *sample, uin
 {
     uint32_t count = shim->thread_count;
     uint32_t best = count;
-    int best_weight = 0;
+    int best_weight = NO_WEIGHT;
     int questioned = 0;
     sample->state = waiter->timed_out && sample->waits_in == ST_THREAD ? ST_SLEEP : ST_LOCK;
     for (uint32_t turn = 0; turn < count; turn++) {
@@ -58,7 +85,7 @@ static void follow(const struct st_thread *waiter, struct st_sample *sample, uin
         }
         int weight = weight_of(state, thread->tid == waiter->waker, now - watch->active_at < RECENTLY);
         if (watch->courier)
-            weight = state == ST_CPU ? 3 : 0;
+            weight = state == ST_CPU ? COURIER_ON_CPU : NO_WEIGHT;
         if (weight > best_weight) {
             best = i;
             best_weight = weight;

@@ -48,11 +48,21 @@ void st_call_forget(void)
 
 static enum st_state state_of(enum st_kind kind)
 {
-    static const enum st_state states[ST_KIND_COUNT] = {
-        [ST_FD_NONE] = ST_SLEEP,   [ST_FD_FILE] = ST_STORAGE, [ST_FD_PIPE] = ST_SUBPROCESS,
-        [ST_FD_UNIX] = ST_NETWORK, [ST_FD_INET] = ST_NETWORK, [ST_FD_OTHER] = ST_UNKNOWN,
-    };
-    return states[kind];
+    switch (kind) {
+    case ST_FD_NONE:
+        return ST_SLEEP;
+    case ST_FD_FILE:
+        return ST_STORAGE;
+    case ST_FD_PIPE:
+        return ST_SUBPROCESS;
+    case ST_FD_UNIX:
+    case ST_FD_INET:
+        return ST_NETWORK;
+    case ST_FD_OTHER:
+    case ST_KIND_COUNT:
+        break;
+    }
+    return ST_UNKNOWN;
 }
 
 void st_tried_in_vain(enum st_state state)

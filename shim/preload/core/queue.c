@@ -4,44 +4,11 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#define MAX_TEXTS 8
-
-struct layout {
-    size_t size;
-    size_t texts[MAX_TEXTS + 1]; /* offsets, ending with 0 */
-};
-
-static struct layout layouts[ST_EVENT_COUNT];
-
-static void add_text(struct layout *layout, size_t offset)
-{
-    size_t *slot = layout->texts;
-    while (*slot)
-        slot++;
-    *slot = offset;
-}
-
-#define IS_TEXT(type) __builtin_types_compatible_p(ST_CTYPE_##type, const char *)
-#define COUNT_TEXT(type, name) +IS_TEXT(type)
-#define CHECK_TEXTS(class) _Static_assert(0 ST_FIELDS_##class(COUNT_TEXT) <= MAX_TEXTS, #class " needs more MAX_TEXTS");
-ST_CLASSES(CHECK_TEXTS)
-
-#define LEARN_FIELD(type, name) \
-    if (IS_TEXT(type))          \
-        add_text(layout, offsetof(event, name));
-#define LEARN_EVENT(name, class)                          \
-    static void learn_##name(struct layout *layout)       \
-    {                                                     \
-        typedef struct st_##class event;                  \
-        *layout = (struct layout){.size = sizeof(event)}; \
-        ST_FIELDS_##class(LEARN_FIELD)                    \
-    }
-ST_EVENTS(LEARN_EVENT)
-#define CALL_LEARN(name, class) learn_##name(&layouts[ST_EVENT_##name]);
+#define RECORD_ALIGNMENT _Alignof(struct st_record)
+#define WAKE_AT (ST_QUEUE_BYTES / 8)
 
 bool st_queue_open(void)
 {
-    ST_EVENTS(CALL_LEARN)
     /* After a fork, fresh pages replace the parent's records. */
     int flags = MAP_PRIVATE | MAP_ANONYMOUS | (st_shim.queue ? MAP_FIXED : 0);
     void *queue = mmap(st_shim.queue, ST_QUEUE_BYTES, PROT_READ | PROT_WRITE, flags, -1, 0);
@@ -66,17 +33,17 @@ static struct st_record *reserve(uint32_t size)
     } while (!atomic_compare_exchange_weak(&st_shim.head, &head, head + padding + size));
     if (padding) {
         struct st_record *filler = (void *)(st_shim.queue + head % ST_QUEUE_BYTES);
-        filler->type = ST_EVENT_COUNT;
+        filler->type = ST_PADDING;
         atomic_store_explicit(&filler->size, (uint32_t)padding, memory_order_release);
     }
-    if (used < ST_QUEUE_BYTES / 8 && used + padding + size >= ST_QUEUE_BYTES / 8)
+    if (used < WAKE_AT && used + padding + size >= WAKE_AT)
         st_tracer_wake();
     return (void *)(st_shim.queue + (head + padding) % ST_QUEUE_BYTES);
 }
 
 void st_emit(enum st_event_type type, void *event)
 {
-    const struct layout *layout = &layouts[type];
+    const struct st_event_shape shape = st_shape_of(type);
     struct st_common *common = event;
     if (!st_self)
         return;
@@ -85,24 +52,25 @@ void st_emit(enum st_event_type type, void *event)
     if (!common->time)
         common->time = st_now();
 
-    size_t lengths[MAX_TEXTS] = {0};
-    size_t size = offsetof(struct st_record, event) + layout->size;
-    for (size_t i = 0; layout->texts[i]; i++) {
-        const char *text = *(const char **)((char *)event + layout->texts[i]);
-        lengths[i] = text ? strnlen(text, ST_MAX_TEXT - 1) : 0;
+    size_t lengths[ST_EVENT_WORDS] = {0};
+    const char **field = NULL;
+    uint64_t texts = shape.texts;
+    size_t size = offsetof(struct st_record, event) + shape.size;
+    for (size_t i = 0; (field = st_next_text(event, &texts)); i++) {
+        lengths[i] = *field ? strnlen(*field, ST_MAX_TEXT - 1) : 0;
         size += lengths[i] + 1;
     }
-    size = (size + 7) & ~(size_t)7;
+    size = (size + RECORD_ALIGNMENT - 1) & ~(RECORD_ALIGNMENT - 1);
     struct st_record *record = reserve((uint32_t)size);
     if (!record) {
         st_shim.dropped++;
         return;
     }
     record->type = type;
-    char *copy = memcpy((char *)record + offsetof(struct st_record, event), event, layout->size);
-    char *strings = copy + layout->size;
-    for (size_t i = 0; layout->texts[i]; i++) {
-        const char **field = (const char **)(copy + layout->texts[i]);
+    char *copy = memcpy((char *)record + offsetof(struct st_record, event), event, shape.size);
+    char *strings = copy + shape.size;
+    texts = shape.texts;
+    for (size_t i = 0; (field = st_next_text(copy, &texts)); i++) {
         if (lengths[i])
             memcpy(strings, *field, lengths[i]); /* the ring is zeroed, so the string is terminated */
         *field = strings;

@@ -49,7 +49,62 @@ static void read_totals(struct totals *totals)
     memcpy(totals->call_ns, st_self->call_ns, sizeof totals->call_ns);
 }
 
+/* NULL where the event has no field for the calls in this state. */
+static inline float *field_of_state(struct st_work *event, enum st_state state)
+{
+    switch (state) {
+    case ST_STORAGE:
+        return &event->storage_ms;
+    case ST_NETWORK:
+        return &event->network_ms;
+    case ST_LOCK:
+        return &event->lock_ms;
+    case ST_SLEEP:
+        return &event->sleep_ms;
+    case ST_SUBPROCESS:
+        return &event->subprocess_ms;
+    case ST_THREAD:
+        return &event->thread_ms;
+    case ST_UNKNOWN:
+    case ST_CPU:
+    case ST_RUNQUEUE:
+    case ST_HANDOFF:
+    case ST_IDLE:
+    case ST_STATE_COUNT:
+        break;
+    }
+    return NULL;
+}
+
+static inline float *field_of_aside(struct st_work *event, enum st_aside aside)
+{
+    switch (aside) {
+    case ST_ASIDE_GC:
+        return &event->gc_ms;
+    case ST_ASIDE_SAMPLER:
+        return &event->sampler_ms;
+    case ST_ASIDE_SNAPSHOT:
+        return &event->snapshot_ms;
+    case ST_ASIDE_NONE:
+    case ST_ASIDE_COUNT:
+        break;
+    }
+    return NULL;
+}
+
+static inline void store(float *field, float ms)
+{
+    if (field)
+        *field = ms;
+}
+
 #define SPENT(field) st_ms(now.field - local.at_start.field)
+#define STORE_STATE(state, label) store(field_of_state(&event, state), SPENT(call_ns[state]));
+#define STORE_ASIDE(aside, label) store(field_of_aside(&event, aside), SPENT(aside_ns[aside]));
+
+/* write_span fills in a `work` event, and may write its first part as a `wait` event. */
+#define SAME_PLACE(type, name) &&offsetof(struct st_wait, name) == offsetof(struct st_work, name)
+_Static_assert(1 ST_FIELDS_wait(SAME_PLACE), "`work` must begin with the fields of `wait`");
 
 static void write_span(const struct st_span *span, enum st_outcome outcome, uint32_t samples)
 {
@@ -60,7 +115,6 @@ static void write_span(const struct st_span *span, enum st_outcome outcome, uint
      * span is left to a later one. Both save a system call. */
     if (span->exact && (!local.worker || time - span->began >= BRIEF_WORK))
         read_usage(&now.usage);
-    /* A `wait` event is the first part of a `work` event. */
     struct st_work event = {
         .time = time,
         .phase = span->phase,
@@ -71,20 +125,13 @@ static void write_span(const struct st_span *span, enum st_outcome outcome, uint
         .index = span->index,
         .peer = span->peer,
         .cpu_ms = SPENT(cpu_ns),
-        .sampler_ms = SPENT(aside_ns[ST_ASIDE_SAMPLER]),
-        .snapshot_ms = SPENT(aside_ns[ST_ASIDE_SNAPSHOT]),
         .samples = samples,
-        .gc_ms = SPENT(aside_ns[ST_ASIDE_GC]),
         .kernel_ms = SPENT(usage.kernel_ns),
-        .storage_ms = SPENT(call_ns[ST_STORAGE]),
-        .network_ms = SPENT(call_ns[ST_NETWORK]),
-        .lock_ms = SPENT(call_ns[ST_LOCK]),
-        .sleep_ms = SPENT(call_ns[ST_SLEEP]),
-        .subprocess_ms = SPENT(call_ns[ST_SUBPROCESS]),
-        .thread_ms = SPENT(call_ns[ST_THREAD]),
         .major_faults = (uint32_t)(now.usage.major_faults - local.at_start.usage.major_faults),
         .minor_faults = (uint32_t)(now.usage.minor_faults - local.at_start.usage.minor_faults),
     };
+    ST_STATES(STORE_STATE)
+    ST_ASIDES(STORE_ASIDE)
     local.at_start.usage = now.usage;
     st_emit(span->exact ? ST_EVENT_work : ST_EVENT_wait, &event);
 }
@@ -101,12 +148,32 @@ static void begin(struct st_span span)
         st_shim.first_span = span.began;
 }
 
+static bool is_worker_phase(enum st_phase phase)
+{
+    switch (phase) {
+    case ST_PHASE_SETUP:
+    case ST_PHASE_OPEN:
+    case ST_PHASE_FETCH:
+    case ST_PHASE_IDLE:
+    case ST_PHASE_EXIT:
+        return true;
+    case ST_PHASE_NONE:
+    case ST_PHASE_ITER:
+    case ST_PHASE_NEXT:
+    case ST_PHASE_SHUTDOWN:
+    case ST_PHASE_BLOCKED:
+    case ST_PHASE_COUNT:
+        break;
+    }
+    return false;
+}
+
 bool st_span_enter(struct st_span span)
 {
     if (!st_self)
         return false;
     struct st_span *current = &st_self->span;
-    bool by_worker = span.phase >= ST_PHASE_SETUP;
+    bool by_worker = is_worker_phase(span.phase);
     if (by_worker != local.worker)
         return false;
     if (current->phase == ST_PHASE_SETUP) {

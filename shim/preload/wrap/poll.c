@@ -7,13 +7,31 @@
 
 #define LOOKED_AT 16
 
+static int remoteness(enum st_kind kind)
+{
+    switch (kind) {
+    case ST_FD_INET:
+        return 4;
+    case ST_FD_PIPE:
+        return 3;
+    case ST_FD_UNIX:
+        return 2;
+    case ST_FD_OTHER:
+        return 1;
+    case ST_FD_NONE:
+    case ST_FD_FILE:
+    case ST_KIND_COUNT:
+        break;
+    }
+    return 0;
+}
+
 static void consider(struct st_call *call, int fd)
 {
-    static const int rank[ST_KIND_COUNT] = {[ST_FD_OTHER] = 1, [ST_FD_UNIX] = 2, [ST_FD_PIPE] = 3, [ST_FD_INET] = 4};
     enum st_kind kind = st_fd_kind(fd);
     if (kind == ST_FD_FILE) /* nobody polls a file: it was opened by name, and is a FIFO or a terminal */
         kind = st_fd_inspect(fd, NULL);
-    if (rank[kind] > rank[call->kind]) {
+    if (remoteness(kind) > remoteness(call->kind)) {
         call->kind = kind;
         call->fd = fd;
     }
