@@ -9,6 +9,7 @@
 #include <string.h>
 
 #define ST_STAT_BYTES 1024
+#define ST_STAT_THREADS_FIELD 20
 
 /* Reads /proc/self/stat into `text`, and returns where its thread count begins, or NULL. */
 static inline char *st_read_thread_count(char *text)
@@ -20,7 +21,7 @@ static inline char *st_read_thread_count(char *text)
     syscall(SYS_close, fd);
     text[size > 0 ? size : 0] = '\0';
     char *field = strrchr(text, ')');
-    for (int number = 2; field && number < 20; number++)
+    for (int number = 2; field && number < ST_STAT_THREADS_FIELD; number++)
         field = strchr(field + 1, ' ');
     return field ? field + 1 : NULL;
 }
@@ -32,7 +33,8 @@ static inline int st_count_host_threads(const struct st_shim *shim)
     const char *count = st_read_thread_count(text);
     if (!count)
         return -1;
-    bool leader_ended = strrchr(text, ')')[2] == 'Z';
+    char leader_state = strrchr(text, ')')[2];
+    bool leader_ended = leader_state == 'Z';
     return (int)strtol(count, NULL, 10) - leader_ended - (int)shim->tracer_threads;
 }
 

@@ -60,7 +60,7 @@ static void count_shm(void)
         struct stat status;
         if (fstatat(dirfd(folder), entry->d_name, &status, AT_SYMLINK_NOFOLLOW) != 0 || !S_ISREG(status.st_mode))
             continue;
-        double size = (double)status.st_blocks * 512;
+        double size = (double)status.st_blocks * S_BLKSIZE;
         listed += size;
         if (size > largest_size) {
             largest_size = size;

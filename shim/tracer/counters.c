@@ -11,9 +11,11 @@
 #include <sys/statvfs.h>
 
 #define MAX_CPUS 4096
-#define WALK_SHARE 2000 /* walking the page tables may cost one part in this many of the time */
-#define WALKS_A_LIFE 4  /* an old worker changes slowly */
+#define WALK_SHARE 2000  /* walking the page tables may cost one part in this many of the time */
+#define WALKS_PER_LIFE 4 /* an old worker changes slowly */
 #define LONGEST_PAUSE (60 * ST_SECOND)
+
+enum { IDLE_COLUMN = 4, IOWAIT_COLUMN = 5 }; /* of a CPU's line in /proc/stat */
 
 static struct {
     uint64_t next_walk, private_kb, anonymous_kb;
@@ -154,7 +156,7 @@ static uint64_t private_memory(uint64_t now)
         known.private_kb = st_number_after(text, "Private_Dirty:");
         known.anonymous_kb = anonymous;
         uint64_t by_cost = (st_clock(CLOCK_THREAD_CPUTIME_ID) - cpu) * WALK_SHARE;
-        uint64_t by_age = (now - shim->started) / WALKS_A_LIFE;
+        uint64_t by_age = (now - shim->started) / WALKS_PER_LIFE;
         by_age = by_age < LONGEST_PAUSE ? by_age : LONGEST_PAUSE;
         known.next_walk = now + (by_cost > by_age ? by_cost : by_age);
     }
@@ -185,9 +187,9 @@ static uint64_t idle_time(const cpu_set_t *allowed, size_t size)
         char *field = line + 3;
         if (*field == ' ' || !CPU_ISSET_S(strtoul(field, &field, 10), size, allowed))
             continue;
-        for (int column = 1; column <= 5; column++) { /* the fourth is idle, the fifth idle with I/O pending */
+        for (int column = 1; column <= IOWAIT_COLUMN; column++) {
             uint64_t value = strtoull(field, &field, 10);
-            ticks += column >= 4 ? value : 0;
+            ticks += column >= IDLE_COLUMN ? value : 0;
         }
     }
     if (file)
@@ -217,7 +219,7 @@ void st_report_counters(uint64_t now, uint32_t busy_threads)
         .dropped = shim->dropped,
         .cpu_ns = st_clock(CLOCK_PROCESS_CPUTIME_ID),
         .private_kb = private_memory(now),
-        .disk_bytes = (uint64_t)usage.ru_inblock * 512,
+        .disk_bytes = (uint64_t)usage.ru_inblock * S_BLKSIZE,
         .descriptors = st_count_descriptors(),
         .descriptor_limit = (uint32_t)files.rlim_cur,
         .shm_free_kb = (uint64_t)shm.f_bavail * shm.f_frsize / 1024,

@@ -7,7 +7,10 @@
 #define SHORTEST_PERIOD (10 * ST_MS)
 #define LONGEST_PERIOD (100 * ST_MS)
 #define COST_SHARE 300 /* a tick may cost one part in this many of the period */
-#define AGE_SHARE 150  /* a start-up or a training run that has lasted long needs fewer samples a second */
+#define AGE_SHARE 150  /* a start-up or a training run that has lasted long needs fewer samples per second */
+#define COST_MEMORY 8  /* ticks, of the moving average of their cost */
+#define COST_LEEWAY (20 * ST_US)
+#define NEVER_ZERO (1U << 31) /* set in every ticket */
 #define ATTACH_POLL (500 * ST_US)
 #define DEFINITIONS_LIFE (300 * ST_SECOND) /* covers rotations by the user, and lost events */
 
@@ -23,7 +26,7 @@ static _Atomic uint32_t *take_ticket(void)
 {
     if (!shim->board)
         return NULL;
-    uint32_t ticket = ++shim->board->tickets | 1U << 31;
+    uint32_t ticket = ++shim->board->tickets | NEVER_ZERO;
     for (uint32_t i = 0; i < ST_BOARD_WRITERS; i++) {
         _Atomic uint32_t *place = &shim->board->writers[((uint32_t)shim->pid + i) % ST_BOARD_WRITERS];
         uint32_t empty = 0;
@@ -101,9 +104,10 @@ static void adapt_period(uint64_t now)
     uint64_t cpu = st_clock(CLOCK_THREAD_CPUTIME_ID);
     uint64_t cost = cpu - loop.cpu_ns;
     loop.cpu_ns = cpu;
-    if (cost > 2 * loop.cost + 20 * ST_US) /* one dear tick, as the first is, says little about the next */
-        cost = 2 * loop.cost + 20 * ST_US;
-    loop.cost = (7 * loop.cost + cost) / 8;
+    uint64_t believable = 2 * loop.cost + COST_LEEWAY;
+    if (cost > believable) /* one expensive tick, as the first is, says little about the next */
+        cost = believable;
+    loop.cost = ((COST_MEMORY - 1) * loop.cost + cost) / COST_MEMORY;
     uint64_t period = SHORTEST_PERIOD + age(now) / AGE_SHARE;
     if (period < loop.cost * COST_SHARE)
         period = loop.cost * COST_SHARE;

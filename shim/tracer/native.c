@@ -9,6 +9,7 @@
 #define MAX_NATIVE_DEPTH 48
 #define BLOCK 512
 #define BLOCKS 64
+#define BUILD_ID_BYTES 20
 
 #if defined(__x86_64__)
 #define FRAME_REGISTER UNW_X86_64_RBP
@@ -21,9 +22,12 @@
 #define LINK_REGISTER (-2)
 #endif
 
+/* The version of .eh_frame_hdr, and DWARF's encodings of the pointers in it. */
+enum { HEADER_VERSION = 1, UNSIGNED_4 = 0x03, SIGNED_4 = 0x0b, PC_RELATIVE = 0x10, DATA_RELATIVE = 0x30 };
+
 struct library {
     uintptr_t address, bias, unwind_table;
-    char path[ST_MAX_TEXT], build_id[41];
+    char path[ST_MAX_TEXT], build_id[2 * BUILD_ID_BYTES + 1];
 };
 
 static const struct library *find_library(uintptr_t address);
@@ -87,7 +91,8 @@ extern int UNW_OBJ(dwarf_search_unwind_table)(unw_addr_space_t, unw_word_t, unw_
 
 static int find_procedure(unw_addr_space_t space, unw_word_t address, unw_proc_info_t *info, int need, void *unused)
 {
-    static const unsigned char usual_encodings[] = {1, 0x1b, 0x03, 0x3b};
+    static const unsigned char usual_encodings[] = {HEADER_VERSION, PC_RELATIVE | SIGNED_4, UNSIGNED_4,
+                                                    DATA_RELATIVE | SIGNED_4};
     struct {
         unsigned char encodings[4];
         uint32_t frames, count;
@@ -128,13 +133,20 @@ static unw_addr_space_t address_space(void)
     return space;
 }
 
+/* The parts of an ELF note are padded to four bytes. */
+static uint32_t padded(uint32_t size)
+{
+    return (size + 3) & ~3U;
+}
+
 static void read_build_id(const unsigned char *notes, size_t size, char *text)
 {
     for (size_t at = 0; at + sizeof(ElfW(Nhdr)) <= size;) {
         const ElfW(Nhdr) *note = (const void *)(notes + at);
-        size_t body = at + sizeof *note + ((note->n_namesz + 3) & ~3U);
-        at = body + ((note->n_descsz + 3) & ~3U);
-        for (size_t i = 0; note->n_type == NT_GNU_BUILD_ID && at <= size && i < note->n_descsz && i < 20; i++)
+        size_t body = at + sizeof *note + padded(note->n_namesz);
+        at = body + padded(note->n_descsz);
+        for (size_t i = 0; note->n_type == NT_GNU_BUILD_ID && at <= size && i < note->n_descsz && i < BUILD_ID_BYTES;
+             i++)
             snprintf(text + 2 * i, 3, "%02x", notes[body + i]);
     }
 }

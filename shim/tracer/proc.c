@@ -9,6 +9,9 @@
 
 #define KEPT_OPEN 16 /* slots whose files stay open: the job's descriptor limit applies to our table too */
 
+/* How the kernel makes the id of a CPU clock. */
+enum { CLOCK_OF_SCHEDULER = 2, CLOCK_OF_THREAD = 4, CLOCK_ID_SHIFT = 3 };
+
 struct st_watch st_watches[ST_MAX_THREADS];
 
 static size_t read_open_file(int fd, char *text, size_t size)
@@ -63,7 +66,7 @@ void st_proc_close_all(void)
 /* Unlike pthread_getcpuclockid, this is safe for a thread that has just ended. */
 clockid_t st_cpu_clock_of(pid_t tid)
 {
-    return (clockid_t)(~(unsigned)tid << 3 | 6);
+    return (clockid_t)(~(unsigned)tid << CLOCK_ID_SHIFT | CLOCK_OF_THREAD | CLOCK_OF_SCHEDULER);
 }
 
 uint64_t st_thread_cpu(pid_t tid)

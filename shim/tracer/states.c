@@ -159,10 +159,12 @@ static void sample_thread(struct st_thread *thread, struct st_watch *watch, uint
     } else {
         look(thread, watch, &sample, period);
         watch->follows = sample.state == ST_THREAD;
-        if (watch->follows && (is_python() || thread == shim->threads || thread->marked))
+        if (watch->follows && (is_python() || thread == shim->threads || thread->marked)) {
             follow(thread, &sample, now);
-        else if (watch->follows) /* a pool's thread that waits for work */
-            sample.state = ST_IDLE, watch->follows = false;
+        } else if (watch->follows) { /* a pool's thread that waits for work */
+            sample.state = ST_IDLE;
+            watch->follows = false;
+        }
         uint64_t runqueue = st_thread_runqueue(watch);
         sample.runqueue_ms = runqueue > watch->runqueue_ns ? st_ms(runqueue - watch->runqueue_ns) : 0;
         watch->runqueue_ns = runqueue;

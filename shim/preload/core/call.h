@@ -50,7 +50,7 @@ void st_call_forget(void);
 
 #define ST_CALL_OPEN(call, name) st_call_open(call, #name, (uintptr_t)__builtin_frame_address(0))
 
-/* One row a call. `describe` sees the parameters and `call`; `after` sees `result` too, and gives the number to
+/* One row per call. `describe` sees the parameters and `call`; `after` sees `result` too, and gives the number to
  * record, which is -1 for a failure that set errno. */
 #define ST_WRAP_AFTER(type, name, parameters, arguments, describe, after) \
     ST_DEFINE(type, name, parameters)                                     \

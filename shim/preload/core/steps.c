@@ -93,12 +93,17 @@ void st_item_begin(void)
     item.began = st_now();
 }
 
+static bool ends_with(const char *text, size_t length, const char *end)
+{
+    return strcmp(text + length - strlen(end), end) == 0;
+}
+
 void st_item_opened(const char *path)
 {
     if (item.owner != st_self)
         return;
     size_t length = strlen(path);
-    bool is_import = length > 4 && (strcmp(path + length - 4, ".pyc") == 0 || strcmp(path + length - 3, ".py") == 0);
+    bool is_import = length > strlen(".pyc") && (ends_with(path, length, ".pyc") || ends_with(path, length, ".py"));
     bool is_kernels = strncmp(path, "/proc/", strlen("/proc/")) == 0 || strncmp(path, "/sys/", strlen("/sys/")) == 0;
     size_t used = item.used;
     if (is_import || is_kernels || used + length + 2 > sizeof item.files)

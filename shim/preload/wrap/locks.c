@@ -9,6 +9,7 @@
 #include <stdarg.h>
 
 #define POSTERS 256
+#define SHARED_FLAG_INDEX 2 /* of glibc's `private` field among a semaphore's ints, after the 64-bit value */
 
 /* Who last posted each semaphore, by a hash of its address: the thread that a waiter was waiting for. */
 static pid_t posters[POSTERS];
@@ -20,7 +21,7 @@ static pid_t *poster_of(const sem_t *semaphore)
 
 static void on_semaphore(struct st_call *call, const sem_t *semaphore)
 {
-    bool between_processes = ((const int *)semaphore)[2] != 0; /* glibc's `private` field, after the 64-bit value */
+    bool between_processes = ((const int *)semaphore)[SHARED_FLAG_INDEX] != 0;
     st_on_state(call, ST_EVENT_lock, between_processes ? ST_LOCK : ST_THREAD);
 }
 
