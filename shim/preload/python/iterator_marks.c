@@ -204,7 +204,9 @@ static void free_epoch(PyObject *capsule)
 static PyObject *new_capsule(const struct epoch *values)
 {
     struct epoch *epoch = malloc(sizeof *epoch);
-    PyObject *capsule = epoch ? py.PyCapsule_New(epoch, NULL, free_epoch) : py.PyErr_NoMemory();
+    if (!epoch)
+        return py.PyErr_NoMemory();
+    PyObject *capsule = py.PyCapsule_New(epoch, NULL, free_epoch);
     if (!capsule) {
         free(epoch);
         return NULL;
