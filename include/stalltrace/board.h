@@ -22,7 +22,7 @@ struct st_shared_code {
     _Atomic uint32_t state;
     uint32_t size;
     uint64_t key;
-    char bytes[80 * 1024];
+    char bytes[160 * 1024];
 };
 
 struct st_board {

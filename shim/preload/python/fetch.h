@@ -7,7 +7,7 @@
 /* What is kept between the fetches of one worker, or of one epoch without workers. */
 struct st_fetcher {
     uint32_t loader; /* that its steps are written for */
-    uint32_t fetches, skip;
+    uint32_t fetches, plans, skip;
     int total, read; /* steps */
     bool by_sample;  /* it calls the dataset once for each index */
 };

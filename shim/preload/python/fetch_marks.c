@@ -88,7 +88,7 @@ static bool begin_open(struct st_visit *visit)
     (void)visit;
     if (!worker.loop_code || !st_span_enter((struct st_span){.phase = ST_PHASE_OPEN, .exact = true, .index = -1}))
         return false;
-    worker.own = (struct st_fetcher){.loader = worker.own.loader};
+    worker.own.plans = worker.own.fetches ? PLANNED_FETCHES - 1 : 0; /* the job may have changed its transforms */
     return true;
 }
 
@@ -103,6 +103,7 @@ static void plan_steps(struct st_fetcher *fetcher, PyObject *object)
     int by_sample = 0;
     PY_OWNED *plan = st_call_embedded("plan_steps", py.Py_BuildValue("(IO)", fetcher->loader, object));
     fetcher->total = fetcher->read = -1;
+    fetcher->plans++;
     if (plan)
         py.PyArg_ParseTuple(plan, "iip", &fetcher->total, &fetcher->read, &by_sample);
     fetcher->by_sample = by_sample;
@@ -119,7 +120,7 @@ static bool begin_fetch(struct st_visit *visit)
     PY_OWNED *object = st_visit_argument(visit, 0);
     fetch.running = fetcher;
     fetch.indices = st_visit_argument(visit, 1);
-    if (object && fetcher->fetches < PLANNED_FETCHES)
+    if (object && fetcher->plans < PLANNED_FETCHES)
         plan_steps(fetcher, object);
     PY_OWNED *dataset = object && !py.PyErr_Occurred() ? py.PyObject_GetAttr(object, PY_NAME("dataset")) : NULL;
     if (dataset)

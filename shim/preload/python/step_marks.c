@@ -5,7 +5,7 @@
  */
 #include "preload/python/fetch.h"
 
-#define ALWAYS_TIMED 8 /* the first fetches */
+#define ALWAYS_TIMED 4 /* the first fetches */
 #define MOST_SKIPPED 200
 #define TIMING_SHARE 0.001
 #define FETCH_COST_NS 400
