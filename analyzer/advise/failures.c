@@ -78,8 +78,8 @@ static const char *fix_for_hang(const struct hang_evidence *hang)
     if (hang->state != ST_LOCK)
         return "This line does not return: give it a timeout, or find the sample that makes it stick.";
     if (hang->forked)
-        return "A lock that another thread held at fork stays held for ever. Start that thread after the workers, make "
-               "the lock anew in worker_init_fn, or use multiprocessing_context=\"spawn\".";
+        return "A lock that another thread held at fork stays held forever. Start that thread after the workers, make "
+               "a new lock in worker_init_fn, or use multiprocessing_context=\"spawn\".";
     return "Find who holds the lock that this line waits for.";
 }
 

@@ -52,7 +52,7 @@ const char *say_caveat(const struct prediction *prediction, enum caveat caveat)
         [CAVEAT_NO_WORKERS] = "This run had no workers, so starting them and handing batches over are not counted.",
         [CAVEAT_OTHER_PROCESSES] = "Other processes used the cores too, and are taken to go on.",
         [CAVEAT_NO_FREE_CORE] = "No core is free, so more workers are not recommended.",
-        [CAVEAT_POOR_FIT] = "The replay of this run's own setting is over 15% off, so take these figures as rough.",
+        [CAVEAT_POOR_FIT] = "The simulation of this run's own setting is over 15% off, so take these figures as rough.",
     };
     if (caveat != CAVEAT_SHARDS)
         return sentences[caveat];

@@ -15,9 +15,9 @@ static double per_batch(const struct words *words, int part)
 static void say_pace(struct words *words)
 {
     if (!words->load->mean_fetch_s)
-        SAY(words->evidence, "%s of waiting a batch", say_time(words->finding->wait.per_batch_s));
+        SAY(words->evidence, "%s of waiting per batch", say_time(words->finding->wait.per_batch_s));
     else
-        SAY(words->evidence, "%s a batch", say_time(words->load->mean_fetch_s));
+        SAY(words->evidence, "%s per batch", say_time(words->load->mean_fetch_s));
     SAY(words->evidence, " against a %s step", say_time(words->load->step_s));
 }
 
@@ -81,7 +81,7 @@ void words_for_no_workers(struct words *words)
 void words_for_sampler(struct words *words)
 {
     words->title = "The sampler is slow.";
-    SAY(words->evidence, "%s a batch drawing indices, against a %s step", say_time(words->finding->wait.per_batch_s),
+    SAY(words->evidence, "%s per batch drawing indices, against a %s step", say_time(words->finding->wait.per_batch_s),
         say_time(words->load->step_s));
     SAY(words->fix, "The sampler runs in the training process, where workers cannot help. Compute the order once, or "
                     "with array operations.");
@@ -114,7 +114,7 @@ void words_for_teardown(struct words *words)
 void words_for_handoff(struct words *words)
 {
     words->title = "Handing batches over is slow.";
-    SAY(words->evidence, "%s a batch between the end of its fetch and its arrival",
+    SAY(words->evidence, "%s per batch between the end of its fetch and its arrival",
         say_time(words->finding->wait.per_batch_s));
     if (words->finding->wait.by_pinning) {
         SAY(words->evidence, ", %s of it in the pin_memory thread", say_time(words->finding->wait.pinning_per_batch_s));
@@ -132,7 +132,7 @@ void words_for_handoff(struct words *words)
 void words_for_snapshot(struct words *words)
 {
     words->title = "The loader's state snapshots are slow.";
-    SAY(words->evidence, "%s a batch in the workers' state_dict, and %s of waiting",
+    SAY(words->evidence, "%s per batch in the workers' state_dict, and %s of waiting",
         say_time(per_batch(words, PART_SNAPSHOT)), say_time(words->finding->wait.per_batch_s));
     SAY(words->fix,
         "Raise snapshot_every_n_steps to the interval of your checkpoints, or keep the dataset's state small.");
@@ -166,7 +166,7 @@ void words_for_head_of_line(struct words *words)
     SAY(words->evidence, "%s slow batch%s, of up to %s against a usual %s, held up finished ones",
         say_count((double)words->finding->wait.waits), words->finding->wait.waits == 1 ? "" : "es",
         say_time(words->finding->wait.longest_fetch_s), say_time(words->load->median_fetch_s));
-    SAY(words->fix, "Mend the slow samples (--steps lists them), or, if the order may change, set in_order=False "
+    SAY(words->fix, "Fix the slow samples (--steps lists them), or, if the order may change, set in_order=False "
                     "(PyTorch 2.6 and later).");
 }
 
@@ -233,7 +233,7 @@ void words_for_sleep(struct words *words)
 {
     words->title = "The workers sleep.";
     say_part(words, ST_SLEEP, "asleep");
-    SAY(words->fix, "Find out why this line sleeps: retries, rate limits and polling do so in silence. Mend what is "
+    SAY(words->fix, "Find out why this line sleeps: retries, rate limits and polling do so in silence. Fix what is "
                     "retried, or shorten the delay.");
 }
 

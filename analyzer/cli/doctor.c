@@ -37,6 +37,6 @@ int cmd_doctor(int argc, char **argv)
         fflush(stdout);
         can_record &= passed || !check->required;
     }
-    puts(can_record ? "\nThis machine can record." : "\nThis machine cannot record until each FAIL is mended.");
+    puts(can_record ? "\nThis machine can record." : "\nThis machine cannot record until each FAIL is fixed.");
     return !can_record;
 }

@@ -113,7 +113,7 @@ static void print_pair(FILE *out, const struct loader_pair *pair)
     print_change(out, "  its step", &pair->changes[STEADY_STEP]);
     print_moved(out, "wait for the first batch, by cause", pair->moved[FIRST_BY_CAUSE]);
     print_moved(out, "wait for a later batch, by cause", pair->moved[LATER_BY_CAUSE]);
-    print_moved(out, "wait a batch over the whole run, by frame", pair->moved[WAIT_BY_FRAME]);
+    print_moved(out, "wait per batch over the whole run, by frame", pair->moved[WAIT_BY_FRAME]);
     print_moved(out, "step over the whole run, by frame", pair->moved[STEP_BY_FRAME]);
 }
 

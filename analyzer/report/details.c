@@ -43,10 +43,10 @@ void print_steps(FILE *out, const struct loader_diagnosis *loader, bool full)
     if (mean_s <= 0)
         return;
     if (loader->step_samples)
-        print_line(out, "  ms a sample, by step, estimated from %s stack samples",
+        print_line(out, "  ms per sample, by step, estimated from %s stack samples",
                    say_count((double)loader->step_samples));
     else
-        print_line(out, "  ms a sample, by step");
+        print_line(out, "  ms per sample, by step");
     EACH(struct step_cost, step, loader->steps)
         print_line(out, "  %9.3f %4.0f%%  %s", step->ms_per_sample, 100 * step->share, step->name);
     print_line(out, "  slowest %s", worst && worst->samples > 1 ? "batches" : "samples");

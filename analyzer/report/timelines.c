@@ -1,4 +1,4 @@
-/* Packs each loader's waits and its workers' spans for html/data.js, in about 45 bytes a batch. */
+/* Packs each loader's waits and its workers' spans for html/data.js, in about 45 bytes per batch. */
 #include "report/timelines.h"
 
 #include <math.h>

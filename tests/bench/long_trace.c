@@ -1,4 +1,4 @@
-/* Usage: long_trace FOLDER EVENTS. Makes up the trace of a long job: 8 CPU-bound workers that give 20 batches a second,
+/* Usage: long_trace FOLDER EVENTS. Makes up the trace of a long job: 8 CPU-bound workers that give 20 batches per second,
  * with about the shim's mix of events. */
 #include "ctf_writer.h"
 

@@ -129,7 +129,7 @@ def trace_size() -> None:
 
 ROWS: dict[str, tuple[str, Callable[[], None]]] = {
     "cpu": ("CPU-bound workers", functools.partial(job_time, "cpu", 1)),
-    "files": ("thousands of small files a second", functools.partial(job_time, "files", 1)),
+    "files": ("thousands of small files per second", functools.partial(job_time, "files", 1)),
     "opens": ("small files, only read", functools.partial(job_time, "opens", 1)),
     "parquet": ("the parquet stream", functools.partial(job_time, "parquet", 1)),
     "tiny": ("tiny batches, as fast as they come", functools.partial(job_time, "tiny", 3)),

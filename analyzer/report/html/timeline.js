@@ -152,7 +152,7 @@ function draw() {
   drawAxis(pen);
   drawLoop(pen);
   lanes.forEach((works, lane) => drawLane(pen, works, lane));
-  drawChart(pen, charts, "wait a batch", "wait", (wait) => (wait.batch ? wait.held : undefined), sayTime);
+  drawChart(pen, charts, "wait per batch", "wait", (wait) => (wait.batch ? wait.held : undefined), sayTime);
   if (hasFetches) drawChart(pen, charts + CHART + 2 * GAP, "ready batches", "handoff", (wait) => wait.ready, String);
   if (view.picked) drawPicked(pen);
   byId("range").textContent = `${sayTime(view.to - view.from)} shown`;
