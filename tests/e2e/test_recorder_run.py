@@ -98,7 +98,8 @@ def test_each_signal_arrives_once(tmp_path, send):
 def test_command_has_the_terminal(tmp_path):
     terminal, line = pty.openpty()
     script = 'read -r word </dev/tty; echo "got $word"; exec sleep 600'
-    take_terminal = ["sh", "-c", f'exec "$@" <{os.ttyname(line)}', "sh"]
+    # A script's background jobs inherit SIGINT as ignored, which `run` rightly passes on to the command.
+    take_terminal = ["env", "--default-signal=INT", "sh", "-c", f'exec "$@" <{os.ttyname(line)}', "sh"]
     with started(take_terminal + quiet_run(tmp_path, "sh", "-c", script)) as process:
         os.write(terminal, b"hello\n")
         assert process.stdout.readline() == "got hello\n"
