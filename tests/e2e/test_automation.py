@@ -5,27 +5,23 @@ import os
 import pty
 import re
 
+import golden
 import jsonschema
 import pytest
 from support import ROOT, run, stalltrace
-from views_support import JOB, marked_calls, no_loader, two_loaders
+from views_support import marked_calls, no_loader, two_loaders
 
 SCHEMA = json.loads((ROOT / "docs" / "report.schema.json").read_text())
-KILLED = """
-    import os
-    from torch.utils.data import DataLoader
-    list(DataLoader(range(9), num_workers=1, collate_fn=lambda batch: batch[0] < 5 or os.kill(os.getpid(), 9)))
-"""
 
 
 def narrowed(*flags):
     return json.loads(two_loaders().output("--json", *flags))
 
 
-def test_real_reports_follow_the_schema(trace):
+def test_real_reports_follow_the_schema():
     jsonschema.Draft202012Validator.check_schema(SCHEMA)
-    unmarked = trace(JOB, args=[2], env={"STALLTRACE_MARKS": 0})
-    for traced in (two_loaders(), two_loaders(0), marked_calls(100, 10), no_loader(), unmarked, trace(KILLED)):
+    unmarked, killed = golden.trace("unmarked"), golden.trace("killed")
+    for traced in (two_loaders(), two_loaders(0), marked_calls(), no_loader(), unmarked, killed):
         jsonschema.validate(traced.report, SCHEMA)
     jsonschema.validate(narrowed("--last", "1s"), SCHEMA)
 

@@ -16,7 +16,7 @@ def verdicts(comparison, loader=0):
 
 
 def test_a_slower_first_call_and_slower_later_calls_are_two_findings():
-    before, after = marked_calls(100, 10), marked_calls(1000, 40)
+    before, after = marked_calls(), marked_calls("slow")
     comparison = compare(before, after)
     assert verdicts(comparison) == {"first_batch": "slower", "steady": "slower"}
     steady = comparison["loaders"][0]["steady"]["after"]
@@ -41,7 +41,7 @@ def test_what_moved_is_given_by_cause_and_by_frame():
     assert (pair["before"]["num_workers"], pair["after"]["num_workers"]) == (0, 2)
     assert pair["steady_wait"]["verdict"] == "faster"
     assert (pair["causes"][0]["name"], pair["causes"][0]["after_s"]) == ("no_workers", 0)
-    (frame,) = [row for row in pair["frames"] if row["name"] == "wait_for_store (job.py)"]
+    (frame,) = [row for row in pair["frames"] if row["name"] == "wait_for_store (two_loaders.py)"]
     assert frame["after_s"] < frame["before_s"]
     assert pair["epoch_start"]["after"]["count"] == 1
 

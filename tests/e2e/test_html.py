@@ -7,6 +7,8 @@ from selenium.webdriver.support.select import Select
 from support import stalltrace
 from views_support import ODD_NAME, marked_calls, no_loader, two_loaders
 
+pytestmark = pytest.mark.xdist_group("html")
+
 
 @pytest.fixture(scope="module")
 def driver():
@@ -59,7 +61,7 @@ def test_a_click_on_a_wait_leads_to_its_batch_worker_and_stack(driver, open_page
     click_at(driver, (begin + end) / 2, 33)
     detail = part("detail").text
     assert f"for batch {batch} " in detail and f"Worker {batch % 2} fetched batch {batch} " in detail
-    assert "wait_for_store (job.py:" in detail
+    assert "wait_for_store (two_loaders.py:" in detail
     part("timeline").send_keys("\ue012")  # the left arrow
     assert f"for batch {batch - 1} " in part("detail").text
 
@@ -107,7 +109,7 @@ def test_light_and_dark_follow_the_system_and_the_button(driver, open_page):
 
 
 def test_jobs_without_workers_or_loaders_have_a_page(open_page):
-    for traced in (two_loaders(0), marked_calls(100, 10)):
+    for traced in (two_loaders(0), marked_calls()):
         part = open_page(traced)
         part("longest").click()
         assert "The loop waited" in part("detail").text

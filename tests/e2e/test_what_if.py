@@ -1,6 +1,7 @@
 """Predictions from real traces. unit/test_replay.c checks the schedule, and accuracy/what_if.py the error."""
 
 import pytest
+from shim_support import Events
 from views_support import marked_calls, two_loaders
 
 
@@ -11,12 +12,24 @@ def rows(loader):
     return {row["num_workers"]: row for row in loader["what_if"] if all(row[key] == now[key] for key in options)}
 
 
+def recorded_loop_s(traced):
+    """From the first loader's first span to its last, by the events that babeltrace2 prints."""
+    events = Events(traced.dir)
+    spans = [span for kind in ("wait", "work") for span in events(kind, pid=events("loader")[0].pid, loader=0)]
+    return (max(span.time for span in spans) - min(span.time - span.duration_ns for span in spans)) / 1e9
+
+
+def test_a_trace_without_workers_predicts_the_real_run_with_two():
+    predicted = rows(two_loaders(0).report["loaders"][0])[2]["loop_s"]
+    assert predicted == pytest.approx(recorded_loop_s(two_loaders(2)), rel=0.15)
+
+
 @pytest.mark.parametrize("workers", [0, 2])
 def test_one_trace_predicts_other_worker_counts(workers):
     loader = two_loaders(workers).report["loaders"][0]
     predicted = {count: row["loop_s"] for count, row in rows(loader).items()}
     assert {1, 2, 4, 8} <= set(predicted)
-    assert predicted[workers] == loader["loop_s"]
+    assert predicted[workers] == pytest.approx(recorded_loop_s(two_loaders(workers)), rel=0.01)
     assert predicted[1] > predicted[2]
     assert predicted[1] > 0.9 * 48 * 0.05
     assert all(seconds >= max(48 * 0.004, 0.9 * 48 * 0.05 / max(count, 1)) for count, seconds in predicted.items())
@@ -47,6 +60,6 @@ def test_the_advice_and_the_table_give_the_recommendation():
 
 
 def test_a_loader_that_cannot_be_replayed_says_so():
-    (loader,) = marked_calls(100, 10).report["loaders"]
+    (loader,) = marked_calls().report["loaders"]
     assert loader["what_if"] == []
-    assert "No prediction" in marked_calls(100, 10).output("--what-if")
+    assert "No prediction" in marked_calls().output("--what-if")
