@@ -8,6 +8,9 @@ RUFF ?= $(CONDA_BIN)ruff
 MYPY ?= $(CONDA_BIN)mypy
 JOBS ?= $(shell nproc)
 PARALLEL = $(if $(findstring -j,$(MAKEFLAGS)),,-j$(JOBS)) --no-print-directory
+# Tests wait about as much as they compute, so two run on each core. An `xdist_group` stays in one process.
+TEST_JOBS ?= $(shell echo $$(($(JOBS) < 4 ? 2 * $(JOBS) : 8)))
+SIDE_BY_SIDE = -n $(TEST_JOBS) --dist loadgroup
 JOB_ENV = STALLTRACE_BUILD=$(abspath $(BUILD)) STALLTRACE_TEST_PYTHON=$(or $(STALLTRACE_TEST_PYTHON),$(PYTHON))
 
 UNIT_SOURCES := $(wildcard tests/unit/test_*.c)
@@ -28,11 +31,12 @@ test-programs: $(PRODUCTS) $(BUILD)/asan/stalltrace $(UNIT_TESTS)
 unit: $(UNIT_TESTS)
 	@set -e; for program in $^; do $$program; done
 
+# What is quick, and steady on a busy machine. pyproject.toml explains the markers.
 test:
 	@packaging/install-packages build torch test
 	$(MAKE) $(PARALLEL) test-programs
 	$(MAKE) --no-print-directory unit
-	$(JOB_ENV) $(PYTEST) $(PYTEST_FLAGS)
+	$(JOB_ENV) $(PYTEST) $(SIDE_BY_SIDE) -m 'not slow and not timed' $(PYTEST_FLAGS)
 
 # Rewrites the golden reports. `golden-traces` first records their traces again, as root, or only those in TRACES.
 GOLDEN = $(JOB_ENV) PYTHONPATH=tests/e2e:tests/accuracy
@@ -43,13 +47,14 @@ golden-traces: all
 	$(GOLDEN) unshare --uts /usr/bin/python3 -B tests/golden/record.py $(TRACES)
 	$(MAKE) --no-print-directory golden
 
-# Programs that others wrote, each untraced and traced.
+# What is steady but slow: programs that others wrote, each untraced and traced, then frameworks, suites and packages.
 programs:
 	@test -n "$(STALLTRACE_TEST_ENVS)" || \
 		{ echo "make programs: run tests/make-test-envs FOLDER and set STALLTRACE_TEST_ENVS=FOLDER." >&2; exit 1; }
 	@packaging/install-packages build test
 	$(MAKE) $(PARALLEL) all
 	$(JOB_ENV) $(PYTEST) tests/programs $(PYTEST_FLAGS)
+	$(JOB_ENV) $(PYTEST) $(SIDE_BY_SIDE) -m 'slow and not timed' $(PYTEST_FLAGS)
 
 demo:
 	@packaging/install-packages build torch
@@ -57,8 +62,14 @@ demo:
 	rm -rf $(BUILD)/demo
 	$(BUILD)/stalltrace run -o $(BUILD)/demo -- $(PYTHON) examples/slow_transform.py
 
-accuracy bench: all
-	$(JOB_ENV) $(PYTHON) tests/$@/run.py
+# What needs a quiet machine: verdicts, and times against a job's own clock. Both parts run, whichever fails.
+accuracy: all
+	@packaging/install-packages build torch test
+	$(JOB_ENV) $(PYTEST) -m timed $(PYTEST_FLAGS); status=$$?; \
+		$(JOB_ENV) $(PYTHON) tests/accuracy/run.py && exit $$status
+
+bench: all
+	$(JOB_ENV) $(PYTHON) tests/bench/run.py
 
 files = $(wildcard $(shell git ls-files --cached --others --exclude-standard $(1)))
 C_FILES = $(call files,'*.c' '*.h' '*.cpp')

@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-pytest.register_assert_rewrite("support")
+pytest.register_assert_rewrite("support", "report_support", "frameworks_support")
 
 import support  # noqa: E402
 
@@ -36,6 +36,12 @@ def pytest_runtest_makereport():
 @pytest.hookimpl(hookwrapper=True)
 def pytest_make_collect_report():
     fail_if_skipped((yield).get_result())
+
+
+@pytest.fixture(params=[pytest.param(False, id="busy"), pytest.param(True, id="quiet", marks=pytest.mark.timed)])
+def quiet_machine(request):
+    """Makes two tests of one. What it asserts under `if quiet_machine:` is left to `make accuracy`."""
+    return request.param
 
 
 @pytest.fixture

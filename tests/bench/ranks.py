@@ -1,4 +1,4 @@
-"""What `stalltrace report` costs on many ranks: python bench/ranks.py [RANKS [BATCHES]], with a Python that has torch.
+"""What `stalltrace report` costs on many ranks: tests/bench/ranks.py [RANKS [BATCHES]], under a Python with torch.
 
 Records a two-rank gloo job with a recorder for each rank, and copies the punctual rank's recording for all the others.
 """

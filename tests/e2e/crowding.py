@@ -1,10 +1,12 @@
-"""Ways to keep a job from the cores."""
+"""Ways to keep a job from the cores, and to notice that a hypervisor did."""
 
 import contextlib
 import os
 from pathlib import Path
 
 from support import started
+
+MOST_STEAL = 0.02  # of the cores' time; more shows up in reports as contention and slow hand-overs
 
 
 @contextlib.contextmanager
@@ -26,3 +28,20 @@ def limited_cgroup():
         yield ["sh", "-c", 'echo $$ > "$0" && exec "$@"', group / "cgroup.procs"]
     finally:
         group.rmdir()
+
+
+def cpu_ticks():
+    """(stolen, all)"""
+    ticks = [int(word) for word in Path("/proc/stat").read_text().split()[1:9]]
+    return ticks[7], sum(ticks)
+
+
+def without_steal(record, tries=5):
+    """The result of the first call during which the hypervisor left the cores alone. The result has no say in this."""
+    shares = []
+    for _ in range(tries):
+        before, result, after = cpu_ticks(), record(), cpu_ticks()
+        shares.append((after[0] - before[0]) / (after[1] - before[1]))
+        if shares[-1] <= MOST_STEAL:
+            return result
+    raise AssertionError(f"The machine is not quiet: steal time was {', '.join(f'{each:.0%}' for each in shares)}.")

@@ -5,6 +5,7 @@ import socket
 
 import pytest
 import support
+from report_support import finding, of_loader, verdict_finding
 
 JOBS = support.ROOT / "tests" / "e2e" / "jobs" / "frameworks"
 CROWDING = {"cpu_contention", "cpu_throttled", "cpu_affinity", "worker_startup"}  # all grow with the load
@@ -50,36 +51,47 @@ def assert_share(wait, wall, clock):
 
 
 class Case:
-    """One loader of a report, with its findings and the job's own clock for it."""
+    """One loader of a report, with its findings and the job's own clock for it.
 
-    def __init__(self, report, loader, clock=None):
-        self.loader, self.clock = loader, clock
-        self.findings = [finding for finding in report["findings"] if finding.get("loader") == loader["id"]]
+    Shares and the order of the findings are checked only on a quiet machine.
+    """
+
+    def __init__(self, report, loader, quiet_machine, clock=None):
+        self.loader, self.quiet_machine, self.clock = loader, quiet_machine, clock
+        self.report = of_loader(report, loader["id"])
+        self.findings = self.report["findings"]
 
     def seconds(self, cause):
-        return sum(finding["seconds"] for finding in self.findings if finding["cause"] == cause)
+        return sum(each["seconds"] for each in self.findings if each["cause"] == cause)
+
+    def check_share(self):
+        if self.quiet_machine and self.clock:
+            assert_share(self.loader["wait_s"], self.loader["loop_s"], self.clock)
 
     def check(self, cause):
         """The share is the clock's and the verdict is `cause`. Returns that finding."""
-        if self.clock:
-            assert_share(self.loader["wait_s"], self.loader["loop_s"], self.clock)
-        assert self.loader["verdict"]["cause"] == cause, self.findings
-        return next((finding for finding in self.findings if finding["cause"] == cause), None)
+        self.check_share()
+        return verdict_finding(self.report, cause, self.quiet_machine)
 
     def check_on_cpu(self, cause):
-        """As `check`, for work on the CPU: on a busy machine, the causes of crowding may rightly come before it."""
-        assert_share(self.loader["wait_s"], self.loader["loop_s"], self.clock)
-        finding = next(finding for finding in self.findings if finding["cause"] not in CROWDING)
-        assert finding["cause"] == cause, self.findings
-        return finding
+        """As `check`, for work on the CPU, which the causes of crowding may rightly come before."""
+        self.check_share()
+        if self.quiet_machine:
+            assert next(each["cause"] for each in self.findings if each["cause"] not in CROWDING) == cause, (
+                self.findings
+            )
+        return finding(self.report, cause)
 
 
-def cases_of(traced):
+def cases_of(traced, quiet_machine):
     """For a job that runs its loaders in turn and tells its clock after each."""
     clocks, loaders = clocks_in(traced.stdout), traced.report["loaders"]
     assert len(clocks) == len(loaders)
-    return {name: Case(traced.report, loader, clock) for (name, clock), loader in zip(clocks.items(), loaders)}
+    return {
+        name: Case(traced.report, loader, quiet_machine, clock)
+        for (name, clock), loader in zip(clocks.items(), loaders)
+    }
 
 
-def functions(finding):
-    return [frame["function"] for frame in finding["where"]]
+def functions(part):
+    return [frame["function"] for frame in part["where"]]

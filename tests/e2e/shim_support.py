@@ -9,6 +9,7 @@ import tempfile
 from pathlib import Path
 from types import SimpleNamespace
 
+import pytest
 from recorder_support import after_mounting, as_user
 from support import PYTHON, ROOT, run
 
@@ -80,6 +81,11 @@ def same_as_untraced(trace, command, env=None):
 
 def script(name, *arguments, python=PYTHON):
     return [python, "-B", PROGRAMS / name, *arguments]
+
+
+def on_env(env, *values):
+    """A test's parameters for a conda environment. Each costs an import of PyTorch, so only `cur` is not `slow`."""
+    return pytest.param(*values or [env], marks=[pytest.mark.conda, *([pytest.mark.slow] if env != "cur" else [])])
 
 
 def ordinary_user(uid):

@@ -6,7 +6,7 @@ import shutil
 import tarfile
 
 import pytest
-from report_support import assert_sums_hold, finding, functions
+from report_support import assert_waits_are_charged, finding, functions, worker_lives
 from support import ROOT, STALLTRACE_ASAN, Trace, run
 
 
@@ -53,13 +53,18 @@ def test_another_programs_trace_says_what_to_do(recorded):
 
 
 def test_a_stream_that_ends_inside_a_packet_gives_a_partial_report(recorded):
+    lives = worker_lives(Trace(recorded))
     for stream in streams(recorded):
         stream.write_bytes(stream.read_bytes()[:-5000])
     assert run(["babeltrace2", recorded]).returncode != 0
     partial = json.loads(report(recorded, "--json").stdout)
     assert 0 < partial["loaders"][0]["batches"] < 120
     assert any("cut short" in note for note in partial["notes"])
-    assert_sums_hold(partial)
+    assert_waits_are_charged(partial)
+    for worker in partial["loaders"][0]["workers"]:
+        assert min(worker["states"].values()) >= 0
+        assert sum(worker["states"].values()) == pytest.approx(worker["wall_s"], abs=1e-4)
+        assert 0 < worker["wall_s"] < lives[worker["id"]]
 
 
 def test_lost_events_are_counted_and_no_wrong_cause_is_given(recorded):

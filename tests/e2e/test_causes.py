@@ -1,39 +1,59 @@
 """Each cause, planted in a real job."""
 
-import contextlib
-import os
 import re
-from pathlib import Path
 
+import cases
 import pytest
-from report_support import JOB, assert_matches_the_loop, cases, finding, functions, plant
+from crowding import crowded_cores, limited_cgroup, without_steal
+from report_support import (
+    JOB,
+    assert_matches_the_loop,
+    assert_sums_hold,
+    finding,
+    functions,
+    of_loader,
+    plant,
+    verdict_finding,
+)
 from shim_support import program
-from support import PYTHON, started
+from support import PYTHON
 
 BUSY = '{"costs": {"worker_cpu": 10}, "batches": 24, "options": {"num_workers": 1}}'
+CASES = cases.draw(seed=0)
 
 
-@pytest.mark.parametrize("case", cases.draw(seed=0), ids=lambda case: case.name)
+def assert_explained(report, cause):
+    found = finding(report, cause)
+    assert re.search(r"\d", found["evidence"]) and found["advice"]
+    assert cause not in cases.FUNCTIONS or cases.FUNCTIONS[cause] in functions(found)
+
+
+@pytest.mark.timed
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case.name)
 def test_the_planted_causes_come_first(trace, case):
-    traced, truth = plant(trace, case.plan)
+    traced, truth = without_steal(lambda: plant(trace, case.plan))
     report = traced.report
     assert report["verdict"]["cause"] == case.causes[0], traced.output("--all")
     assert tuple(each["cause"] for each in report["findings"][: len(case.causes)]) == case.causes
     for cause in case.causes:
-        found = finding(report, cause)
-        assert re.search(r"\d", found["evidence"]) and found["advice"]
-        assert cause not in cases.FUNCTIONS or cases.FUNCTIONS[cause] in functions(found)
-    assert_matches_the_loop(traced, truth)
+        assert_explained(report, cause)
+    assert len(report["loaders"]) == 1
+    assert_matches_the_loop(traced, truth, quiet_machine=True)
+    assert_sums_hold(traced)
 
 
-@contextlib.contextmanager
-def crowded_cores():
-    with contextlib.ExitStack() as hogs:
-        for cpu in [*os.sched_getaffinity(0)] * 3:
-            hogs.enter_context(started(["taskset", "-c", cpu, "timeout", 120, "sh", "-c", "while :; do :; done"]))
-        yield
+@pytest.mark.slow
+def test_the_planted_functions_are_named_and_the_batches_counted(trace):
+    traced, *truths = plant(trace, *(case.plan for case in CASES))
+    assert len(traced.report["loaders"]) == len(CASES)
+    for number, (case, truth) in enumerate(zip(CASES, truths)):
+        for cause in cases.FUNCTIONS.keys() & case.causes:
+            assert_explained(of_loader(traced.report, number), cause)
+        assert_matches_the_loop(traced, truth, quiet_machine=False, number=number)
+    assert_sums_hold(traced)
 
 
+@pytest.mark.slow
 def test_threads_that_queue_behind_other_processes_are_contention(trace):
     command = [program("crunch.c"), 1]
     with crowded_cores():
@@ -44,35 +64,26 @@ def test_threads_that_queue_behind_other_processes_are_contention(trace):
     assert all(worker["timeline"][4:-4])  # no gap between its start and its end
 
 
-def test_other_processes_on_the_cores_are_contention_and_no_workers_are_advised(trace):
+@pytest.mark.slow
+def test_other_processes_on_the_cores_are_contention_and_no_workers_are_advised(trace, quiet_machine):
     with crowded_cores():
         report = trace(JOB, args=[BUSY]).report
-    assert report["verdict"]["cause"] == "cpu_contention"
+    verdict_finding(report, "cpu_contention", quiet_machine)
     assert not any("num_workers" in each["advice"] for each in report["findings"])
-
-
-@pytest.fixture
-def limited_cgroup():
-    """The process list of a new cgroup that allows 0.3 cores."""
-    unified = Path("/sys/fs/cgroup/cgroup.controllers").exists()
-    group = Path("/sys/fs/cgroup" if unified else "/sys/fs/cgroup/cpu", f"stalltrace-test-{os.getpid()}")
-    group.mkdir()
-    try:
-        (group / ("cpu.max" if unified else "cpu.cfs_quota_us")).write_text("30000")
-        yield group / "cgroup.procs"
-    finally:
-        group.rmdir()
 
 
 @pytest.mark.root
-def test_a_cgroup_quota_is_throttling(trace, limited_cgroup):
-    report = trace(["sh", "-c", 'echo $$ > "$0" && exec "$@"', limited_cgroup, PYTHON, "-B", JOB, BUSY]).report
-    assert report["verdict"]["cause"] == "cpu_throttled"
-    assert "allows 0.3 cores" in finding(report, "cpu_throttled")["evidence"]
-    assert not any("num_workers" in each["advice"] for each in report["findings"])
+@pytest.mark.slow
+def test_a_cgroup_quota_is_throttling(trace, quiet_machine):
+    with limited_cgroup() as limited:
+        traced = trace([*limited, PYTHON, "-B", JOB, BUSY])
+    assert "quota_millicpus = 300," in traced.events
+    if quiet_machine:
+        assert "allows 0.3 cores" in verdict_finding(traced.report, "cpu_throttled", quiet_machine)["evidence"]
+        assert not any("num_workers" in each["advice"] for each in traced.report["findings"])
 
 
-def test_page_faults_on_a_file_are_storage(trace):
+def test_page_faults_on_a_file_are_storage(trace, quiet_machine):
     report = trace("""
         import mmap, os, tempfile
         from torch.utils.data import DataLoader
@@ -87,11 +98,10 @@ def test_page_faults_on_a_file_are_storage(trace):
             def __getitem__(self, i): return touch(i)
         for _ in DataLoader(Mapped(), num_workers=1): pass
     """).report
-    assert report["verdict"]["cause"] == "storage"
-    assert functions(finding(report, "storage"))[0] == "touch"
+    assert functions(verdict_finding(report, "storage", quiet_machine))[0] == "touch"
 
 
-def test_a_wait_for_a_thread_takes_that_threads_state_and_keeps_both_stacks(trace):
+def test_a_wait_for_a_thread_takes_that_threads_state_and_keeps_both_stacks(trace, quiet_machine):
     report = trace("""
         import time
         from concurrent.futures import ThreadPoolExecutor
@@ -106,8 +116,7 @@ def test_a_wait_for_a_thread_takes_that_threads_state_and_keeps_both_stacks(trac
                 return i
         for _ in DataLoader(Delegating(), num_workers=1): pass
     """).report
-    assert report["verdict"]["cause"] == "sleep"
-    assert functions(finding(report, "sleep"))[:2] == ["in_the_pool", "__getitem__"]
+    assert functions(verdict_finding(report, "sleep", quiet_machine))[:2] == ["in_the_pool", "__getitem__"]
 
 
 WAYS_TO_WAIT = {
@@ -121,7 +130,7 @@ WAYS_TO_WAIT = {
 
 
 @pytest.mark.parametrize("way", WAYS_TO_WAIT)
-def test_a_wait_is_named_for_what_it_is_for(trace, way):
+def test_a_wait_is_named_for_what_it_is_for(trace, way, quiet_machine):
     cause, statement = WAYS_TO_WAIT[way]
     traced = trace(f"""
         import asyncio, fcntl, multiprocessing, os, subprocess, threading, time
@@ -140,5 +149,4 @@ def test_a_wait_is_named_for_what_it_is_for(trace, way):
                 return i
         for _ in DataLoader(Data(), num_workers=4): pass
     """)
-    assert traced.report["verdict"]["cause"] == cause, traced.text
-    assert "__getitem__" in functions(finding(traced.report, cause))
+    assert "__getitem__" in functions(verdict_finding(traced.report, cause, quiet_machine))

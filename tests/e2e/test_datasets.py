@@ -3,17 +3,23 @@
 import pytest
 from frameworks_support import cases_of, functions, trace_job
 
-pytestmark = pytest.mark.conda
+pytestmark = [pytest.mark.conda, pytest.mark.slow, pytest.mark.xdist_group("datasets")]
 
 
 @pytest.fixture(scope="module")
-def cases(tmp_path_factory):
-    return cases_of(trace_job(tmp_path_factory.mktemp("datasets"), "streams.py"))
+def recording(tmp_path_factory):
+    return trace_job(tmp_path_factory.mktemp("datasets"), "streams.py")
+
+
+@pytest.fixture
+def cases(recording, quiet_machine):
+    return cases_of(recording, quiet_machine)
 
 
 def assert_cured(cases, before, after, cause):
     assert cases[after].loader["batches"] == cases[before].loader["batches"]
-    assert cases[after].seconds(cause) < cases[before].seconds(cause) / 2
+    if cases[after].quiet_machine:
+        assert cases[after].seconds(cause) < cases[before].seconds(cause) / 2
 
 
 @pytest.mark.parametrize(

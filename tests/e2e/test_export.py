@@ -82,6 +82,7 @@ def test_counters_agree_with_the_report(exported):
 
 
 @pytest.mark.conda
+@pytest.mark.slow
 def test_a_torch_profile_lies_on_the_same_clock(trace):
     traced = trace(PROFILED, python=conda(), flags=["--no-summary"])
     profile = traced.dir.parent / "profile.json"

@@ -6,7 +6,7 @@ import signal
 import textwrap
 
 import pytest
-from report_support import finding, functions
+from report_support import finding, functions, verdict_finding
 from support import PYTHON, ROOT, STALLTRACE, Trace, conda, stalltrace, started, wait_until
 
 LOOP = """
@@ -115,8 +115,9 @@ def test_a_full_dev_shm_gives_its_size_and_what_used_it(trace, tmp_path, python)
 
 
 @pytest.mark.parametrize("leaks", [True, False], ids=["leak", "one large buffer"])
-def test_memory_that_keeps_growing_is_a_warning_and_not_the_verdict(trace, leaks):
+def test_memory_that_keeps_growing_is_a_warning_and_not_the_verdict(trace, leaks, quiet_machine):
     grow = 'kept.append(b"x" * 2_000_000)' if leaks else 'kept or kept.append(b"x" * 200_000_000)'
     traced = trace(job(f"def make(i): {grow}; time.sleep(0.06); return i", length=200))
-    assert traced.report["verdict"]["cause"] == "sleep"
+    verdict_finding(traced.report, "sleep", quiet_machine)
+    assert traced.report["verdict"]["cause"] != "memory_growth"
     assert ("memory_growth" in traced.text) == leaks

@@ -4,12 +4,12 @@ import pytest
 from frameworks_support import cases_of
 from s3_support import DELAY_S, trace_s3_job
 
-pytestmark = pytest.mark.conda
+pytestmark = [pytest.mark.conda, pytest.mark.slow]
 
 
-def test_remote_reads_are_network_time_with_their_peer(tmp_path):
+def test_remote_reads_are_network_time_with_their_peer(tmp_path, quiet_machine):
     traced, delayed = trace_s3_job(tmp_path)
-    cases = cases_of(traced)
+    cases = cases_of(traced, quiet_machine)
 
     finding = cases["streamed"].check("network")
     assert f"127.0.0.1:{delayed}" in finding["evidence"]

@@ -10,6 +10,8 @@ import pytest
 import scrub
 from support import ROOT
 
+pytestmark = pytest.mark.xdist_group("golden")
+
 SCHEMA = json.loads((ROOT / "docs" / "report.schema.json").read_text())
 
 

@@ -9,6 +9,8 @@ from pathlib import Path
 import pytest
 from support import BUILD, PYTHON, ROOT, run
 
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("packages")]
+
 JOB = """
 import time, torch
 

@@ -1,7 +1,19 @@
 """Each shape of DataLoader, against the loop's own clock and its own note of each batch's worker."""
 
+import functools
+
 import pytest
-from report_support import assert_matches_the_loop, assert_sums_hold, finding, functions, plant
+import support
+from report_support import (
+    assert_matches_the_loop,
+    assert_sums_hold,
+    batches_of,
+    finding,
+    functions,
+    of_loader,
+    plant,
+    verdict_finding,
+)
 from support import PYTHON, ROOT, conda
 
 SLOW = {"costs": {"sleep": 8}, "batches": 18, "epochs": 2}
@@ -20,44 +32,61 @@ SHAPES = {
 PYTHONS = [pytest.param(PYTHON, id="default"), pytest.param(conda(), id="current", marks=pytest.mark.conda)]
 
 
+@functools.cache
+def every_shape(python):
+    """One job, with a loader of each shape in turn."""
+    return plant(support.trace, *({**SLOW, **shape} for shape in SHAPES.values()), python=python)
+
+
 @pytest.mark.parametrize("python", PYTHONS)
 @pytest.mark.parametrize("shape", SHAPES)
-def test_the_report_matches_the_loop(trace, shape, python):
-    plan = {**SLOW, **SHAPES[shape]}
-    traced, truth = plant(trace, plan, python=python)
-    assert_matches_the_loop(traced, truth)
-    (loader,) = traced.report["loaders"]
+@pytest.mark.xdist_group("shapes")
+def test_the_report_matches_the_loop(shape, python, quiet_machine):
+    plan, number = {**SLOW, **SHAPES[shape]}, list(SHAPES).index(shape)
+    traced, *truths = every_shape(python)
+    assert len(traced.report["loaders"]) == len(SHAPES)
+    assert_matches_the_loop(traced, truths[number], quiet_machine, number)
+    loader = traced.report["loaders"][number]
     workers = plan.get("options", {}).get("num_workers", 0)
     assert (loader["epochs"], loader["num_workers"], len(loader["workers"])) == (plan["epochs"], workers, workers)
-    assert all(float(row["fetch_s"]) > 0.008 for row in traced.batches)
-    assert "doze" in functions(finding(traced.report, "sleep" if workers else "no_workers"))
+    assert all(float(row["fetch_s"]) > 0.008 for row in batches_of(traced, number))
+    assert "doze" in functions(finding(of_loader(traced.report, number), "sleep" if workers else "no_workers"))
+
+
+@pytest.mark.parametrize("python", PYTHONS)
+@pytest.mark.xdist_group("shapes")
+def test_the_sums_hold_over_every_shape(python):
+    assert_sums_hold(every_shape(python)[0])
 
 
 @pytest.mark.conda
-def test_batches_out_of_order_keep_their_workers(trace):
+def test_batches_out_of_order_keep_their_workers(trace, quiet_machine):
     plan = {"costs": {"head_of_line": 200}, "batches": 40, "options": {"num_workers": 3, "in_order": False}}
     traced, truth = plant(trace, plan, python=conda())
-    assert_matches_the_loop(traced, truth)
+    assert len(traced.report["loaders"]) == 1
+    assert_matches_the_loop(traced, truth, quiet_machine)
+    assert_sums_hold(traced)
     indices = [int(row["index"]) for row in traced.batches]
     assert indices != sorted(indices) and sorted(indices) == list(range(40))
     assert "head_of_line" not in [each["cause"] for each in traced.report["findings"]]
 
 
 @pytest.mark.parametrize("shards", [0, 4], ids=["map", "stream"])
-def test_libc_calls_alone_give_batches_workers_and_waits(trace, shards):
+def test_libc_calls_alone_give_batches_workers_and_waits(trace, shards, quiet_machine):
     plan = {**SLOW, "costs": {"sleep": 20}, "shards": shards, "batches": 20, "options": {"num_workers": 2}}
     traced, truth = plant(trace, plan, env={"STALLTRACE_MARKS": "0"})
     (loader,) = traced.report["loaders"]
     assert not traced.report["layers"]["marks"]
     assert (loader["batches"], loader["epochs"]) == (40, 2)
     assert [worker["batches"] for worker in loader["workers"]] == [20, 20]
-    assert loader["wait_s"] == pytest.approx(truth["wait_s"], rel=0.1)
-    assert traced.report["verdict"]["cause"] == "sleep"
+    if quiet_machine:
+        assert loader["wait_s"] == pytest.approx(truth["wait_s"], rel=0.1)
+    verdict_finding(traced.report, "sleep", quiet_machine)
     assert "inferred from libc calls" in traced.text
-    assert_sums_hold(traced.report)
+    assert_sums_hold(traced)
 
 
-def test_loaders_in_turn_are_told_apart_and_one_made_anew_is_the_same(trace):
+def test_loaders_in_turn_are_told_apart_and_one_made_anew_is_the_same(trace, quiet_machine):
     traced = trace("""
         import time
         from torch.utils.data import DataLoader
@@ -71,10 +100,11 @@ def test_loaders_in_turn_are_told_apart_and_one_made_anew_is_the_same(trace):
     """)
     seen = [(each["name"], each["epochs"], each["batches"]) for each in traced.report["loaders"]]
     assert seen == [("loader (list, job.py:7)", 3, 60), ("loader (Slow, job.py:10)", 3, 18)]
-    assert traced.report["loaders"][1]["verdict"]["cause"] == "sleep"
+    verdict_finding(of_loader(traced.report, 1), "sleep", quiet_machine)
     assert [row["loader"] for row in traced.batches] == (["0"] * 20 + ["1"] * 6) * 3
 
 
+@pytest.mark.slow
 def test_the_demo_names_its_slow_transform(trace):
     traced = trace(ROOT / "examples" / "slow_transform.py")
     assert traced.stderr.startswith("\nTraining waited for data")
@@ -83,6 +113,7 @@ def test_the_demo_names_its_slow_transform(trace):
 
 
 @pytest.mark.conda
+@pytest.mark.slow
 def test_the_parquet_job_is_per_row_work_and_not_reads(trace):
     job = ROOT / "examples" / "parquet_stream.py"
     traced = trace(job, {"HF_HUB_OFFLINE": 1}, conda(), args=[16_000])
@@ -90,4 +121,4 @@ def test_the_parquet_job_is_per_row_work_and_not_reads(trace):
     assert {row["worker"] for row in traced.batches} == {str(worker) for worker in range(8)}
     for worker in traced.report["loaders"][0]["workers"]:
         assert worker["states"]["storage"] < 0.1 * (worker["states"]["cpu"] + worker["states"]["runqueue"])
-    assert_sums_hold(traced.report)
+    assert_sums_hold(traced)

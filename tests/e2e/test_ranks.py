@@ -6,8 +6,9 @@ import re
 import pytest
 import support
 from frameworks_support import JOBS, assert_share, clocks_in, free_ports, functions, offline, trace_job
+from report_support import of_loader, verdict_finding
 
-pytestmark = pytest.mark.conda
+pytestmark = [pytest.mark.conda, pytest.mark.slow]
 JOB = JOBS / "ranks.py"
 
 
@@ -22,13 +23,20 @@ def record(folder, command, env=None):
     return traced
 
 
+def check_ranks(traced, late, quiet_machine):
+    report = traced.report
+    assert sorted(trainer["rank"] for trainer in report["trainers"]) == [0, 1]
+    (loader,) = (loader for loader in report["loaders"] if loader["rank"] == late)
+    finding = verdict_finding(of_loader(report, loader["id"]), "sleep", quiet_machine)
+    assert functions(finding)[0] == "Naps.__getitem__"
+
+
 def check_straggler(traced, output, late):
     report = traced.report
     assert report["verdict"]["cause"] == "rank_straggler", traced.text
     assert_share(report["wait_s"], report["training_s"], clocks_in(output)[f"rank {late}"])
     finding = next(finding for finding in report["findings"] if finding["cause"] == "rank_straggler")
     assert (finding["rank"], finding["rank_cause"], functions(finding)[0]) == (late, "sleep", "Naps.__getitem__")
-    assert sorted(trainer["rank"] for trainer in report["trainers"]) == [0, 1]
     assert re.search(rf"in collectives +cause +host\n +{late} .* sleep ", traced.text)
     return finding
 
@@ -37,14 +45,16 @@ def recorders(traced):
     return len(list(traced.dir.glob("*/journal.txt")))
 
 
-def test_one_node(tmp_path):
+def test_one_node(tmp_path, quiet_machine):
     traced = record(tmp_path, torchrun("--nproc-per-node=2", JOB, "one-late"))
-    check_straggler(traced, traced.stdout, late=1)
-    for trainer in traced.report["trainers"]:
-        assert_share(trainer["wait_s"], trainer["wall_s"], clocks_in(traced.stdout)[f"rank {trainer['rank']}"])
+    check_ranks(traced, 1, quiet_machine)
+    if quiet_machine:
+        check_straggler(traced, traced.stdout, late=1)
+        for trainer in traced.report["trainers"]:
+            assert_share(trainer["wait_s"], trainer["wall_s"], clocks_in(traced.stdout)[f"rank {trainer['rank']}"])
 
 
-def test_two_nodes_record_into_one_folder(tmp_path):
+def test_two_nodes_record_into_one_folder(tmp_path, quiet_machine):
     (port,) = free_ports(1)
 
     def node(number):  # srun gives the launcher a rank too, though it is none
@@ -54,39 +64,48 @@ def test_two_nodes_record_into_one_folder(tmp_path):
     with concurrent.futures.ThreadPoolExecutor() as pool:
         first, second = pool.map(node, (0, 1))
     assert recorders(first) == 2
-    check_straggler(first, first.stdout + second.stdout, late=1)
+    check_ranks(first, 1, quiet_machine)
+    if quiet_machine:
+        check_straggler(first, first.stdout + second.stdout, late=1)
 
 
-def test_run_around_each_rank(tmp_path):
+def test_run_around_each_rank(tmp_path, quiet_machine):
     wrapper = [support.STALLTRACE, "run", "-o", tmp_path / "trace", "--", support.conda()]
     command = torchrun("--nproc-per-node=2", "--no-python", *wrapper, JOB, "one-late")
     done = support.run(command, offline(tmp_path), check=True, cwd=tmp_path)
     traced = support.Trace(tmp_path / "trace")
-    assert recorders(traced) == 2
-    check_straggler(traced, done.stdout, late=1)
-    assert done.stderr.count("The other ranks wait for rank 1") == 1
+    assert recorders(traced) == 2 and done.stderr.count("The trace is in") == 1
+    check_ranks(traced, 1, quiet_machine)
+    if quiet_machine:
+        check_straggler(traced, done.stdout, late=1)
+        assert done.stderr.count("The other ranks wait for rank 1") == 1
 
 
-def test_ranks_that_have_no_rank_in_their_environment(tmp_path):
+def test_ranks_that_have_no_rank_in_their_environment(tmp_path, quiet_machine):
     traced = trace_job(tmp_path, "ranks.py", "spawn")
-    check_straggler(traced, traced.stdout, late=1)
+    check_ranks(traced, 1, quiet_machine)
+    if quiet_machine:
+        check_straggler(traced, traced.stdout, late=1)
 
 
-def test_ranks_that_are_equally_late_have_no_straggler(tmp_path):
+def test_ranks_that_are_equally_late_have_no_straggler(tmp_path, quiet_machine):
     traced = record(tmp_path, torchrun("--nproc-per-node=2", JOB, "both-late"))
-    assert traced.report["verdict"]["cause"] == "sleep"
-    clocks = clocks_in(traced.stdout).values()
-    both = {key: sum(clock[key] for clock in clocks) for key in ("wait", "wall")}
-    assert_share(traced.report["wait_s"], traced.report["training_s"], both)
+    verdict_finding(traced.report, "sleep", quiet_machine)
+    if quiet_machine:
+        clocks = clocks_in(traced.stdout).values()
+        both = {key: sum(clock[key] for clock in clocks) for key in ("wait", "wall")}
+        assert_share(traced.report["wait_s"], traced.report["training_s"], both)
 
 
-def test_accelerate_has_rank_0_fetch_for_all(tmp_path):
+def test_accelerate_has_rank_0_fetch_for_all(tmp_path, quiet_machine):
     launch = [support.conda("accelerate"), "launch", "--multi_gpu", "--num_processes=2", "--main_process_ip=127.0.0.1"]
     traced = record(tmp_path / "on", [*launch, f"--main_process_port={free_ports(1)[0]}", JOB, "dispatch"])
-    finding = check_straggler(traced, traced.stdout, late=0)
-    assert "fetch for all" in finding["evidence"] and "dispatch_batches=False" in finding["advice"]
+    check_ranks(traced, 0, quiet_machine)
+    if quiet_machine:
+        finding = check_straggler(traced, traced.stdout, late=0)
+        assert "fetch for all" in finding["evidence"] and "dispatch_batches=False" in finding["advice"]
     assert [(loader["rank"], loader["batches"]) for loader in traced.report["loaders"]] == [(0, 16)]
 
     advised = record(tmp_path / "off", torchrun("--nproc-per-node=2", JOB, "no-dispatch"))
-    assert advised.report["verdict"]["cause"] == "sleep"
+    verdict_finding(advised.report, "sleep", quiet_machine)
     assert sorted((loader["rank"], loader["batches"]) for loader in advised.report["loaders"]) == [(0, 8), (1, 8)]

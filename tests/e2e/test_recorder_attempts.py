@@ -125,6 +125,7 @@ def requeued(tmp_path_factory):
     return Trace(folder, done.returncode, done.stdout, done.stderr)
 
 
+@pytest.mark.xdist_group("requeued")
 def test_report_covers_one_attempt_and_names_the_other(requeued):
     first = json.loads(requeued.output("--json", "--attempt", "1"))
     for report, attempt, batches in ((first, 1, 3), (requeued.report, 2, 5)):
@@ -135,6 +136,7 @@ def test_report_covers_one_attempt_and_names_the_other(requeued):
     assert len(requeued.batches) == 5 and len(requeued.output("--batches", "--attempt=1").splitlines()) == 1 + 3
 
 
+@pytest.mark.xdist_group("requeued")
 def test_export_and_compare_pick_attempts(requeued):
     latest, first, second = (
         stalltrace("export", requeued.dir, "-o", "-", *flags, check=True)
@@ -151,6 +153,7 @@ def test_export_and_compare_pick_attempts(requeued):
     "attempt, status, message",
     [("3", 1, "no attempt 3, only attempts 1 and 2"), ("0", 2, "counted from 1"), ("last", 2, "counted from 1")],
 )
+@pytest.mark.xdist_group("requeued")
 def test_attempt_that_is_not_there(requeued, attempt, status, message):
     done = run([STALLTRACE_ASAN, "report", requeued.dir, "--attempt", attempt])
     assert done.returncode == status and message in done.stderr

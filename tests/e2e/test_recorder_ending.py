@@ -23,11 +23,10 @@ def reports_held(job):
     """Whoever opens a file waits while another process has a lease on it. Only a report reads this journal."""
     path = job.dir / "held" / "journal.txt"
     path.parent.mkdir()
-    handler = signal.signal(signal.SIGIO, signal.SIG_IGN)
     with open(path, "w") as file:
+        fcntl.fcntl(file, fcntl.F_SETSIG, signal.SIGURG)  # ignored by default, unlike SIGIO
         fcntl.fcntl(file, fcntl.F_SETLEASE, fcntl.F_WRLCK)
         yield lambda: wait_until(lambda: fcntl.fcntl(file, fcntl.F_GETLEASE) != fcntl.F_WRLCK, "a report is held")
-    signal.signal(signal.SIGIO, handler)
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from support import STALLTRACE, SYSTEM_PYTHON, run
 
 pytestmark = pytest.mark.root
 
-USER = 61003
+USER = 61004  # no other test's, since all of a user's processes count against the limit
 # That many Python processes at once. Each child lives long enough for its tracer to start.
 CROWD = """
 import os, sys, time

@@ -7,6 +7,8 @@ import pytest
 from recorder_support import PUPPET_COMMAND, Puppet, as_user, journal, marks_in, process_status, public_build
 from support import run, started, wait_until
 
+pytestmark = pytest.mark.xdist_group("start")
+
 USER = as_user(61000) if os.getuid() == 0 else []
 
 

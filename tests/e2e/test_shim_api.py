@@ -56,6 +56,7 @@ def test_the_header_compiles_strictly(compiler, standard):
     assert run([compiler, *flags, "-x", standard[:-2], "-"], input=source).stderr == ""
 
 
+@pytest.mark.slow
 def test_the_libtorch_example(trace, tmp_path):
     binary = tmp_path / "train-marked"
     run(["make", "-C", ROOT / "examples" / "libtorch", f"OUT={tmp_path}", binary], check=True)

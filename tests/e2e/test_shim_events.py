@@ -7,7 +7,7 @@ import support
 from shim_support import QUIET, Events, same_as_untraced, script
 from support import PYTHON, conda
 
-PYTHONS = [PYTHON, pytest.param(conda(), marks=pytest.mark.conda)]
+PYTHONS = [PYTHON, pytest.param(conda(), marks=[pytest.mark.conda, pytest.mark.slow])]
 
 
 @pytest.fixture(scope="module")
@@ -17,6 +17,7 @@ def events():
     return Events(job.dir)
 
 
+@pytest.mark.xdist_group("epoch")
 def test_the_five_calls_come_from_the_trainer_and_the_workers(events):
     (trainer,) = {event.pid for event in events("loader")}
     workers = {event.worker_pid for event in events("worker")}
@@ -27,6 +28,7 @@ def test_the_five_calls_come_from_the_trainer_and_the_workers(events):
     assert any(event.target.startswith("/") and event.result > 0 for event in events("read", kind="file"))
 
 
+@pytest.mark.xdist_group("epoch")
 def test_a_new_thread_has_both_stacks(events):
     births = events("pthread_create", pid=events("worker")[0].worker_pid)
     for birth in births:
@@ -34,12 +36,14 @@ def test_a_new_thread_has_both_stacks(events):
     assert any(function.endswith("_start_thread") for birth in births for function, _, _ in events.frames(birth.stack))
 
 
+@pytest.mark.xdist_group("epoch")
 def test_a_long_stall_has_a_native_stack(events):
     stalls = [event for event in events("poll", pid=events("loader")[0].pid) if event.native_stack]
     files = [file for _, file, _ in events.frames(stalls[0].native_stack)]
     assert "libc.so" in files[0] and any("python" in file for file in files) and len(files) > 5
 
 
+@pytest.mark.xdist_group("epoch")
 def test_each_batch_is_tied_to_its_fetch(events):
     waits = events("wait", phase="next", outcome="batch")
     assert [wait.index for wait in waits] == [0, 1, 2, 3]

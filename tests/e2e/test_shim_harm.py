@@ -67,6 +67,7 @@ def test_cpp_exceptions_keep_their_unwinder(trace):
 
 
 @pytest.mark.parametrize("allocator", ALLOCATORS)
+@pytest.mark.slow
 def test_other_allocators(trace, allocator):
     env = ALLOCATORS[allocator]
     assert len(children_heard(passes(trace, "processes.c", "busy_fork", env))) == 100

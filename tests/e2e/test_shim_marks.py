@@ -5,10 +5,10 @@ import textwrap
 
 import pytest
 from report_support import assert_sums_hold, finding, functions
-from shim_support import QUIET, Events, same_as_untraced, script
+from shim_support import QUIET, Events, on_env, same_as_untraced, script
 from support import SYSTEM_PYTHON, conda, run
 
-MONITORING = ["cur", "py3.14"]
+MONITORING = [on_env("cur"), on_env("py3.14")]
 BOTH_WAYS = [SYSTEM_PYTHON, pytest.param(conda(), marks=pytest.mark.conda)]
 FRAMEWORKS = ["lightning", "transformers.trainer", "accelerate"]
 WRAPPED_LIBRARIES = (
@@ -46,12 +46,14 @@ def differences(trace, tmp_path, python, *imports):
 
 @pytest.mark.conda
 @pytest.mark.parametrize("env, imports", [("cur", FRAMEWORKS), ("py3.14", [])])
+@pytest.mark.slow
 def test_no_attribute_of_any_module_or_class_differs(trace, tmp_path, env, imports):
     for moment, (added, removed) in differences(trace, tmp_path, conda(env=env), *imports).items():
         assert ({line for line in added if not line.startswith("stalltrace.")}, removed) == (set(), set()), moment
 
 
 @pytest.mark.conda
+@pytest.mark.slow
 def test_before_3_12_a_few_library_functions_are_wrapped_once(trace, tmp_path):
     found = differences(trace, tmp_path, conda(env="py3.11"), *FRAMEWORKS)
     wrapped = {line.partition(" = ")[0] for line in found["before"][1]}
@@ -108,6 +110,7 @@ def test_nothing_of_the_jobs_outlives_its_last_reference(trace, python):
 
 
 @pytest.mark.parametrize("python", BOTH_WAYS)
+@pytest.mark.slow
 def test_loaders_in_many_threads(trace, python):
     source = """
         import time
@@ -178,7 +181,6 @@ def test_a_library_that_imports_torch_itself_is_marked(trace, tmp_path, python):
     assert [event.begins for event in events("section", name="checkpoint")] == [1, 0]
 
 
-@pytest.mark.conda
 @pytest.mark.parametrize("env", MONITORING)
 @pytest.mark.parametrize("taken, batches", [([4], 3), ([3, 4], 0)])
 def test_monitoring_tool_ids_that_are_taken_are_left_alone(trace, env, taken, batches):
@@ -195,6 +197,7 @@ def test_monitoring_tool_ids_that_are_taken_are_left_alone(trace, env, taken, ba
 
 
 @pytest.mark.conda
+@pytest.mark.slow
 def test_workers_that_are_threads(trace):
     traced = trace(
         """
@@ -219,7 +222,7 @@ def test_workers_that_are_threads(trace):
     assert all(float(row["fetch_s"]) >= 0.06 for row in traced.batches)
     assert functions(finding(traced.report, "sleep"))[0] == loader["steps"][0]["name"] == "nap"
     assert traced.report["startup"]["parts"] and traced.report["trainers"][0]["pid"] == loader["pid"]
-    assert_sums_hold(traced.report)
+    assert_sums_hold(traced)
 
 
 STEPS = """
@@ -253,8 +256,7 @@ STEPS = """
 """
 
 
-@pytest.mark.conda
-@pytest.mark.parametrize("env", ["py3.9", "py3.10", "py3.11", "cur", "py3.13", "py3.14"])
+@pytest.mark.parametrize("env", [on_env(env) for env in ("py3.9", "py3.10", "py3.11", "cur", "py3.13", "py3.14")])
 def test_transforms_that_share_their_code_are_told_apart(trace, env):
     (loader,) = trace(STEPS, python=conda(env=env)).report["loaders"]
     steps = {step["name"]: step["ms_per_sample"] for step in loader["steps"]}
@@ -263,8 +265,7 @@ def test_transforms_that_share_their_code_are_told_apart(trace, env):
     assert (loader["slowest"][0]["indices"], loader["slowest"][0]["samples"]) == ([77], 1)
 
 
-@pytest.mark.conda
-@pytest.mark.parametrize("env", ["py3.11", "cur"])
+@pytest.mark.parametrize("env", [on_env("py3.11"), on_env("cur")])
 def test_a_native_decoder_is_a_step_wherever_it_is_called(trace, tmp_path, env):
     (tmp_path / "cv2.py").write_text("from zlib import compress as imdecode")
     source = """

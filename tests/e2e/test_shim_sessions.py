@@ -8,6 +8,8 @@ from recorder_support import public_build
 from shim_support import PROGRAMS, QUIET, Events, ordinary_user
 from support import PYTHON, SHIM, SYSTEM_PYTHON, run, started, wait_until
 
+pytestmark = pytest.mark.xdist_group("start")  # a user has one recording by `stalltrace start` at a time
+
 USER = ordinary_user(61002)
 SELF_PORTRAIT = """
 import os, threading

@@ -1,7 +1,7 @@
 """Frames and marks on each CPython and PyTorch, and a note where the version is unknown."""
 
 import pytest
-from shim_support import PROGRAMS, QUIET, Events, program, same_as_untraced, script
+from shim_support import PROGRAMS, QUIET, Events, on_env, program, same_as_untraced, script
 from support import PYTHON, SYSTEM_PYTHON, conda, run
 
 ENVS = ["py3.9", "py3.10", "cur", "py3.13", "py3.14"]
@@ -30,13 +30,14 @@ def check_epoch(trace, python, *arguments):
     assert frames[-1][0] == "_worker_loop"
 
 
-@pytest.mark.parametrize("python", [PYTHON, *(pytest.param(conda(env=env), marks=pytest.mark.conda) for env in ENVS)])
+@pytest.mark.parametrize("python", [PYTHON, *(on_env(env, conda(env=env)) for env in ENVS)])
 @pytest.mark.parametrize("importer", ["main", "thread"])
 def test_frames_and_marks(trace, python, importer):
     check_epoch(trace, python, importer)
 
 
 @pytest.mark.conda
+@pytest.mark.slow
 def test_one_recording_of_several_interpreters_marks_them_all(trace):
     """The first one's compiled marks serve the third, and must not be given to the second."""
     pythons = [conda(env="py3.9"), conda(env="py3.14"), conda(env="py3.9")]
@@ -48,9 +49,7 @@ def test_one_recording_of_several_interpreters_marks_them_all(trace):
     assert not events("note") and len(events("wait", outcome="batch")) == 3 * 4
 
 
-@pytest.mark.parametrize(
-    "python", [SYSTEM_PYTHON, *(pytest.param(conda(env=env), marks=pytest.mark.conda) for env in ENVS[2:])]
-)
+@pytest.mark.parametrize("python", [SYSTEM_PYTHON, *(on_env(env, conda(env=env)) for env in ENVS[2:])])
 def test_stacks_among_busy_generators_are_whole(trace, python):
     source = """
         import glob, os, time
