@@ -1,0 +1,93 @@
+/* Takes a stream through every stage of the analyzer. */
+#include "advise/advise.h"
+#include "cases.h"
+#include "compare/compare.h"
+#include "predict/predict.h"
+#include "report/format.h"
+
+#include <math.h>
+
+#define SUM_TOLERANCE_S 1e-6
+
+/* Stands in for GLib's, which abandons its table on purpose when it outgrows it. The words of many diagnoses make it
+ * do that, and the leak check would fail. */
+const gchar *g_intern_string(const gchar *string)
+{
+    static GStringChunk *texts;
+    if (!texts)
+        texts = g_string_chunk_new(BUFSIZ);
+    return string ? g_string_chunk_insert_const(texts, string) : NULL;
+}
+
+static void assert_charges_sum_to_wait(const struct attribution *attribution)
+{
+    double charged = 0;
+    for (int cause = 0; cause < CAUSE_COUNT; cause++) {
+        assert_true(attribution->charges[cause].seconds >= 0);
+        charged += attribution->charges[cause].seconds;
+    }
+    assert_true(fabs(charged - attribution->loader->wait_s) < SUM_TOLERANCE_S);
+}
+
+static void assert_states_sum_to_life(const struct model *model, const struct worker *worker)
+{
+    double states[STATE_COUNT] = {0};
+    double unaccounted = 0;
+    worker_states(model, worker, states, model->window, NULL, 0);
+    EACH_POINTER(struct thread, life, worker->lives)
+        unaccounted += seconds_between(MAX(life->life.begin, model->window.begin), life->life.end);
+    if (worker->thread)
+        unaccounted += seconds_between(worker->thread->life.begin, worker->thread->life.end);
+    for (int state = 0; state < STATE_COUNT; state++)
+        unaccounted -= states[state];
+    assert_true(fabs(unaccounted) < SUM_TOLERANCE_S);
+}
+
+static void assert_findings_have_words(const struct diagnosis *diagnosis)
+{
+    EACH(struct finding, finding, diagnosis->findings) {
+        struct advice advice = advise(diagnosis, finding);
+        if (!advice.title[0] || !advice.evidence[0] || !advice.fix[0])
+            fail_msg("%s lacks words: '%s', '%s', '%s'", cause_name(finding->cause), advice.title, advice.evidence,
+                     advice.fix);
+    }
+}
+
+static void write_reports(const struct diagnosis *diagnosis, const struct examined *examined)
+{
+    struct writer nowhere = {
+        .out = fopen("/dev/null", "w"), .only_loader = NO_LOADER, .details = {true, true, true, true, true, true}};
+    format_text.finish(&nowhere, diagnosis);
+    format_json.finish(&nowhere, diagnosis);
+    format_csv.add_recording(&nowhere, examined);
+    fclose(nowhere.out);
+}
+
+struct diagnosis *stream_analyze(const struct stream *stream, GArray *periods)
+{
+    struct model *model = model_new((struct window){0});
+    EACH(struct typed_event, each, stream->events)
+        model_add(model, each->type, &each->event);
+    model->unread_share = stream->unread_share;
+    model_finish(model);
+    g_autoptr(GArray) attributions = ARRAY_OF(struct attribution);
+    struct diagnosis *part = diagnose(model, attributions);
+    struct diagnosis *diagnosis = diagnosis_new();
+    predict(model, part);
+    diagnosis_merge(diagnosis, part);
+    diagnosis_judge(diagnosis, NO_LOADER);
+    assert_findings_have_words(diagnosis);
+    write_reports(diagnosis, &(struct examined){model, attributions, 0, 1});
+    EACH(struct attribution, attribution, attributions) {
+        assert_charges_sum_to_wait(attribution);
+        EACH(struct worker, worker, attribution->loader->workers)
+            assert_states_sum_to_life(model, worker);
+        if (periods) {
+            struct periods measured = periods_of(attribution);
+            g_array_append_val(periods, measured);
+        }
+        attribution_clear(attribution);
+    }
+    model_free(model);
+    return diagnosis;
+}

@@ -1,0 +1,81 @@
+/* Tables of cases. Each row is a job, and the figures that its diagnosis must have, worked out by hand. */
+#ifndef TESTS_UNIT_CASES_H
+#define TESTS_UNIT_CASES_H
+
+#include "stream.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+
+#include <cmocka.h>
+
+#define MOST_EVENTS 4
+#define MOST_FIGURES 12
+
+/* Ten batches from one worker. It is the slower side, so the loop takes 10 * 40 ms and waits 40 + 9 * 30 = 310 ms. */
+#define TEN_BATCHES(workers) .options.num_workers = (workers), .batches = 10, .step = SPAN(ST_CPU, 10, "train@job.py")
+#define SLOW_LOADER TEN_BATCHES(1), .fetch = SPAN(ST_CPU, 40, "load@job.py")
+/* The same with a worker that keeps up: the loop takes 5 + 9 * 10 ms, and waits only 5 ms for the first batch. */
+#define FAST_LOADER TEN_BATCHES(1), .fetch = SPAN(ST_CPU, 5, "load@job.py")
+
+enum figure_type { FIGURE_BOOL, FIGURE_INT, FIGURE_UNSIGNED, FIGURE_U64, FIGURE_DOUBLE, FIGURE_TEXT };
+
+/* The value that a member of a struct must have. */
+struct figure {
+    const char *member;
+    size_t offset;
+    enum figure_type type;
+    double value;
+    const char *text;
+};
+
+/* clang-format off */
+#define FIGURE_TYPE(member) \
+    _Generic((member), bool: FIGURE_BOOL, int: FIGURE_INT, unsigned: FIGURE_UNSIGNED, uint64_t: FIGURE_U64, \
+             double: FIGURE_DOUBLE)
+#define FIGURE_IN(type, member, value) {#member, offsetof(type, member), FIGURE_TYPE(((type *)0)->member), value, NULL}
+#define TEXT_IN(type, member, text) {#member, offsetof(type, member), FIGURE_TEXT, 0, text}
+/* clang-format on */
+void assert_figures(const void *actual, const struct figure figures[MOST_FIGURES]);
+
+/* What the figures of a rule's case can name. */
+struct diagnosed {
+    struct diagnosis job;
+    struct loader_diagnosis loader; /* the first */
+    struct finding finding;         /* of the case's cause */
+    guint loaders;
+};
+#define FIGURE(member, value) FIGURE_IN(struct diagnosed, member, value)
+#define TEXT(member, text) TEXT_IN(struct diagnosed, member, text)
+
+struct rule_case {
+    const char *name;
+    enum cause cause;
+    enum trap trap; /* behind that cause; if set, the case is about the trap */
+    bool near_miss; /* the rule must not fire */
+
+    struct job jobs[MOST_JOBS];
+    struct typed_event events[MOST_EVENTS]; /* after those of the jobs */
+    void (*add_events)(struct stream *stream);
+    bool lost[ST_EVENT_COUNT];
+    double unread_share;
+
+    enum cause verdict;
+    double waited_ms[CAUSE_COUNT]; /* over all loaders; a cause that is left out must have none */
+    struct figure figures[MOST_FIGURES];
+};
+
+#define FIRES(which, title) .name = #which ": " title, .cause = CAUSE_##which
+#define NEAR_MISS(which, title) .name = "not " #which ": " title, .cause = CAUSE_##which, .near_miss = true
+#define TRAP_FIRES(which, behind, title) .name = #which ": " title, .trap = TRAP_##which, .cause = CAUSE_##behind
+#define TRAP_NEAR_MISS(which, behind, title) \
+    .name = "not " #which ": " title, .trap = TRAP_##which, .cause = CAUSE_##behind, .near_miss = true
+
+/* The rows of causes.h for each of which a table must have a case that fires and a near miss. */
+enum coverage { COVERS_NOTHING, COVERS_WAITS, COVERS_FAILURES, COVERS_JOBS, COVERS_TRAPS };
+
+/* Runs each row as a cmocka test, and returns the number that failed. */
+int run_cases(const struct rule_case *cases, size_t count, enum coverage coverage);
+
+#endif
