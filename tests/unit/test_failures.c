@@ -1,0 +1,154 @@
+/* The failures, which of them explains another, and growing memory. */
+#include "cases.h"
+
+#include <errno.h>
+#include <signal.h>
+
+/* clang-format off */
+
+/* An eleventh batch is asked for at 410 ms, and never comes. */
+#define HANGS(state, ms) SLOW_LOADER, .unfinished = SPAN(state, ms, "stuck@job.py"), .ending = ST_OPEN
+#define FAILS SLOW_LOADER, .unfinished = SPAN(ST_CPU, 20, "crash@job.py"), .ending = ST_ERROR
+#define FAILED_WAIT_MS (310 + 20)
+
+/* Two batches are too few to know the usual fetch. They are waited for 40 + 30 ms. */
+#define HANGS_EARLY(state, ms) \
+    .options.num_workers = 1, .batches = 2, .step = SPAN(ST_CPU, 10), .fetch = SPAN(ST_CPU, 40), \
+    .unfinished = SPAN(state, ms), .ending = ST_OPEN
+
+#define WORKER_ENDS(job, ...) \
+    EVENT(child_exit, child_exit, .pid = TRAINER_OF(job), .time = AT(430), .child = TRAINER_OF(job) + 1, __VA_ARGS__)
+#define SHM(process, in_use) \
+    EVENT(resource, resource, .pid = (process), .time = AT(400), .what = "shm", .limit = 1000, .used = (in_use), \
+          .holders = ST_HOLDER_TENSORS)
+#define DESCRIPTORS(process, in_use) \
+    EVENT(resource, resource, .pid = (process), .time = AT(400), .what = "descriptors", .limit = 1024, \
+          .used = (in_use), .holders = "sockets")
+#define REFUSED(process, path, number) \
+    EVENT(file, call_event, .pid = (process), .time = AT(400), .function = "open", .target = (path), .error = (number))
+#define MEMORY(ms, kb) EVENT(counters, counters, .pid = WORKER(0), .time = AT(ms), .private_kb = (kb))
+
+static const struct rule_case cases[] = {
+    {FIRES(worker_died, "killed in a batch"), .jobs = {{FAILS}},
+     .events = {MEMORY(400, 7000), WORKER_ENDS(0, .signal = SIGKILL)},
+     .verdict = CAUSE_worker_died, .waited_ms = {[CAUSE_worker_cpu] = FAILED_WAIT_MS},
+     .figures = {FIGURE(finding.death.worker, 0), FIGURE(finding.death.pid, WORKER(0)),
+                 FIGURE(finding.death.signal, SIGKILL), FIGURE(finding.death.last_act, LAST_ACT_IN_BATCH),
+                 FIGURE(finding.death.batch, 10), FIGURE(finding.death.private_kb, 7000),
+                 FIGURE(loader.verdict, CAUSE_worker_died), TEXT(finding.where.places[0].function, "crash")}},
+    {FIRES(worker_died, "with a status, after a batch"), .jobs = {{SLOW_LOADER}},
+     .events = {WORKER_ENDS(0, .status = 3)},
+     .verdict = CAUSE_worker_died, .waited_ms = {[CAUSE_worker_cpu] = 310},
+     .figures = {FIGURE(finding.death.status, 3), FIGURE(finding.death.last_act, LAST_ACT_AFTER_BATCH),
+                 FIGURE(finding.death.batch, 9)}},
+    {FIRES(worker_died, "terminated from outside"), .jobs = {{FAILS}}, .events = {WORKER_ENDS(0, .signal = SIGTERM)},
+     .verdict = CAUSE_worker_died, .waited_ms = {[CAUSE_worker_cpu] = FAILED_WAIT_MS},
+     .figures = {FIGURE(finding.death.signal, SIGTERM)}},
+    {NEAR_MISS(worker_died, "terminated by a shutdown"), .jobs = {{FAILS, .shutdown_ms = 80}},
+     .events = {WORKER_ENDS(0, .signal = SIGTERM)},
+     .verdict = CAUSE_worker_cpu, .waited_ms = {[CAUSE_worker_cpu] = FAILED_WAIT_MS, [CAUSE_teardown] = 80}},
+    {NEAR_MISS(worker_died, "a clean exit"), .jobs = {{SLOW_LOADER}}, .events = {WORKER_ENDS(0, .status = 0)},
+     .verdict = CAUSE_worker_cpu, .waited_ms = {[CAUSE_worker_cpu] = 310}},
+
+    {FIRES(shm_full, "SIGBUS at nine tenths"), .jobs = {{FAILS}},
+     .events = {SHM(WORKER(0), 900), WORKER_ENDS(0, .signal = SIGBUS)},
+     .verdict = CAUSE_shm_full, .waited_ms = {[CAUSE_worker_cpu] = FAILED_WAIT_MS},
+     .figures = {FIGURE(finding.exhaustion.pid, WORKER(0)), FIGURE(finding.exhaustion.in_trainer, false),
+                 FIGURE(finding.exhaustion.limit, 1000), FIGURE(finding.exhaustion.used, 900),
+                 FIGURE(finding.exhaustion.by_shared_tensors, true)}},
+    {FIRES(shm_full, "a refused file"), .jobs = {{FAILS}},
+     .events = {REFUSED(WORKER(0), "/dev/shm/torch_1", ENOSPC), SHM(WORKER(0), 500)},
+     .verdict = CAUSE_shm_full, .waited_ms = {[CAUSE_worker_cpu] = FAILED_WAIT_MS},
+     .figures = {FIGURE(finding.exhaustion.used, 500)}},
+    {NEAR_MISS(shm_full, "SIGBUS below nine tenths"), .jobs = {{FAILS}},
+     .events = {SHM(WORKER(0), 899), WORKER_ENDS(0, .signal = SIGBUS)},
+     .verdict = CAUSE_worker_died, .waited_ms = {[CAUSE_worker_cpu] = FAILED_WAIT_MS}},
+    {NEAR_MISS(shm_full, "another disk is full"), .jobs = {{FAILS}},
+     .events = {REFUSED(WORKER(0), "/data/cache", ENOSPC), SHM(WORKER(0), 500)},
+     .verdict = CAUSE_worker_cpu, .waited_ms = {[CAUSE_worker_cpu] = FAILED_WAIT_MS}},
+
+    {FIRES(fd_limit, "twelve to spare"), .jobs = {{FAILS}}, .events = {DESCRIPTORS(TRAINER, 1012)},
+     .verdict = CAUSE_fd_limit, .waited_ms = {[CAUSE_worker_cpu] = FAILED_WAIT_MS},
+     .figures = {FIGURE(finding.exhaustion.in_trainer, true), FIGURE(finding.exhaustion.limit, 1024),
+                 FIGURE(finding.exhaustion.used, 1012), FIGURE(finding.exhaustion.by_shared_tensors, false),
+                 TEXT(finding.subject, "sockets")}},
+    {FIRES(fd_limit, "a refused call"), .jobs = {{FAILS}},
+     .events = {REFUSED(WORKER(0), "/data/a", EMFILE), DESCRIPTORS(WORKER(0), 500)},
+     .verdict = CAUSE_fd_limit, .waited_ms = {[CAUSE_worker_cpu] = FAILED_WAIT_MS},
+     .figures = {FIGURE(finding.exhaustion.pid, WORKER(0))}},
+    {NEAR_MISS(fd_limit, "thirteen to spare"), .jobs = {{FAILS}}, .events = {DESCRIPTORS(TRAINER, 1011)},
+     .verdict = CAUSE_worker_cpu, .waited_ms = {[CAUSE_worker_cpu] = FAILED_WAIT_MS}},
+    {NEAR_MISS(fd_limit, "the job came to no harm"), .jobs = {{SLOW_LOADER}}, .events = {DESCRIPTORS(TRAINER, 1024)},
+     .verdict = CAUSE_worker_cpu, .waited_ms = {[CAUSE_worker_cpu] = 310}},
+
+    {FIRES(hang, "3 s on a lock"), .jobs = {{HANGS(ST_LOCK, 3000)}},
+     .verdict = CAUSE_hang, .waited_ms = {[CAUSE_worker_cpu] = 310, [CAUSE_lock] = 3000},
+     .figures = {FIGURE(finding.seconds, 3), FIGURE(finding.hang.from_s, 0.41), FIGURE(finding.hang.batch, 10),
+                 FIGURE(finding.hang.worker, 0), FIGURE(finding.hang.tid, WORKER(0)),
+                 FIGURE(finding.hang.state, ST_LOCK), FIGURE(finding.hang.phase, ST_PHASE_NEXT),
+                 FIGURE(finding.hang.forked, true), FIGURE(finding.hang.timed_out, false),
+                 TEXT(finding.where.places[0].function, "stuck")}},
+    {NEAR_MISS(hang, "2.9 s on a lock"), .jobs = {{HANGS(ST_LOCK, 2900)}},
+     .verdict = CAUSE_lock, .waited_ms = {[CAUSE_worker_cpu] = 310, [CAUSE_lock] = 2900}},
+    {FIRES(hang, "15 s on the CPU"), .jobs = {{HANGS(ST_CPU, 15000)}},
+     .verdict = CAUSE_hang, .waited_ms = {[CAUSE_worker_cpu] = 15310}, .figures = {FIGURE(finding.hang.state, ST_CPU)}},
+    {NEAR_MISS(hang, "14 s on the CPU"), .jobs = {{HANGS(ST_CPU, 14000)}},
+     .verdict = CAUSE_worker_cpu, .waited_ms = {[CAUSE_worker_cpu] = 14310}},
+    {FIRES(hang, "15 s in an early read"), .jobs = {{HANGS_EARLY(ST_STORAGE, 15000)}},
+     .verdict = CAUSE_hang, .waited_ms = {[CAUSE_worker_cpu] = 70, [CAUSE_storage] = 15000},
+     .figures = {FIGURE(finding.seconds, 15), FIGURE(finding.hang.batch, 2)}},
+    {NEAR_MISS(hang, "14 s in an early read"), .jobs = {{HANGS_EARLY(ST_STORAGE, 14000)}},
+     .verdict = CAUSE_storage, .waited_ms = {[CAUSE_worker_cpu] = 70, [CAUSE_storage] = 14000}},
+    {NEAR_MISS(hang, "under ten usual fetches"),
+     .jobs = {{TEN_BATCHES(1), .fetch = SPAN(ST_CPU, 400), .unfinished = SPAN(ST_LOCK, 3500), .ending = ST_OPEN}},
+     .verdict = CAUSE_worker_cpu, .waited_ms = {[CAUSE_worker_cpu] = 400 + 9 * 390, [CAUSE_lock] = 3500}},
+    {FIRES(hang, "the loader's own timeout, however short"), .jobs = {{FAILS}},
+     .events = {EVENT(note, note, .pid = TRAINER, .time = AT(430), .topic = "timeout", .text = "")},
+     .verdict = CAUSE_hang, .waited_ms = {[CAUSE_worker_cpu] = FAILED_WAIT_MS},
+     .figures = {FIGURE(finding.hang.timed_out, true), FIGURE(finding.seconds, 0.02)}},
+
+    /* In one loader, a cause leaves no finding for its effect. */
+    {NEAR_MISS(fd_limit, "/dev/shm is full too"), .jobs = {{FAILS}},
+     .events = {SHM(WORKER(0), 1000), DESCRIPTORS(WORKER(0), 1024), WORKER_ENDS(0, .signal = SIGBUS)},
+     .verdict = CAUSE_shm_full, .waited_ms = {[CAUSE_worker_cpu] = FAILED_WAIT_MS}},
+    {NEAR_MISS(worker_died, "it ran out of descriptors"), .jobs = {{FAILS}},
+     .events = {DESCRIPTORS(WORKER(0), 1024), WORKER_ENDS(0, .status = 1)},
+     .verdict = CAUSE_fd_limit, .waited_ms = {[CAUSE_worker_cpu] = FAILED_WAIT_MS}},
+    {NEAR_MISS(hang, "its worker died"), .jobs = {{HANGS(ST_LOCK, 3000)}},
+     .events = {WORKER_ENDS(0, .signal = SIGKILL)},
+     .verdict = CAUSE_worker_died, .waited_ms = {[CAUSE_worker_cpu] = 310, [CAUSE_lock] = 3000}},
+
+    /* Of two loaders, each keeps its failure, and the job's verdict is the second's. */
+    {FIRES(fd_limit, "yields to shm_full"), .jobs = {{FAILS}, {FAILS}},
+     .events = {DESCRIPTORS(TRAINER, 1024), SHM(TRAINER_OF(1) + 1, 1000), WORKER_ENDS(1, .signal = SIGBUS)},
+     .verdict = CAUSE_shm_full, .waited_ms = {[CAUSE_worker_cpu] = 2 * FAILED_WAIT_MS},
+     .figures = {FIGURE(loader.verdict, CAUSE_fd_limit), FIGURE(job.verdict.loader, 1)}},
+    {FIRES(worker_died, "yields to fd_limit"), .jobs = {{FAILS}, {FAILS}},
+     .events = {WORKER_ENDS(0, .signal = SIGKILL), DESCRIPTORS(TRAINER_OF(1), 1024)},
+     .verdict = CAUSE_fd_limit, .waited_ms = {[CAUSE_worker_cpu] = 2 * FAILED_WAIT_MS},
+     .figures = {FIGURE(loader.verdict, CAUSE_worker_died), FIGURE(job.verdict.loader, 1)}},
+    {FIRES(hang, "yields to worker_died"), .jobs = {{HANGS(ST_LOCK, 3000)}, {FAILS}},
+     .events = {WORKER_ENDS(1, .signal = SIGKILL)},
+     .verdict = CAUSE_worker_died, .waited_ms = {[CAUSE_worker_cpu] = 310 + FAILED_WAIT_MS, [CAUSE_lock] = 3000},
+     .figures = {FIGURE(loader.verdict, CAUSE_hang), FIGURE(job.verdict.loader, 1)}},
+    {FIRES(hang, "stands though most of the trace is missing"), .jobs = {{HANGS(ST_LOCK, 3000)}}, .unread_share = 0.9,
+     .verdict = CAUSE_hang, .waited_ms = {[CAUSE_worker_cpu] = 310, [CAUSE_lock] = 3000}},
+
+    {FIRES(memory_growth, "steady, and never the verdict"), .jobs = {{FAST_LOADER}},
+     .events = {MEMORY(10, 100000), MEMORY(30, 120000), MEMORY(50, 140000), MEMORY(70, 160000)},
+     .verdict = CAUSE_not_loader, .waited_ms = {[CAUSE_worker_cpu] = 5},
+     .figures = {FIGURE(finding.growth.worker, 0), FIGURE(finding.growth.grown_bytes, 60000 * 1024),
+                 FIGURE(finding.growth.bytes, 160000 * 1024), FIGURE(finding.growth.over_s, 0.06)}},
+    {NEAR_MISS(memory_growth, "under 50 MB"), .jobs = {{FAST_LOADER}},
+     .events = {MEMORY(10, 100000), MEMORY(30, 116000), MEMORY(50, 132000), MEMORY(70, 148000)},
+     .verdict = CAUSE_not_loader, .waited_ms = {[CAUSE_worker_cpu] = 5}},
+    {NEAR_MISS(memory_growth, "it levels off"), .jobs = {{FAST_LOADER}},
+     .events = {MEMORY(10, 100000), MEMORY(30, 130000), MEMORY(50, 158000), MEMORY(70, 160000)},
+     .verdict = CAUSE_not_loader, .waited_ms = {[CAUSE_worker_cpu] = 5}},
+};
+/* clang-format on */
+
+int main(void)
+{
+    return run_cases(cases, G_N_ELEMENTS(cases), COVERS_FAILURES);
+}
