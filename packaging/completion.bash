@@ -14,7 +14,7 @@ _stalltrace_command_position() {
             ((i < COMP_CWORD)) && echo $((i + 1))
             return
             ;;
-        -o | --output | --max-size | --every) ((i++)) ;;
+        -o | --output | --max-size | --every | --data) ((i++)) ;;
         -*) ;;
         *)
             echo "$i"

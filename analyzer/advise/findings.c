@@ -20,25 +20,33 @@ struct advice advise(const struct diagnosis *diagnosis, const struct finding *fi
     return (struct advice){words.title, intern(evidence->str), intern(g_strchomp(fix->str))};
 }
 
-static const char *with_share(enum cause cause, const char *title, double wait_s, double training_s)
+static const char *with_share(enum cause cause, const char *title, double wait_s, double training_s, bool estimated)
 {
     if (training_s <= 0)
         return title;
-    const char *waited = intern_printf("Training waited for data %s of %s (%.0f%%).", say_time(wait_s),
-                                       say_time(training_s), 100 * wait_s / training_s);
+    const char *waited = intern_printf("Training waited for data %s%s of %s (%.0f%%).", estimated ? "about " : "",
+                                       say_time(wait_s), say_time(training_s), 100 * wait_s / training_s);
     bool failed = cause_kind(cause) == KIND_FAILURE;
     return intern_printf("%s %s", failed ? title : waited, failed ? waited : title);
 }
 
 const char *say_verdict(const struct diagnosis *diagnosis)
 {
+    bool estimated = false;
+    EACH(struct loader_diagnosis, loader, diagnosis->loaders)
+        estimated |= loader->estimated;
+    if (diagnosis->verdict.loader == NO_LOADER && diagnosis->verdict.cause == CAUSE_unknown &&
+        diagnosis->verdict.gap.gap == GAP_NO_BATCH)
+        return advise(diagnosis, &diagnosis->verdict).title;
     return with_share(diagnosis->verdict.cause, advise(diagnosis, &diagnosis->verdict).title, diagnosis->wait_s,
-                      diagnosis->training_s);
+                      diagnosis->training_s, estimated);
 }
 
 const char *say_loader_verdict(const struct diagnosis *diagnosis, const struct loader_diagnosis *loader)
 {
     const struct finding *finding = finding_of(loader->findings, loader->verdict);
+    if (!finding && loader->verdict == CAUSE_unknown)
+        return "This loader gave no batch.";
     return with_share(loader->verdict, finding ? advise(diagnosis, finding).title : "This loader keeps up.",
-                      loader->wait_s, loader->loop_s);
+                      loader->wait_s, loader->loop_s, loader->estimated);
 }

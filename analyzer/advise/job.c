@@ -29,22 +29,53 @@ void words_for_not_loader(struct words *words)
         "A faster loader would gain little. To speed the job up, start with the training thread's lines above.");
 }
 
+static void say_loop_alone(struct words *words)
+{
+    const char *likely = words->finding->subject;
+    words->title =
+        likely ? intern_printf("No data loader was seen, but %s may be one.", likely) : "No data loader was seen.";
+    SAY(words->evidence, "the main loop ran for %s, and waited for no iterator",
+        say_time(words->diagnosis->plain_loop.seconds));
+    if (likely) {
+        g_autoptr(GString) name = g_string_new(likely);
+        g_string_replace(name, ".<locals>", "", 0);
+        SAY(words->fix, "If it fetches the data, run again with: stalltrace run --data %s -- ...", name->str);
+    } else {
+        SAY(words->fix, "If a function fetches the data, name it with `stalltrace run --data NAME`.");
+    }
+}
+
 void words_for_gap(struct words *words)
 {
     const struct gap_evidence *found = &words->finding->gap;
-    if (found->gap == GAP_MISSING_TRACE) {
+    switch (found->gap) {
+    case GAP_MISSING_TRACE:
         words->title = "Too much of the trace is missing to say why.";
         SAY(words->evidence, "%.0f%% of the trace was lost or cannot be read", 100 * found->missing_share);
         SAY(words->fix, "Run `stalltrace doctor`, and record again. The findings cover only what is there.");
         return;
-    }
-    SAY(words->evidence, "no process iterated a PyTorch DataLoader or marked its batches");
-    if (found->gap == GAP_ONLY_POOLS) {
+    case GAP_ONLY_POOLS:
         words->title = "No data loader was seen, only pools of workers.";
+        SAY(words->evidence, "no process ran a loop that waits for batches");
         SAY(words->fix, "See below for where each pool's time went.");
         return;
+    case GAP_LOOP_ALONE:
+        say_loop_alone(words);
+        return;
+    case GAP_NO_BATCH:
+        words->title = "No batch was loaded, so there is no verdict.";
+        SAY(words->evidence, "a loader was started, and gave no batch");
+        break;
+    case GAP_NO_LOADER:
+        words->title = "No data loader was seen.";
+        SAY(words->evidence, "no process ran a loop that waits for batches");
+        break;
     }
-    words->title = "No data loader was seen.";
-    SAY(words->fix, "Trace the job as far as its training loop. A program with its own loader can mark its waits with "
-                    "stalltrace.h.");
+    if (found->job_status > 0)
+        SAY(words->fix, "The job failed with status %d before its first batch: see its own output.", found->job_status);
+    else if (found->gap == GAP_NO_BATCH)
+        SAY(words->fix, "Check that the dataset is not empty, and trace the job for some steps.");
+    else
+        SAY(words->fix,
+            "Trace the job as far as its training loop. A C or C++ program can mark its waits with stalltrace.h.");
 }

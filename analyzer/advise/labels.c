@@ -11,11 +11,22 @@ const char *say_loader(const struct loader_diagnosis *loader)
     return intern_printf("%s%sloader (%s%s)", options->role, options->role[0] ? " " : "", options->dataset, place);
 }
 
+static const char *say_never_ran(const struct note *note)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_string_printf(text, "--data %s: no function of that name was seen to run.", note->text);
+    for (int i = 0; i < NEAREST_NAMES && note->nearest[i]; i++)
+        g_string_append_printf(text, "%s%s", i ? ", " : " The nearest that did: ", note->nearest[i]);
+    return intern_printf("%s%s", text->str, note->nearest[0] ? "." : "");
+}
+
 const char *say_note(const struct note *note)
 {
     switch (note->kind) {
     case NOTE_RAISED:
         return intern_printf("A loader raised %s in the training loop.", note->text);
+    case NOTE_NEVER_RAN:
+        return say_never_ran(note);
     case NOTE_LATER_FORMAT:
         return "A later release recorded this trace; what this one does not know is left out.";
     case NOTE_UNFINISHED:

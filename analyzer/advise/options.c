@@ -1,4 +1,4 @@
-/* Advice on a DataLoader's options. */
+/* Advice on a loader's options. */
 #include "advise/words.h"
 #include "diagnose/thresholds.h"
 #include "predict/predict.h"
@@ -29,9 +29,28 @@ static const char *say_prediction(const struct loader_diagnosis *loader, const s
                          loader->has_gpu ? "at best" : "about", say_time(best->loop_s));
 }
 
-/* NULL if more workers are not to be advised. */
-static const char *say_more_workers(const struct loader_diagnosis *loader)
+/* Nothing is known of a feed's options, so there is no number to give. */
+static const char *say_parallel_feed(const struct loader_diagnosis *loader, enum cause cause)
 {
+    const char *framework = loader->options.framework;
+    bool needs_core = cause == CAUSE_worker_cpu ||
+                      (cause == CAUSE_no_workers && 2 * loader->load.fetch_parts[ST_CPU] > loader->wait_s);
+    if (needs_core && loader->load.free_cores < USABLE_CORE)
+        return NULL;
+    if (g_str_equal(framework, "tf.data"))
+        return "Give .map() num_parallel_calls=tf.data.AUTOTUNE, and end the pipeline with .prefetch().";
+    if (g_str_equal(framework, "torchdata.nodes"))
+        return loader->options.num_workers ? "Raise the ParallelMapper's num_workers."
+                                           : "Map with a ParallelMapper, and end the pipeline with a Prefetcher.";
+    return loader->options.num_workers ? "Give the loader more threads or processes."
+                                       : "Fetch ahead of the loop, for example in a DataLoader with workers.";
+}
+
+/* NULL if more workers are not to be advised. */
+static const char *say_more_workers(const struct loader_diagnosis *loader, enum cause cause)
+{
+    if (loader->options.feed)
+        return say_parallel_feed(loader, cause);
     const struct predicted_loop *best = prediction_recommended(&loader->prediction);
     uint32_t workers = best ? best->setting.workers : loader->useful_workers;
     if (workers <= loader->options.num_workers)
@@ -43,7 +62,7 @@ static const char *say_more_workers(const struct loader_diagnosis *loader)
 
 void advise_workers_or(struct words *words, const char *otherwise)
 {
-    words->more_workers = say_more_workers(words->loader);
+    words->more_workers = say_more_workers(words->loader, words->finding->cause);
     if (words->more_workers) {
         SAY(words->fix, "%s Or %c%s", words->more_workers, g_ascii_tolower(otherwise[0]), otherwise + 1);
         return;

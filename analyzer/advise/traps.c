@@ -75,6 +75,8 @@ static void on_row_by_row(struct words *words)
         100 * words->finding->wait.trap_share);
     if (!options->iterable)
         SAY(words->fix, "Use .with_format(\"numpy\"), and keep only the columns that you use.");
+    else if (options->feed)
+        SAY(words->fix, "Use .with_format(\"numpy\").iter(batch_size), and keep only the columns that you use.");
     else if (options->shuffle_buffer)
         SAY(words->fix, "If rows may stay with their neighbours, use .batch(%u).shuffle(...) and batch_size=None.",
             options->batch_size);

@@ -12,13 +12,22 @@ static double per_batch(const struct words *words, int part)
     return words->load->fetch_parts[part] / (double)MAX(words->load->fetches, 1);
 }
 
+static void say_waiting(struct words *words)
+{
+    if (words->loader->estimated)
+        SAY(words->evidence, "about %.0f%% of the loop", 100 * words->finding->seconds / words->loader->loop_s);
+    else
+        SAY(words->evidence, "%s of waiting per batch against a %s step", say_time(words->finding->wait.per_batch_s),
+            say_time(words->load->step_s));
+}
+
 static void say_pace(struct words *words)
 {
-    if (!words->load->mean_fetch_s)
-        SAY(words->evidence, "%s of waiting per batch", say_time(words->finding->wait.per_batch_s));
+    if (words->load->mean_fetch_s > 0)
+        SAY(words->evidence, "%s per batch against a %s step", say_time(words->load->mean_fetch_s),
+            say_time(words->load->step_s));
     else
-        SAY(words->evidence, "%s per batch", say_time(words->load->mean_fetch_s));
-    SAY(words->evidence, " against a %s step", say_time(words->load->step_s));
+        say_waiting(words);
 }
 
 static void say_part(struct words *words, int part, const char *doing)
@@ -78,6 +87,15 @@ void words_for_no_workers(struct words *words)
     advise_workers_or(words, "Make a sample cheaper, or prepare the samples once ahead of training.");
 }
 
+void words_for_main_process(struct words *words)
+{
+    words->title = "The training thread does part of the loading itself.";
+    say_waiting(words);
+    SAY(words->evidence, ", in the code between the workers and the loop");
+    SAY(words->fix,
+        "Workers cannot help with this part. Move it into the dataset or its collate_fn, or make it cheaper.");
+}
+
 void words_for_sampler(struct words *words)
 {
     words->title = "The sampler is slow.";
@@ -114,6 +132,12 @@ void words_for_teardown(struct words *words)
 void words_for_handoff(struct words *words)
 {
     words->title = "Handing batches over is slow.";
+    if (words->loader->options.feed) {
+        say_waiting(words);
+        SAY(words->fix,
+            "Batches are pickled on their way to the loop: make them a few large arrays, of a small dtype.");
+        return;
+    }
     SAY(words->evidence, "%s per batch between the end of its fetch and its arrival",
         say_time(words->finding->wait.per_batch_s));
     if (words->finding->wait.by_pinning) {
@@ -191,7 +215,7 @@ void words_for_worker_cpu(struct words *words)
         SAY(words->evidence, ", %s of it queueing for %.3g core%s", say_time(per_batch(words, ST_RUNQUEUE)),
             words->load->cores, plural(words->load->cores));
     say_steps(words, false);
-    if (words->loader->has_thread_workers)
+    if (words->loader->has_thread_workers && !g_str_equal(words->loader->options.framework, "tf.data"))
         SAY(words->fix,
             "These workers are threads, which run Python one at a time: use processes, or make this work cheaper.");
     else
@@ -214,8 +238,9 @@ void words_for_network(struct words *words)
 {
     words->title = "The workers wait for the network.";
     say_part(words, ST_NETWORK, "on the network");
-    SAY(words->evidence, " and %s on the CPU",
-        say_time(per_batch(words, ST_CPU) + per_batch(words, PART_OTHER_THREAD)));
+    if (words->load->mean_fetch_s > 0)
+        SAY(words->evidence, " and %s on the CPU",
+            say_time(per_batch(words, ST_CPU) + per_batch(words, PART_OTHER_THREAD)));
     say_subject(words, "mostly with");
     advise_workers_or(words, "Make a batch's requests at once, fetch larger pieces, or keep a local copy.");
 }

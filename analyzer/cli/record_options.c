@@ -1,14 +1,18 @@
 #include "cli/record_options.h"
 
 #include "base/problem.h"
+#include "base/text.h"
 
 #include <getopt.h>
 #include <glib.h>
+#include <stalltrace/events.h>
 
 #define SMALLEST_SIZE 0x1p20
 #define LARGEST_SIZE 0x1p60
 #define SHORTEST_INTERVAL_S 1
 #define LONGEST_INTERVAL_S 1e7
+#define IDENTIFIER "[^\\W\\d]\\w*"
+#define DATA_NAME "^([^:]+:)?" IDENTIFIER "(\\." IDENTIFIER ")*(?<!\\.py)$"
 
 struct unit {
     const char *suffix;
@@ -30,6 +34,33 @@ static double parse_quantity(const char *text, const struct unit *units)
     return 0;
 }
 
+/* Adds the names in `list` to the options' own, in the form that the marks expect. */
+static bool add_data_names(struct record_options *options, const char *source, const char *list)
+{
+    g_auto(GStrv) names = g_strsplit(list, ",", -1);
+    for (char **each = names; *each; each++) {
+        g_autoptr(GString) name = g_string_new(g_strstrip(*each));
+        g_string_replace(name, "()", "", 0);
+        g_string_replace(name, "::", ":", 0);
+        g_string_replace(name, ".<locals>", "", 0);
+        if (!name->len && g_strv_length(names) > 1)
+            continue;
+        if (!g_utf8_validate(name->str, -1, NULL) || !g_regex_match_simple(DATA_NAME, name->str, 0, 0))
+            return problem_set("%s takes the name of a function, method or generator, such as get_batch or "
+                               "data:Feed.__next__, not '%s'",
+                               source, *each);
+        const char *earlier = options->recorder.data_names;
+        options->recorder.data_names = earlier ? intern_printf("%s,%s", earlier, name->str) : intern(name->str);
+    }
+    return options->recorder.data_names || problem_set("%s needs a name, such as get_batch", source);
+}
+
+static bool read_data_variable(struct record_options *options)
+{
+    const char *value = getenv(ST_DATA_VARIABLE);
+    return options->recorder.data_names || !value || !*value || add_data_names(options, ST_DATA_VARIABLE, value);
+}
+
 static bool apply(struct record_options *options, int letter, const char *value)
 {
     switch (letter) {
@@ -47,6 +78,8 @@ static bool apply(struct record_options *options, int letter, const char *value)
         options->every_s = parse_quantity(value, durations);
         return (options->every_s >= SHORTEST_INTERVAL_S && options->every_s <= LONGEST_INTERVAL_S) ||
                problem_set("--every takes a time of 1s or more, such as 60s or 5m, not '%s'", value);
+    case 'd':
+        return add_data_names(options, "--data", value);
     case 'n':
         options->no_summary = true;
         return true;
@@ -74,10 +107,15 @@ bool record_options_parse(struct record_options *options, const char *accepted, 
 {
     static const struct option known[] = {
         /* --o was enough for --output before there was --optional. */
-        {"o", required_argument, NULL, 'o'},        {"output", required_argument, NULL, 'o'},
-        {"max-size", required_argument, NULL, 'm'}, {"every", required_argument, NULL, 'e'},
-        {"no-summary", no_argument, NULL, 'n'},     {"help", no_argument, NULL, 'h'},
-        {"optional", no_argument, NULL, 'p'},       {NULL, 0, NULL, 0},
+        {"o", required_argument, NULL, 'o'},
+        {"output", required_argument, NULL, 'o'},
+        {"max-size", required_argument, NULL, 'm'},
+        {"every", required_argument, NULL, 'e'},
+        {"no-summary", no_argument, NULL, 'n'},
+        {"help", no_argument, NULL, 'h'},
+        {"optional", no_argument, NULL, 'p'},
+        {"data", required_argument, NULL, 'd'},
+        {NULL, 0, NULL, 0},
     };
     *options = (struct record_options){.recorder.max_size = RECORDER_DEFAULT_MAX_SIZE};
     for (;;) {
@@ -93,5 +131,7 @@ bool record_options_parse(struct record_options *options, const char *accepted, 
             return false;
     }
     options->recorder.command = optind < argc ? argv + optind : NULL;
+    if (strchr(accepted, 'd') && !options->help && !read_data_variable(options))
+        return false;
     return !strchr(accepted, 'p') || options->optional || options->help || read_optional_variable(&options->optional);
 }

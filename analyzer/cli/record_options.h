@@ -19,7 +19,7 @@ struct record_options {
 };
 
 /* `accepted` holds the letters of the options that this command has: o, m(ax-size), e(very), n(o-summary),
- * (o)p(tional). */
+ * (o)p(tional), d(ata). */
 bool record_options_parse(struct record_options *options, const char *accepted, int argc, char **argv);
 
 #endif

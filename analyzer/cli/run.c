@@ -13,6 +13,7 @@
 static const char help[] =
     "Usage: stalltrace run [OPTION...] -- COMMAND [ARGUMENT...]\n\n"
     "Record COMMAND and all its children, then print the summary on stderr.\n\n" RECORD_OPTIONS_HELP
+    "      --data NAME      the function or generator that gives the loop its data, such as get_batch; repeatable\n"
     "      --every TIME     print the wait's share and top cause at this interval, such as 60s\n"
     "      --no-summary     only record\n"
     "      --optional       if recording cannot start, warn and run COMMAND untraced (or STALLTRACE_OPTIONAL=1)\n\n"
@@ -55,7 +56,7 @@ static int record(const struct record_options *options)
 int cmd_run(int argc, char **argv)
 {
     struct record_options options;
-    if (!record_options_parse(&options, "omenp", argc, argv))
+    if (!record_options_parse(&options, "omenpd", argc, argv))
         return problem_print(2);
     if (options.help)
         return fputs(help, stdout) == EOF;

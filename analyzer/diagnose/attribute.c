@@ -12,6 +12,7 @@ struct pass {
     double seconds[CAUSE_COUNT]; /* of the current wait */
     double *waited_before;       /* each wait: the sum of those before it */
     uint64_t epoch_begin, epoch_middle;
+    double feed_shares[CAUSE_COUNT]; /* of all the waiting for a feed */
     uint32_t burst;
     bool rested; /* the step before this burst was long enough for the workers to fill their queues */
 };
@@ -318,9 +319,9 @@ static void charge_threads(struct pass *pass, double seconds)
                                                                            : 0;
 }
 
-static uint64_t take_own_work(struct pass *pass, enum cause cause, double seconds, uint64_t end)
+static uint64_t take_own_work(struct pass *pass, enum cause cause, double seconds, uint64_t earliest, uint64_t end)
 {
-    uint64_t begin = end - MIN((uint64_t)(seconds * 1e9), end - pass->wait->begin);
+    uint64_t begin = end - MIN((uint64_t)(seconds * 1e9), end - earliest);
     pass->seconds[cause] += loader_exposure(pass->loader, begin, end);
     return begin;
 }
@@ -329,20 +330,26 @@ static void charge_wait(struct pass *pass)
 {
     const struct wait *wait = pass->wait;
     const struct loader *loader = pass->loader;
+    if (loader->options.feed) {
+        for (int cause = 0; cause < CAUSE_COUNT; cause++)
+            pass->seconds[cause] = pass->feed_shares[cause] * loader_exposure(loader, wait->begin, wait->end);
+        return;
+    }
     if (!loader->workers->len) {
         pass->seconds[loader->described ? CAUSE_no_workers : CAUSE_unknown] =
             loader_exposure(loader, wait->begin, wait->end);
         return;
     }
-    uint64_t end = take_own_work(pass, CAUSE_sampler, wait->sampler_s, wait->end);
-    end = take_own_work(pass, CAUSE_snapshot, wait->snapshot_s, end);
+    uint64_t begin = MIN(wait->begin + (uint64_t)(wait->wrapper_s * 1e9), wait->end);
+    pass->seconds[CAUSE_main_process] = loader_exposure(loader, wait->begin, begin);
+    uint64_t end = take_own_work(pass, CAUSE_sampler, wait->sampler_s, begin, wait->end);
+    end = take_own_work(pass, CAUSE_snapshot, wait->snapshot_s, begin, end);
     if (g_array_index(loader->workers, struct worker, 0).thread)
-        charge_threads(pass, loader_exposure(loader, wait->begin, end));
+        charge_threads(pass, loader_exposure(loader, begin, end));
     else if (wait->phase == ST_PHASE_NEXT)
-        charge_next(pass, wait->begin, end);
+        charge_next(pass, begin, end);
     else
-        charge_with_workers(pass, wait->phase == ST_PHASE_ITER ? cause_of_iter(pass) : CAUSE_teardown, wait->begin,
-                            end);
+        charge_with_workers(pass, wait->phase == ST_PHASE_ITER ? cause_of_iter(pass) : CAUSE_teardown, begin, end);
 }
 
 static enum cause cause_of_queueing(const struct load *load, const struct loader *loader)
@@ -379,7 +386,10 @@ static void follow_rhythm(struct pass *pass, guint index)
         return;
     }
     double step = seconds_between(wait[-1].end, wait->begin);
-    if (step >= BURST_STEP * load->step_s) {
+    if (intervals_within(pass->loader->pauses, wait[-1].end, wait->begin) > 0) {
+        pass->burst = 0;
+        pass->rested = false;
+    } else if (step >= BURST_STEP * load->step_s) {
         pass->burst = 0;
         pass->rested = step > load->median_fetch_s * MAX(pass->loader->options.prefetch_factor, 1);
     }
@@ -392,8 +402,10 @@ static void add_own_stacks(struct attribution *result)
     const struct loader *loader = result->loader;
     profile_merge(&result->charges[CAUSE_sampler].stacks, loader->sampler_stacks, 1);
     profile_merge(&result->charges[CAUSE_snapshot].stacks, loader->snapshot_stacks, 1);
+    profile_merge(&result->charges[CAUSE_main_process].stacks, loader->wrapper_stacks, 1);
     if (!loader->workers->len) {
         profile_merge(&result->charges[CAUSE_no_workers].stacks, loader->sampler_stacks, 1);
+        profile_merge(&result->charges[CAUSE_no_workers].stacks, loader->wrapper_stacks, 1);
         for (int phase = 0; phase < ST_PHASE_COUNT; phase++)
             profile_merge(&result->charges[CAUSE_no_workers].stacks, loader->phase_stacks[phase], 1);
     }
@@ -416,6 +428,26 @@ static void add_thread_stacks(struct pass *pass)
     }
 }
 
+/* A feed's batches cannot be matched to workers, so each wait is split as the samples of them all are. */
+static void share_feed(struct pass *pass)
+{
+    const struct loader *loader = pass->loader;
+    struct charge *charges = pass->result->charges;
+    enum cause own = loader->workers->len ? CAUSE_main_process : CAUSE_no_workers;
+    g_autoptr(GArray) feeding = profile_entries(loader->feeding);
+    EACH(struct profile_entry, entry, feeding)
+        profile_add(&charges[loader->workers->len ? cause_of_part(pass, entry->state) : own].stacks, entry->stack,
+                    entry->state, entry->seconds);
+    profile_merge(&charges[own].stacks, loader->phase_stacks[ST_PHASE_NEXT], 1);
+    profile_merge(&charges[own].stacks, loader->wrapper_stacks, 1);
+    double total = 0;
+    for (int cause = 0; cause < CAUSE_COUNT; cause++)
+        total += profile_seconds(charges[cause].stacks);
+    for (int cause = 0; cause < CAUSE_COUNT && total > 0; cause++)
+        pass->feed_shares[cause] = profile_seconds(charges[cause].stacks) / total;
+    pass->feed_shares[CAUSE_unknown] += total <= 0;
+}
+
 void attribute(struct attribution *into, const struct model *model, const struct loader *loader, bool by_wait)
 {
     *into = (struct attribution){.model = model, .loader = loader};
@@ -426,6 +458,8 @@ void attribute(struct attribution *into, const struct model *model, const struct
     struct pass pass = {.result = into, .model = model, .loader = loader, .waited_before = waited_before};
     for (guint i = 0; i < loader->waits->len; i++)
         waited_before[i + 1] = waited_before[i] + seconds_between(wait_at(&pass, i)->begin, wait_at(&pass, i)->end);
+    if (loader->options.feed)
+        share_feed(&pass);
 
     for (guint i = 0; i < loader->waits->len; i++) {
         pass.wait = wait_at(&pass, i);
@@ -441,8 +475,10 @@ void attribute(struct attribution *into, const struct model *model, const struct
                 g_array_append_val(into->by_wait, ((struct wait_charge){i, cause, pass.seconds[cause]}));
         }
     }
-    add_own_stacks(into);
-    add_thread_stacks(&pass);
+    if (!loader->options.feed) {
+        add_own_stacks(into);
+        add_thread_stacks(&pass);
+    }
 }
 
 void attribution_visit(const struct attribution *attribution, wait_observer *observer, void *user)

@@ -14,6 +14,7 @@ enum cause_kind {
     C(unknown, KIND_WAIT) \
     C(no_workers, KIND_WAIT) \
     C(sampler, KIND_WAIT) \
+    C(main_process, KIND_WAIT) \
     C(worker_startup, KIND_WAIT) \
     C(teardown, KIND_WAIT) \
     C(handoff, KIND_WAIT) \

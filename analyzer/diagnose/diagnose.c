@@ -15,6 +15,8 @@ static struct loader_diagnosis describe_loader(const struct attribution *attribu
         .options = loader->options,
         .described = loader->described,
         .inferred = loader->inferred,
+        .estimated = loader->estimated,
+        .share_error = rounded(loader->share_error),
         .in_background = loader->in_background,
         .has_thread_workers = loader_has_thread_workers(loader),
         .has_gpu = loader->process->has_gpu,
@@ -48,6 +50,31 @@ static void add_note(struct diagnosis *diagnosis, struct note note)
     g_array_append_val(diagnosis->notes, note);
 }
 
+static void note_unused_names(struct diagnosis *diagnosis, const struct model *model)
+{
+    EACH_POINTER(const char, name, model->data_names) {
+        struct note note = {.kind = NOTE_NEVER_RAN, .text = name};
+        if (g_ptr_array_find(model->data_ran, name, NULL) || name_was_seen(model->frames, name))
+            continue;
+        names_nearest(model->frames, name, note.nearest);
+        add_note(diagnosis, note);
+    }
+}
+
+static struct plain_loop longest_plain_loop(const struct model *model)
+{
+    struct plain_loop longest = {0};
+    EACH_POINTER(struct process, process, model->processes) {
+        const struct thread *thread = main_thread(process);
+        double seconds = rounded(seconds_between(thread->sampled_loop.begin, thread->sampled_loop.end));
+        bool says_more = !thread->likely_loader != !longest.likely_loader ? thread->likely_loader != NULL
+                                                                          : seconds > longest.seconds;
+        if (!thread->is_fed && says_more)
+            longest = (struct plain_loop){seconds, where_in(model, thread->training_steps), thread->likely_loader};
+    }
+    return longest;
+}
+
 static void add_notes(struct diagnosis *diagnosis, const struct model *model)
 {
     EACH_POINTER(struct loader, loader, model->loaders)
@@ -55,6 +82,7 @@ static void add_notes(struct diagnosis *diagnosis, const struct model *model)
             add_note(diagnosis, (struct note){.kind = NOTE_RAISED, .text = loader->process->raised});
     EACH_POINTER(const char, text, model->notes)
         add_note(diagnosis, (struct note){.kind = NOTE_GIVEN, .text = text});
+    note_unused_names(diagnosis, model);
     if (model->format > ST_FORMAT)
         add_note(diagnosis, (struct note){.kind = NOTE_LATER_FORMAT});
     if (model->unfinished)
@@ -83,6 +111,8 @@ struct diagnosis *diagnose(const struct model *model, GArray *attributions)
         else
             attribution_clear(&attribution);
     }
+    diagnosis->job_status = model->job_status;
+    diagnosis->plain_loop = longest_plain_loop(model);
     add_notes(diagnosis, model);
     startup_describe(model, &diagnosis->startup);
     trainers_find(model, diagnosis->trainers);

@@ -7,6 +7,7 @@
 
 #include "diagnose/finding.h"
 #include "diagnose/load.h"
+#include "model/names.h"
 
 #include <stdio.h>
 
@@ -93,9 +94,10 @@ struct loader_diagnosis {
     int32_t pid, rank;
     const char *host;
     struct st_loader options;
-    bool described, inferred, in_background, has_thread_workers, has_gpu;
+    bool described, inferred, estimated, in_background, has_thread_workers, has_gpu;
     uint64_t epochs, batches, replayed_batches;
     double wait_s, loop_s, replay_s, thread_wait_s;
+    double share_error; /* of an estimated loader */
 
     struct load load;
     uint32_t useful_workers;
@@ -163,9 +165,17 @@ struct startup {
     GArray *parts; /* largest first */
 };
 
+/* The longest loop in which no loader was found. */
+struct plain_loop {
+    double seconds;
+    struct where where;
+    const char *likely_loader; /* a function, or NULL */
+};
+
 enum note_kind {
-    NOTE_GIVEN,  /* `text` is a sentence from the shim, the recorder or the reader */
-    NOTE_RAISED, /* `text` is the class of an exception from a loader */
+    NOTE_GIVEN,     /* `text` is a sentence from the shim, the recorder or the reader */
+    NOTE_RAISED,    /* `text` is the class of an exception from a loader */
+    NOTE_NEVER_RAN, /* `text` is a name that the user gave as a loader's */
     NOTE_LATER_FORMAT,
     NOTE_UNFINISHED,
     NOTE_SIGNAL,
@@ -176,6 +186,7 @@ struct note {
     enum note_kind kind;
     const char *text;
     int signal;
+    const char *nearest[NEAREST_NAMES];
 };
 
 struct layers {
@@ -189,6 +200,8 @@ struct diagnosis {
     bool gpu;
     struct layers layers;
     struct startup startup;
+    struct plain_loop plain_loop;
+    int job_status;
     GArray *notes, *trainers, *loaders, *pools, *threads;
     int recordings;
     unsigned attempt, attempts;

@@ -74,11 +74,12 @@ struct straggler_evidence {
 };
 
 /* Why the job as a whole has no verdict. */
-enum gap { GAP_MISSING_TRACE, GAP_ONLY_POOLS, GAP_NO_LOADER };
+enum gap { GAP_MISSING_TRACE, GAP_ONLY_POOLS, GAP_NO_LOADER, GAP_LOOP_ALONE, GAP_NO_BATCH };
 
 struct gap_evidence {
     enum gap gap;
     double missing_share;
+    int job_status;
 };
 
 struct finding {
@@ -86,7 +87,8 @@ struct finding {
     int loader; /* its id, or NO_LOADER */
     double seconds;
     struct where where;
-    const char *subject;          /* the path, peer or lock that was waited for, or what holds a resource; or NULL */
+    const char
+        *subject; /* the path, peer or lock that was waited for, what holds a resource, or a likely loader; or NULL */
     const char *peers[MAX_PEERS]; /* that a loader without workers reads from; the rest are NULL */
     union {
         struct wait_evidence wait;

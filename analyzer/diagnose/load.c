@@ -109,7 +109,7 @@ static void measure_cores(struct load *load, const struct loader *loader)
 /* Evaluations and checkpoints inside the loader's loops, but for those in which it is itself used. */
 static double seconds_apart(const struct loader *loader)
 {
-    double seconds = 0;
+    double seconds = intervals_within(loader->pauses, 0, UINT64_MAX);
     guint next = 0;
     EACH(struct section, section, loader->thread->sections) {
         while (next < loader->waits->len && g_array_index(loader->waits, struct wait, next).end <= section->time.begin)
@@ -118,6 +118,25 @@ static double seconds_apart(const struct loader *loader)
             seconds += intervals_within(loader->loops, section->time.begin, section->time.end);
     }
     return seconds;
+}
+
+/* Its fetches are known only where the loop makes them itself, and then from samples. */
+static void add_feed(struct load *load, const struct loader *loader)
+{
+    add_bytes(load, loader->process);
+    if (loader->workers->len)
+        return;
+    profile *own = NULL;
+    profile_merge(&own, loader->phase_stacks[ST_PHASE_NEXT], 1);
+    profile_merge(&own, loader->wrapper_stacks, 1);
+    profile_merge(&own, loader->feeding, 1);
+    g_autoptr(GArray) entries = profile_entries(own);
+    double sampled = profile_seconds(own);
+    EACH(struct profile_entry, entry, entries)
+        load->fetch_parts[entry->state] += loader->wait_s * entry->seconds / sampled;
+    profile_clear(&own);
+    load->fetches = loader->batches;
+    load->mean_fetch_s = loader->estimated ? 0 : loader->wait_s;
 }
 
 void load_measure(struct load *load, const struct loader *loader)
@@ -129,9 +148,13 @@ void load_measure(struct load *load, const struct loader *loader)
             add_fetches(load, life, lengths);
             add_life(load, life);
         }
-    if (!load->lives) {
+    if (loader->options.feed) {
+        add_feed(load, loader);
+    } else if (!load->lives) {
         add_bytes(load, loader->process);
         load->fetches = loader->batches;
+        EACH(struct wait, wait, loader->waits)
+            load->mean_fetch_s += loader->workers->len ? 0 : wait->wrapper_s;
         for (int part = 0; part < PART_COUNT; part++) {
             load->fetch_parts[part] = loader->own_parts[part];
             load->mean_fetch_s += loader->own_parts[part];
@@ -142,7 +165,8 @@ void load_measure(struct load *load, const struct loader *loader)
     if (lengths->len)
         qsort(lengths->data, lengths->len, sizeof(float), ascending);
     load->median_fetch_s = lengths->len ? g_array_index(lengths, float, lengths->len / 2) : load->mean_fetch_s;
-    load->step_s = MAX(loader->loop_s - loader->wait_s - seconds_apart(loader), 0) / (double)MAX(loader->batches, 1);
+    double steps_s = MAX(loader->loop_s - loader->wait_s - seconds_apart(loader), 0);
+    load->step_s = loader->estimated ? 0 : steps_s / (double)MAX(loader->batches, 1);
     measure_cores(load, loader);
 }
 
@@ -153,7 +177,7 @@ uint32_t load_useful_workers(const struct load *load, const struct loader *loade
     double busy = load->lives ? load->worker_cpu_s : load->fetch_parts[ST_CPU] + load->fetch_parts[PART_GC];
     double cores_each = fetching > 0 ? MAX(busy / fetching, LEAST_CORES_EACH) : 1;
     double free = load->free_cores + (load->lives || loader->loop_s <= 0 ? 0 : busy / loader->loop_s);
-    if (load->free_cores < USABLE_CORE || fetching <= 0)
+    if (load->free_cores < USABLE_CORE || fetching <= 0 || loader->options.feed)
         return (uint32_t)now;
     double needed = ceil(load->mean_fetch_s / MAX(load->step_s, SHORTEST_STEP_S));
     double room_for =

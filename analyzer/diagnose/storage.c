@@ -72,6 +72,8 @@ static void walk_step_cost(struct walk *walk, void *step)
 static void walk_note(struct walk *walk, void *note)
 {
     walk_text(walk, &((struct note *)note)->text);
+    for (int i = 0; i < NEAREST_NAMES; i++)
+        walk_text(walk, &((struct note *)note)->nearest[i]);
 }
 
 static void walk_finding(struct walk *walk, void *pointer)
@@ -141,6 +143,8 @@ static void walk_diagnosis(struct walk *walk, struct diagnosis *diagnosis)
 {
     pass_bytes(walk, diagnosis, sizeof *diagnosis);
     walk_finding(walk, &diagnosis->verdict);
+    walk_where(walk, &diagnosis->plain_loop.where);
+    walk_text(walk, &diagnosis->plain_loop.likely_loader);
     WALK_ARRAY(diagnosis->startup.parts, struct startup_part, walk_startup_part);
     WALK_ARRAY(diagnosis->notes, struct note, walk_note);
     WALK_ARRAY(diagnosis->trainers, struct trainer, walk_trainer);

@@ -44,7 +44,7 @@ static double collective_seconds(const struct model *model, profile *steps)
 
 static profile *own_time(const struct thread *thread)
 {
-    return thread->has_spans ? thread->training_steps : thread->outside;
+    return thread->first_wait ? thread->training_steps : thread->outside;
 }
 
 static struct trainer trainer_new(const struct model *model, const struct thread *thread)
@@ -71,6 +71,18 @@ static void add_sections(const struct model *model, const struct thread *thread,
     intervals_unite(training);
 }
 
+static void add_pauses(const struct model *model, const GArray *loaders, GArray *sums)
+{
+    g_autoptr(GArray) pauses = intervals_new();
+    EACH(int, id, loaders) {
+        const struct loader *loader = model->loaders->pdata[*id];
+        g_array_append_vals(pauses, loader->pauses->data, loader->in_background ? 0 : loader->pauses->len);
+    }
+    intervals_unite(pauses);
+    if (pauses->len)
+        tally_add(sums, intern("pauses"), rounded(intervals_within(pauses, 0, UINT64_MAX)));
+}
+
 static struct trainer trainer_of(const struct model *model, const struct thread *thread)
 {
     struct trainer trainer = trainer_new(model, thread);
@@ -89,6 +101,7 @@ static struct trainer trainer_of(const struct model *model, const struct thread 
                 intervals_add(background_waits, each->begin, each->end);
     }
     intervals_unite(training);
+    add_pauses(model, trainer.loaders, trainer.sections);
     add_sections(model, thread, training, trainer.sections);
     intervals_unite(background_waits);
     EACH(struct wait, blocked, thread->blocked)
@@ -97,7 +110,7 @@ static struct trainer trainer_of(const struct model *model, const struct thread 
     trainer.wait_s = rounded(wait_s);
     trainer.wall_s = rounded(intervals_within(training, 0, UINT64_MAX));
     trainer.collective_s = rounded(collective_seconds(model, own_time(thread)));
-    trainer.where = where_in(model, thread->has_spans ? thread->training_steps : NULL);
+    trainer.where = where_in(model, thread->training_steps);
     return trainer;
 }
 

@@ -58,7 +58,8 @@ static enum trap cpu_trap(const struct attribution *attribution, struct finding 
     if (finding->wait.trap_share >= TELLING)
         return TRAP_decoded_columns;
     finding->wait.trap_share = own_share(attribution, finding->cause, ST_CPU);
-    bool batches_itself = !attribution->loader->options.batch_size;
+    const struct st_loader *options = &attribution->loader->options;
+    bool batches_itself = !options->batch_size && !options->feed;
     return finding->wait.trap_share >= TELLING && !batches_itself ? TRAP_row_by_row : TRAP_NONE;
 }
 

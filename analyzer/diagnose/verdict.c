@@ -59,6 +59,9 @@ void diagnosis_merge(struct diagnosis *whole, struct diagnosis *part)
     whole->lost_events += part->lost_events;
     whole->wall_s = MAX(whole->wall_s, part->wall_s);
     whole->unread_share = MAX(whole->unread_share, part->unread_share);
+    whole->job_status = whole->job_status ? whole->job_status : part->job_status;
+    if (part->plain_loop.seconds > whole->plain_loop.seconds)
+        whole->plain_loop = part->plain_loop;
     whole->gpu |= part->gpu;
     whole->layers.calls |= part->layers.calls;
     whole->layers.marks |= part->layers.marks;
@@ -94,9 +97,19 @@ static const struct finding *largest_wait(const GArray *findings)
     return finding_of(findings, largest);
 }
 
+/* Workers that were only started and ended say nothing of the batches that they would have made. */
+static bool shows_no_batch(const struct loader_diagnosis *loader)
+{
+    const struct finding *largest = largest_wait(loader->findings);
+    return !loader->batches && !loader->estimated &&
+           (!largest || largest->cause == CAUSE_worker_startup || largest->cause == CAUSE_teardown);
+}
+
 static enum cause judge_loader(const struct loader_diagnosis *loader)
 {
     const struct finding *finding = first_failure(loader->findings);
+    if (!finding && shows_no_batch(loader))
+        return CAUSE_unknown;
     if (!finding && loader->wait_s >= STALL_SHARE * loader->loop_s)
         finding = largest_wait(loader->findings);
     return finding ? finding->cause : CAUSE_not_loader;
@@ -138,16 +151,30 @@ static struct finding not_loader(const struct diagnosis *diagnosis)
                             .where = longest ? longest->where : (struct where){0}};
 }
 
+static enum gap gap_without_batches(const struct diagnosis *diagnosis)
+{
+    if (diagnosis->loaders->len)
+        return GAP_NO_BATCH;
+    if (diagnosis->pools->len && !diagnosis->plain_loop.likely_loader)
+        return GAP_ONLY_POOLS;
+    return diagnosis->plain_loop.seconds >= SHORTEST_LOOP_S ? GAP_LOOP_ALONE : GAP_NO_LOADER;
+}
+
 static bool lacks_evidence(const struct diagnosis *diagnosis, struct finding *into)
 {
     double lost = (double)diagnosis->lost_events;
     double missing = MIN(diagnosis->unread_share + lost / MAX(lost + (double)diagnosis->events, 1), 1);
-    if (diagnosis->loaders->len && missing <= (diagnosis->wait_share >= STALL_SHARE ? MOSTLY_MISSING : PARTLY_MISSING))
+    bool has_batch = false;
+    EACH(struct loader_diagnosis, loader, diagnosis->loaders)
+        has_batch |= !shows_no_batch(loader);
+    if (has_batch && missing <= (diagnosis->wait_share >= STALL_SHARE ? MOSTLY_MISSING : PARTLY_MISSING))
         return false;
-    enum gap gap = missing > PARTLY_MISSING ? GAP_MISSING_TRACE
-                   : diagnosis->pools->len  ? GAP_ONLY_POOLS
-                                            : GAP_NO_LOADER;
-    *into = (struct finding){.cause = CAUSE_unknown, .loader = NO_LOADER, .gap = {gap, missing}};
+    enum gap gap = missing > PARTLY_MISSING ? GAP_MISSING_TRACE : gap_without_batches(diagnosis);
+    *into = (struct finding){.cause = CAUSE_unknown, .loader = NO_LOADER, .gap = {gap, missing, diagnosis->job_status}};
+    if (gap == GAP_LOOP_ALONE) {
+        into->where = diagnosis->plain_loop.where;
+        into->subject = diagnosis->plain_loop.likely_loader;
+    }
     return true;
 }
 

@@ -45,7 +45,7 @@ void waits_find(const struct attribution *attribution, GArray *findings)
     const struct loader *loader = attribution->loader;
     for (enum cause cause = 0; cause < CAUSE_COUNT; cause++) {
         const struct charge *charge = &attribution->charges[cause];
-        if (charge->seconds <= 0)
+        if (rounded(charge->seconds) <= 0)
             continue;
         struct finding finding = {
             .cause = cause,

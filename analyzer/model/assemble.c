@@ -67,66 +67,9 @@ static void find_exposure(struct model *model, struct loader *loader)
     loader->in_background |= putting > profile_seconds(loader->thread->training_steps) / 2;
 }
 
-static int by_epoch(const void *one, const void *other)
-{
-    const struct wait *first = *(struct wait *const *)one;
-    const struct wait *second = *(struct wait *const *)other;
-    return first->epoch != second->epoch ? ORDER(first->epoch, second->epoch) : ORDER(first->begin, second->begin);
-}
-
 static int by_time(const void *one, const void *other)
 {
     return ORDER(((const struct wait *)one)->begin, ((const struct wait *)other)->begin);
-}
-
-/* An epoch's loop runs from iter() to its last wait. A shutdown long after the last step, of an iterator that was
- * merely kept, adds only its own time. */
-static void find_loops(struct loader *loader)
-{
-    g_autoptr(GPtrArray) waits = g_ptr_array_sized_new(loader->waits->len);
-    bool interleaved = false;
-    EACH(struct wait, wait, loader->waits) {
-        interleaved |= waits->len && wait[-1].epoch > wait->epoch;
-        g_ptr_array_add(waits, wait);
-    }
-    if (interleaved)
-        g_ptr_array_sort(waits, by_epoch);
-    struct interval loop = {0, 0};
-    const struct wait *previous = NULL;
-    uint64_t longest_step = 0;
-    bool counted = false;
-    EACH_POINTER(struct wait, wait, waits) {
-        bool same_epoch = previous && previous->epoch == wait->epoch;
-        uint64_t step = same_epoch ? start_of(wait->begin, previous->end) : 0;
-        bool abandoned = same_epoch && wait->phase == ST_PHASE_SHUTDOWN &&
-                         (previous->outcome == ST_EXHAUSTED || step > 3 * longest_step + 1000000);
-        if (!same_epoch || abandoned || wait->outcome == ST_REPLAY) {
-            intervals_add(loader->loops, loop.begin, loop.end);
-            loop.begin = wait->outcome == ST_REPLAY ? wait->end : wait->begin;
-        }
-        loop.end = wait->end;
-        longest_step = abandoned ? longest_step : MAX(longest_step, step);
-        counted &= same_epoch;
-        loader->epochs += !counted && wait->phase == ST_PHASE_NEXT;
-        counted |= wait->phase == ST_PHASE_NEXT;
-        previous = wait;
-    }
-    intervals_add(loader->loops, loop.begin, loop.end);
-    intervals_unite(loader->loops);
-
-    g_autoptr(GArray) pauses = intervals_new();
-    EACH(struct section, section, loader->thread->sections)
-        if (section->is_pause)
-            intervals_add(pauses, section->time.begin, section->time.end);
-    EACH(struct wait, wait, loader->waits) { /* an iterator may be shut down between cells, and that is still a wait */
-        if (pauses->len && intervals_within(pauses, wait->begin, wait->end) > 0) {
-            g_autoptr(GArray) own = intervals_new();
-            intervals_add(own, wait->begin, wait->end);
-            intervals_remove(pauses, own);
-        }
-    }
-    intervals_remove(loader->loops, pauses);
-    loader->loop_s = intervals_within(loader->loops, 0, UINT64_MAX);
 }
 
 static void count_waits(struct model *model, struct loader *loader)
@@ -142,7 +85,7 @@ static void count_waits(struct model *model, struct loader *loader)
         if (wait->outcome != ST_BATCH)
             continue;
         int32_t id = loader_worker_id(loader, model_worker_at(model, wait->peer, wait->end));
-        loader->batches++;
+        loader->batches += wait_batches(wait);
         if (id >= 0)
             worker_of(loader, id)->batches++;
     }
@@ -163,8 +106,19 @@ static bool is_unused(const struct loader *loader)
     return true;
 }
 
+/* Where no framework says so, a loader that only ever ran with gradients off evaluates, and one beside it trains. */
+static void find_role(const struct model *model, struct loader *loader)
+{
+    bool beside_other_kind = false;
+    EACH_POINTER(struct loader, other, model->loaders)
+        beside_other_kind |= other->process == loader->process && other->options.no_grad != loader->options.no_grad;
+    if (!loader->options.role[0] && beside_other_kind)
+        loader->options.role = intern(loader->options.no_grad ? "validation" : "train");
+}
+
 void assemble_loaders(struct model *model)
 {
+    feeds_unnest(model);
     for (guint i = model->loaders->len; i-- > 0;)
         if (is_unused(model->loaders->pdata[i]))
             g_ptr_array_remove_index(model->loaders, i);
@@ -174,9 +128,13 @@ void assemble_loaders(struct model *model)
                         &g_array_index(loader->waits, struct wait, i)) > 0)
                 g_array_sort(loader->waits, by_time);
         find_workers(model, loader);
+        loader_take_wrapper(model, loader, model->data_names->len > 0);
         find_exposure(model, loader);
-        find_loops(loader);
+        loader_find_loops(loader);
         count_waits(model, loader);
+        find_role(model, loader);
+        if (loader->options.feed)
+            feed_find_workers(model, loader);
     }
     g_ptr_array_sort(model->loaders, by_first_use);
 }

@@ -1,5 +1,6 @@
 /* Takes each event to its place in the model. Only the order within a process can be relied on. */
 #include "model/builder.h"
+#include "model/names.h"
 
 #include <errno.h>
 #include <string.h>
@@ -121,6 +122,10 @@ static void add_note(struct model *model, struct process *process, const struct 
         process->raised = intern(event->text);
     else if (g_str_equal(event->topic, "rank"))
         set_rank(process, event->text);
+    else if (g_str_equal(event->topic, "data"))
+        names_add(model->data_names, event->text);
+    else if (g_str_equal(event->topic, "data ran"))
+        names_add(model->data_ran, event->text);
     else
         model_note(model, event->text);
 }
@@ -316,6 +321,7 @@ void model_finish(struct model *model)
         (struct interval){MAX(model->window.begin, model->time.begin), MIN(model->window.end, model->time.end)};
     close_open_spans(model);
     infer_loaders(model);
+    estimate_loaders(model);
     assemble_loaders(model);
 }
 

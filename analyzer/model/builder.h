@@ -36,6 +36,20 @@ void work_set_sightings(struct model *model, struct work *work, GArray *sighting
 void split_span(struct thread *thread, const struct st_work *span, bool exact, const struct st_sample *samples,
                 guint count, double parts[PART_COUNT]);
 
+/* estimate.c */
+void keep_run(struct thread *thread, const struct st_sample *sample, enum st_state state);
+void estimate_loaders(struct model *model);
+
+/* feeds.c */
+void feed_add_sample(struct loader *loader, enum st_phase phase, struct profile_entry sample, int32_t followed);
+void feeds_were_startup(struct model *model, struct thread *thread);
+void feeds_unnest(struct model *model);
+void feed_find_workers(struct model *model, struct loader *loader);
+
+/* loops.c */
+void loader_take_wrapper(struct model *model, struct loader *loader, bool named);
+void loader_find_loops(struct loader *loader);
+
 /* infer.c and assemble.c */
 void infer_loaders(struct model *model);
 void assemble_loaders(struct model *model);

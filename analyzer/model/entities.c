@@ -7,6 +7,8 @@ static void free_thread(void *pointer)
     profile_clear(&thread->outside);
     profile_clear(&thread->training_steps);
     profile_clear(&thread->since_wait);
+    profile_clear(&thread->in_wrapper);
+    g_clear_pointer(&thread->runs, g_array_unref);
     g_array_unref(thread->works);
     g_array_unref(thread->sections);
     g_array_unref(thread->blocked);
@@ -39,11 +41,14 @@ static void free_loader(void *pointer)
     struct loader *loader = pointer;
     EACH(struct worker, worker, loader->workers)
         g_ptr_array_unref(worker->lives);
-    GArray *arrays[] = {loader->waits, loader->hirings, loader->workers, loader->loops, loader->exposed};
+    GArray *arrays[] = {loader->waits,  loader->hirings, loader->workers, loader->loops,
+                        loader->pauses, loader->exposed, loader->feeders};
     for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
         g_array_unref(arrays[i]);
     profile_clear(&loader->sampler_stacks);
     profile_clear(&loader->snapshot_stacks);
+    profile_clear(&loader->wrapper_stacks);
+    profile_clear(&loader->feeding);
     for (int phase = 0; phase < ST_PHASE_COUNT; phase++)
         profile_clear(&loader->phase_stacks[phase]);
     g_free(loader);
@@ -63,6 +68,8 @@ struct model *model_new(struct window window)
     model->sightings = ARRAY_OF(struct sighting);
     model->child_exits = ARRAY_OF(struct st_child_exit);
     model->notes = g_ptr_array_new();
+    model->data_names = g_ptr_array_new();
+    model->data_ran = g_ptr_array_new();
     return model;
 }
 
@@ -76,6 +83,8 @@ void model_free(struct model *model)
     g_array_unref(model->sightings);
     g_array_unref(model->child_exits);
     g_ptr_array_unref(model->notes);
+    g_ptr_array_unref(model->data_names);
+    g_ptr_array_unref(model->data_ran);
     g_free(model);
 }
 
@@ -142,7 +151,9 @@ struct loader *loader_of(struct model *model, struct process *process, uint32_t 
     loader->hirings = ARRAY_OF(struct st_worker);
     loader->workers = ARRAY_OF(struct worker);
     loader->loops = intervals_new();
+    loader->pauses = intervals_new();
     loader->exposed = intervals_new();
+    loader->feeders = ARRAY_OF(struct feeder);
     g_ptr_array_add(model->loaders, loader);
     return loader;
 }

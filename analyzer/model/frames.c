@@ -4,13 +4,14 @@
 
 struct code {
     const char *function, *file, *build_id;
-    bool native;
+    bool native, generator;
     enum origin origin;
 };
 
 struct node {
     uint32_t parent, line;
     uint64_t code;
+    bool asks;
     struct frame *symbolized;
     enum errand errand; /* 0 until asked */
 };
@@ -25,6 +26,11 @@ bool frame_is(const struct frame *frame, const char *function, const char *in_fi
     const char *dot = strrchr(frame->function, '.');
     return (!function || g_str_equal(dot ? dot + 1 : frame->function, function)) &&
            (!in_file || strstr(frame->file, in_file));
+}
+
+bool frame_is_import(const struct frame *frame)
+{
+    return g_str_has_prefix(frame->file, "<frozen importlib");
 }
 
 struct frames *frames_new(void)
@@ -78,8 +84,8 @@ static enum origin origin_of(const struct st_code *code)
 
 void frames_define_code(struct frames *frames, const struct st_code *code)
 {
-    struct code known = {intern(code->function), intern(code->file), intern(code->build_id), code->native,
-                         origin_of(code)};
+    struct code known = {intern(code->function), intern(code->file), intern(code->build_id),
+                         code->native,           code->generator,    origin_of(code)};
     g_hash_table_insert(frames->codes, GSIZE_TO_POINTER(code->id), g_memdup2(&known, sizeof known));
 }
 
@@ -93,6 +99,7 @@ void frames_define_stack(struct frames *frames, const struct st_stack *stack)
     node->parent = parent;
     node->code = stack->code;
     node->line = stack->line;
+    node->asks = stack->asks;
 }
 
 static bool is_task_loop(const struct frame *frame)
@@ -103,7 +110,7 @@ static bool is_task_loop(const struct frame *frame)
 
 static struct frame frame_of(struct node *node, const struct code *code)
 {
-    struct frame frame = {code->function, code->file, NULL, node->line, code->origin};
+    struct frame frame = {code->function, code->file, NULL, node->line, code->origin, 0, code->generator, node->asks};
     if (code->native && !node->symbolized) {
         frame.library = code->file;
         symbolize(code->file, code->build_id, node->line, &frame);
@@ -121,7 +128,8 @@ int frames_expand(struct frames *frames, uint32_t stack, struct frame *out)
         if (!code)
             break;
         const struct frame *frame = &out[depth];
-        out[depth++] = frame_of(node, code);
+        out[depth] = frame_of(node, code);
+        out[depth++].stack = stack;
         if (is_task_loop(frame) || frame_is(frame, "_bootstrap", "/process.py"))
             break;
         stack = node->parent;
@@ -129,17 +137,71 @@ int frames_expand(struct frames *frames, uint32_t stack, struct frame *out)
     return depth;
 }
 
+/* A child of multiprocessing runs tasks once it has been seen to take them from a queue in its target function. */
+static enum errand errand_of(const struct frame *frames, int depth)
+{
+    enum { QUEUE_UNDER_TARGET = 4 }; /* _bootstrap, run, the target, get */
+    if (depth && is_task_loop(&frames[depth - 1]))
+        return depth > 1 && frame_is(&frames[depth - 2], "get", "/queues.py") ? ERRAND_WAITS_FOR_TASK
+                                                                              : ERRAND_RUNS_TASK;
+    if (!depth || !frame_is(&frames[depth - 1], "_bootstrap", "/process.py"))
+        return ERRAND_NONE;
+    for (int i = MAX(depth - QUEUE_UNDER_TARGET - 1, 0); i < depth; i++)
+        if (frame_is(&frames[i], "get", "multiprocessing/queues.py") ||
+            frame_is(&frames[i], "put", "multiprocessing/queues.py"))
+            return ERRAND_WAITS_FOR_TASK;
+    return ERRAND_IN_CHILD;
+}
+
 enum errand frames_errand(struct frames *frames, uint32_t stack)
 {
     struct node *node = &g_array_index(frames->nodes, struct node, stack);
     if (!node->errand) {
         struct frame all[MAX_FRAMES];
-        int depth = frames_expand(frames, stack, all);
-        if (!depth || !is_task_loop(&all[depth - 1]))
-            node->errand = ERRAND_NONE;
-        else
-            node->errand =
-                depth > 1 && frame_is(&all[depth - 2], "get", "/queues.py") ? ERRAND_WAITS_FOR_TASK : ERRAND_RUNS_TASK;
+        node->errand = errand_of(all, frames_expand(frames, stack, all));
     }
     return node->errand;
+}
+
+void *frames_activation(struct frames *frames, uint32_t stack)
+{
+    const struct node *node = &g_array_index(frames->nodes, struct node, stack);
+    return GSIZE_TO_POINTER(node->code ^ node->parent); /* a code's id is a hash already */
+}
+
+bool frames_show_training(struct frames *frames, uint32_t stack)
+{
+    static const char *const files[] = {"/torch/autograd/",
+                                        "/torch/optim/",
+                                        "/torch/nn/modules/linear.py",
+                                        "/torch/nn/modules/conv.py",
+                                        "/optax/",
+                                        "/flax/",
+                                        "/jax/_src/pjit.py",
+                                        "/keras/src/backend/",
+                                        "/eager/backprop.py",
+                                        "/eager/polymorphic_function/"};
+    struct frame all[MAX_FRAMES];
+    bool trains = false;
+    for (int i = frames_expand(frames, stack, all); i-- > 0;) {
+        if (frame_is_import(&all[i]))
+            return false;
+        for (size_t each = 0; each < G_N_ELEMENTS(files); each++)
+            trains |= frame_is(&all[i], NULL, files[each]) && !frame_is(&all[i], NULL, "/grad_mode.py") &&
+                      !frame_is(&all[i], NULL, "/profiler.py");
+    }
+    return trains;
+}
+
+GArray *frames_functions(const struct frames *frames)
+{
+    GArray *functions = ARRAY_OF(struct frame);
+    g_autoptr(GList) codes = g_hash_table_get_values(frames->codes);
+    for (const GList *each = codes; each; each = each->next) {
+        const struct code *code = each->data;
+        if (!code->native)
+            g_array_append_val(
+                functions, ((struct frame){.function = code->function, .file = code->file, .origin = code->origin}));
+    }
+    return functions;
 }

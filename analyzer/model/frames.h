@@ -16,6 +16,9 @@ struct frame {
     const char *library;         /* of a native frame, else NULL */
     uint32_t line;
     enum origin origin;
+    uint32_t stack; /* that ends in this frame */
+    bool generator;
+    bool asks; /* an iterator for its next item, by `for` or by next() */
 };
 
 /* A stack is a small number; 0 is none. It may be used before it is defined. */
@@ -30,9 +33,15 @@ void frames_define_stack(struct frames *frames, const struct st_stack *stack);
 int frames_expand(struct frames *frames, uint32_t stack, struct frame *out);
 
 /* What a stack says of a process without marks. */
-enum errand { ERRAND_NONE = 1, ERRAND_WAITS_FOR_TASK, ERRAND_RUNS_TASK };
+enum errand { ERRAND_NONE = 1, ERRAND_WAITS_FOR_TASK, ERRAND_RUNS_TASK, ERRAND_IN_CHILD };
 enum errand frames_errand(struct frames *frames, uint32_t stack);
 
+/* The same for all lines of one function under one chain of callers. */
+void *frames_activation(struct frames *frames, uint32_t stack);
+bool frames_show_training(struct frames *frames, uint32_t stack); /* a model, its gradients or an optimizer */
+GArray *frames_functions(const struct frames *frames);            /* of struct frame: all that were seen */
+
+bool frame_is_import(const struct frame *frame);
 bool frame_is(const struct frame *frame, const char *function, const char *in_file); /* NULL matches any */
 
 /* symbols.c: fills in function, file and line from the library on this machine, if it is still the same build. */

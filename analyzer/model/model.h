@@ -45,6 +45,8 @@ struct wait {
     uint32_t epoch : 24, phase : ENUM_BITS, outcome : ENUM_BITS;
     int32_t index, peer; /* the batch, and its worker's pid */
     float cpu_s, sampler_s, snapshot_s;
+    float wrapper_s;  /* at its beginning, in the code through which the loop asks the loader */
+    uint32_t grouped; /* the brief waits that it stands for, or 0 */
 };
 
 struct section {
@@ -69,10 +71,19 @@ struct thread {
     GArray *works; /* if it is a worker */
 
     /* Outside spans. For a training thread, `outside` is its start-up and the rest the time between its waits. */
-    profile *outside, *training_steps, *since_wait;
+    profile *outside, *training_steps, *since_wait, *in_wrapper;
     struct timeline *timeline;
     bool has_spans, runs_tasks;
     uint64_t first_wait;
+    struct loader *last_loader;
+    uint64_t last_step; /* when it was last seen at a line of its steps, since it waited for that loader */
+
+    /* Of a main thread without marks. */
+    GArray *runs;
+    struct interval sampled_loop;
+    const char *likely_loader; /* a function */
+    bool is_fed;
+
     double handing_over_s;      /* of a worker's idle time */
     GArray *sections, *blocked; /* of struct section; of struct wait */
     int section_depth;
@@ -82,7 +93,7 @@ struct thread {
     uint64_t still_since;
     struct st_wait open; /* the span that had not ended; phase is none if there is none */
     GArray *pending;     /* samples that wait for their span */
-    float evidence[2][PART_COUNT];
+    float evidence[3][PART_COUNT];
 };
 
 /* The time in one step of a process's fetches, such as a transform. */
@@ -144,19 +155,30 @@ struct worker {
     uint64_t batches;
 };
 
+/* A thread that a feed's waits were followed into. */
+struct feeder {
+    int32_t tid;
+    double seconds;
+};
+
 struct loader {
     struct process *process;
     struct thread *thread;
     uint32_t number;
     struct st_loader options; /* with interned strings */
     bool described, inferred, in_background;
-    GArray *waits;   /* in order */
-    GArray *hirings; /* of struct st_worker */
+    bool estimated;     /* its waits are samples, so it has no batches or epochs */
+    double share_error; /* of such a loader's share of waiting */
+    GArray *waits;      /* in order */
+    GArray *hirings;    /* of struct st_worker */
     GArray *workers;
     GArray *loops;   /* of struct interval: one an epoch, less pauses and replay */
+    GArray *pauses;  /* of struct interval: gaps in the loops that are no step, and no marked section */
     GArray *exposed; /* of struct interval: if in_background, when the training thread was waiting too */
 
-    profile *sampler_stacks, *snapshot_stacks, *phase_stacks[ST_PHASE_COUNT];
+    profile *sampler_stacks, *snapshot_stacks, *wrapper_stacks, *phase_stacks[ST_PHASE_COUNT];
+    profile *feeding; /* of a feed: what its workers did while the loop waited for them */
+    GArray *feeders;
     double own_parts[PART_COUNT]; /* of the fetches that the training thread made itself */
 
     uint64_t epochs, batches, replayed_batches;
@@ -178,7 +200,8 @@ struct model {
     struct process *last_process; /* events come in bursts from one process */
     GPtrArray *loaders;           /* in order of first use, once finished */
     GArray *sightings, *child_exits;
-    GPtrArray *notes; /* interned sentences on missing evidence */
+    GPtrArray *notes;                 /* interned sentences on missing evidence */
+    GPtrArray *data_names, *data_ran; /* that the user named as loaders, and those of them that the marks saw run */
     uint64_t events, lost_events, samples;
     uint32_t format;
     bool trimmed, has_marks, has_python_frames;
@@ -204,6 +227,7 @@ static inline double seconds_between(uint64_t begin, uint64_t end)
 }
 extern const char *const state_names[ST_STATE_COUNT];
 struct process *model_process_at(const struct model *model, int32_t pid, uint64_t time);
+bool process_descends_from(const struct model *model, const struct process *process, const struct process *ancestor);
 struct thread *model_worker_at(const struct model *model, int32_t id, uint64_t time); /* by its pid or tid */
 static inline const struct thread *main_thread(const struct process *process)
 {
@@ -212,6 +236,10 @@ static inline const struct thread *main_thread(const struct process *process)
 static inline bool is_main_thread(const struct thread *thread)
 {
     return thread->tid == thread->process->pid;
+}
+static inline uint32_t wait_batches(const struct wait *wait)
+{
+    return wait->outcome == ST_BATCH ? MAX(wait->grouped, 1) : 0;
 }
 bool loader_has_thread_workers(const struct loader *loader);
 size_t loader_texts(struct st_loader *options,

@@ -12,13 +12,18 @@ static double as_seconds(const void *value)
     return seconds;
 }
 
+static void *key_of(uint32_t stack, enum st_state state)
+{
+    return GSIZE_TO_POINTER((gsize)stack << STATE_BITS | state);
+}
+
 void profile_add(profile **into, uint32_t stack, enum st_state state, double seconds)
 {
     if (seconds <= 0)
         return;
     if (!*into)
         *into = g_hash_table_new(NULL, NULL);
-    void *key = GSIZE_TO_POINTER((gsize)stack << STATE_BITS | state);
+    void *key = key_of(stack, state);
     void *value = NULL;
     seconds += as_seconds(g_hash_table_lookup(*into, key));
     memcpy(&value, &seconds, sizeof value);
@@ -66,6 +71,20 @@ double profile_seconds(profile *from)
     EACH(struct profile_entry, entry, entries)
         seconds += entry->seconds;
     return seconds;
+}
+
+bool profile_has(profile *which, uint32_t stack, enum st_state state)
+{
+    return which && g_hash_table_contains(which, key_of(stack, state));
+}
+
+double profile_training_share(struct frames *frames, profile *from)
+{
+    double seconds = 0;
+    g_autoptr(GArray) entries = profile_entries(from);
+    EACH(struct profile_entry, entry, entries)
+        seconds += frames_show_training(frames, entry->stack) ? entry->seconds : 0;
+    return seconds > 0 ? seconds / profile_seconds(from) : 0;
 }
 
 void profile_clear(profile **which)

@@ -22,6 +22,13 @@ struct process *model_process_at(const struct model *model, int32_t pid, uint64_
     return best;
 }
 
+/* As a child, or as a child of a fork server. */
+bool process_descends_from(const struct model *model, const struct process *process, const struct process *ancestor)
+{
+    const struct process *parent = model_process_at(model, process->ppid, process->life.begin);
+    return process->ppid == ancestor->pid || (parent && parent->ppid == ancestor->pid);
+}
+
 struct thread *model_worker_at(const struct model *model, int32_t id, uint64_t time)
 {
     struct process *process = id ? model_process_at(model, id, time) : NULL;
@@ -34,8 +41,8 @@ struct thread *model_worker_at(const struct model *model, int32_t id, uint64_t t
 
 bool loader_has_thread_workers(const struct loader *loader)
 {
-    const struct thread *first =
-        loader->workers->len ? worker_life_at(&g_array_index(loader->workers, struct worker, 0), 0) : NULL;
+    const struct worker *worker = loader->workers->len ? (const void *)loader->workers->data : NULL;
+    const struct thread *first = !worker ? NULL : loader->options.feed ? worker->thread : worker_life_at(worker, 0);
     return first && !is_main_thread(first);
 }
 

@@ -45,13 +45,21 @@ static void add_outside(struct model *model, struct thread *thread, const struct
     double seconds = sample->weight_ms / 1e3;
     double queued = sample->waits_in == ST_CPU ? MIN(sample->runqueue_ms / 1e3, seconds) : 0;
     enum st_state state = sample->state == ST_THREAD ? ST_LOCK : sample->state;
+    if (sample->aside == ST_ASIDE_WRAPPER) {
+        profile_add(&thread->in_wrapper, stack, state, seconds);
+        return;
+    }
     if (thread->has_spans) {
         if (!thread->section_depth)
             profile_add(&thread->since_wait, stack, state, seconds);
+        if (stack && thread->last_loader && profile_has(thread->training_steps, stack, state))
+            thread->last_step = sample->time;
         return;
     }
+    if (is_main_thread(thread) && thread->process->python[0])
+        keep_run(thread, sample, state);
     enum errand errand = thread->process->python[0] ? frames_errand(model->frames, stack) : ERRAND_NONE;
-    thread->runs_tasks |= errand != ERRAND_NONE;
+    thread->runs_tasks |= errand == ERRAND_WAITS_FOR_TASK || errand == ERRAND_RUNS_TASK;
     if (errand == ERRAND_WAITS_FOR_TASK)
         state = ST_IDLE;
     profile_add(&thread->outside, stack, state, seconds);
@@ -62,9 +70,9 @@ static int by_subject(const void *one, const void *other)
 {
     const struct st_sample *first = one;
     const struct st_sample *second = other;
-    const int orders[] = {ORDER(first->stack, second->stack), ORDER(first->state, second->state),
+    const int orders[] = {ORDER(first->stack, second->stack),       ORDER(first->state, second->state),
                           ORDER(first->waits_in, second->waits_in), ORDER(first->phase, second->phase),
-                          ORDER(first->aside, second->aside)};
+                          ORDER(first->aside, second->aside),       ORDER(first->followed, second->followed)};
     for (size_t i = 0; i < G_N_ELEMENTS(orders); i++)
         if (orders[i])
             return orders[i];
@@ -210,6 +218,17 @@ static void add_work(struct model *model, struct thread *thread, const struct st
     g_array_append_val(works, work);
 }
 
+/* As `next(iter(loader))` does, for each step. */
+static bool took_one_batch(const struct loader *loader)
+{
+    for (guint i = loader->waits->len; i-- > 0;) {
+        const struct wait *wait = &g_array_index(loader->waits, struct wait, i);
+        if (wait->phase != ST_PHASE_SHUTDOWN)
+            return wait->outcome == ST_BATCH && i && wait[-1].phase == ST_PHASE_ITER;
+    }
+    return false;
+}
+
 static void add_wait(struct model *model, struct thread *thread, const struct st_work *span, bool exact, guint count)
 {
     struct loader *loader = loader_of(model, thread->process, span->loader);
@@ -226,21 +245,35 @@ static void add_wait(struct model *model, struct thread *thread, const struct st
                         span->peer,
                         span->cpu_ms / 1e3F,
                         span->sampler_ms / 1e3F,
-                        span->snapshot_ms / 1e3F};
+                        span->snapshot_ms / 1e3F,
+                        span->wrapper_ms / 1e3F,
+                        span->grouped};
     if (wait.end < wait.begin)
         return;
+    if (!loader->waits->len && !loader->options.feed)
+        feeds_were_startup(model, thread);
+    bool took_one = took_one_batch(loader);
+    bool begins_pass = wait.phase == ST_PHASE_ITER || (loader->options.feed && wait.outcome == ST_BATCH && !wait.index);
     g_array_append_val(loader->waits, wait);
     loader->thread = thread;
+    thread->last_loader = wait.outcome == ST_BATCH || wait.outcome == ST_EXHAUSTED ? loader : NULL;
     if (!thread->first_wait) /* the peers of its start-up are not those of its loops */
         g_clear_pointer(&thread->process->targets[ST_NETWORK], g_hash_table_unref);
     thread->process->in_loops = true;
     thread->first_wait = thread->first_wait ? thread->first_wait : wait.begin;
-    if (span->phase != ST_PHASE_ITER) /* what precedes iter() is between loops */
+    if (!begins_pass || took_one) /* what precedes a pass is between loops */
         profile_merge(&thread->training_steps, thread->since_wait, 1);
+    profile_merge(&loader->wrapper_stacks, thread->in_wrapper, 1);
     profile_clear(&thread->since_wait);
+    profile_clear(&thread->in_wrapper);
     if (span->outcome == ST_REPLAY)
         return;
-    for (guint i = 0; i < count; i++) {
+    for (guint i = 0; i < count && loader->options.feed; i++)
+        feed_add_sample(
+            loader, span->phase,
+            (struct profile_entry){(uint32_t)samples[i].stack, samples[i].state, samples[i].weight_ms / 1e3},
+            samples[i].followed);
+    for (guint i = 0; i < count && !loader->options.feed; i++) {
         profile **into = samples[i].aside == ST_ASIDE_SAMPLER    ? &loader->sampler_stacks
                          : samples[i].aside == ST_ASIDE_SNAPSHOT ? &loader->snapshot_stacks
                                                                  : &loader->phase_stacks[span->phase];
@@ -267,6 +300,7 @@ static void close_span(struct model *model, struct thread *thread, const struct 
     if (count)
         g_array_remove_range(thread->pending, 0, count);
     thread->has_spans = true;
+    g_clear_pointer(&thread->runs, g_array_unref);
 }
 
 void add_span(struct model *model, struct thread *thread, const struct st_work *event, bool exact)

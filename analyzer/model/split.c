@@ -1,11 +1,11 @@
 /* Splits a span into parts that sum to its wall time.
  *
  * CPU time and the time in wrapped calls are measured. Samples settle the two things that are not: what the threads
- * that it waited for were doing, and what it was kept off the CPU by outside any call.
+ * that it waited or polled for were doing, and what it was kept off the CPU by outside any call.
  */
 #include "model/builder.h"
 
-enum { WAITED_FOR, OFF_CPU };
+enum { WAITED_FOR, OFF_CPU, POLLED_FOR, EVIDENCE_COUNT };
 
 #define MEMORY_S 0.3         /* a span much shorter than this goes by the samples of earlier ones */
 #define MINOR_FAULT_COST 0.1 /* as a share of a major fault's time in the kernel */
@@ -18,16 +18,17 @@ static int part_of(const struct st_sample *sample)
 
 static void gather(struct thread *thread, double wall, const struct st_sample *samples, guint count)
 {
-    for (int part = 0; part < PART_COUNT; part++) {
-        thread->evidence[WAITED_FOR][part] /= (float)(1 + wall / MEMORY_S);
-        thread->evidence[OFF_CPU][part] /= (float)(1 + wall / MEMORY_S);
-    }
+    for (int kind = 0; kind < EVIDENCE_COUNT; kind++)
+        for (int part = 0; part < PART_COUNT; part++)
+            thread->evidence[kind][part] /= (float)(1 + wall / MEMORY_S);
     for (guint i = 0; i < count; i++) {
         const struct st_sample *sample = &samples[i];
         thread->evidence[OFF_CPU][ST_RUNQUEUE] += sample->runqueue_ms;
         if (sample->waits_in == ST_THREAD || sample->waits_in == ST_UNKNOWN)
             thread->evidence[sample->waits_in == ST_THREAD ? WAITED_FOR : OFF_CPU][part_of(sample)] +=
                 sample->weight_ms;
+        if (sample->waits_in == ST_SLEEP)
+            thread->evidence[POLLED_FOR][part_of(sample)] += sample->weight_ms;
     }
 }
 
@@ -80,8 +81,8 @@ void split_span(struct thread *thread, const struct st_work *span, bool exact, c
     parts[ST_STORAGE] = span->storage_ms * scale;
     parts[ST_NETWORK] = span->network_ms * scale;
     parts[ST_LOCK] = span->lock_ms * scale;
-    parts[ST_SLEEP] = span->sleep_ms * scale;
     parts[ST_SUBPROCESS] = span->subprocess_ms * scale;
+    spread(parts, span->sleep_ms * scale, thread->evidence[POLLED_FOR], ST_SLEEP);
     spread(parts, span->thread_ms * scale, thread->evidence[WAITED_FOR], ST_LOCK);
 
     double outside_calls = MAX(wall - in_calls, 0);

@@ -144,7 +144,7 @@ static void add_caveats(const struct table *table, struct prediction *prediction
 /* CAVEAT_COUNT if there is none. */
 static enum caveat obstacle(const struct loader_diagnosis *loader)
 {
-    if (!loader->described || g_str_equal(loader->options.framework, "c-api"))
+    if (!loader->described || loader->options.feed || g_str_equal(loader->options.framework, "c-api"))
         return CAVEAT_NOT_A_DATALOADER;
     if (loader->has_thread_workers)
         return CAVEAT_THREAD_WORKERS;

@@ -6,6 +6,7 @@
 
 #include <glib.h>
 #include <poll.h>
+#include <stalltrace/events.h>
 #include <stdio.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -68,7 +69,8 @@ static char *preloadable_shim(const char *home)
 
 bool recorder_start(struct recorder *recorder, const struct recorder_options *options)
 {
-    *recorder = (struct recorder){.link = -1, .headroom = headroom_measure(options->command != NULL)};
+    *recorder = (struct recorder){
+        .data_names = options->data_names, .link = -1, .headroom = headroom_measure(options->command != NULL)};
     g_autofree char *shortage = g_strdup(problem_text());
     if (recorder->headroom.verdict == HEADROOM_TOO_LITTLE || !layout_libraries() || !layout_daemon() ||
         !claim_take(&recorder->claim, options->output, options->command))
@@ -92,6 +94,8 @@ void recorder_export(const struct recorder *recorder)
     g_autofree char *both = existing && *existing ? g_strconcat(existing, ":", recorder->shim, NULL) : NULL;
     setenv("LD_PRELOAD", both ? both : recorder->shim, 1);
     setenv(ST_HOME_VARIABLE, recorder->home, 1);
+    if (recorder->data_names)
+        setenv(ST_DATA_VARIABLE, recorder->data_names, 1);
     setrlimit(RLIMIT_NPROC, &recorder->headroom.jobs);
 }
 

@@ -13,12 +13,14 @@
 struct recorder_options {
     const char *output; /* NULL for a new name */
     uint64_t max_size;
-    char **command; /* NULL to record until recorder_stop_user_wide */
-    bool quiet;     /* print no warning */
+    char **command;         /* NULL to record until recorder_stop_user_wide */
+    const char *data_names; /* for the marks, or NULL */
+    bool quiet;             /* print no warning */
 };
 
 struct recorder {
     struct claim claim;
+    const char *data_names;
     struct headroom headroom;
     char *home;
     char *shim; /* a path that LD_PRELOAD can hold */

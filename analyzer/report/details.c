@@ -89,7 +89,7 @@ void print_what_if(FILE *out, const struct loader_diagnosis *loader)
 void print_startup(FILE *out, const struct diagnosis *diagnosis, bool full)
 {
     const struct startup *startup = &diagnosis->startup;
-    const char *title = diagnosis->loaders->len ? "Start-up" : "The main thread";
+    const char *title = diagnosis->loaders->len || diagnosis->plain_loop.seconds > 0 ? "Start-up" : "The main thread";
     g_autoptr(GString) brief = g_string_new(NULL);
     if (startup->seconds <= 0)
         return;

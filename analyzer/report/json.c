@@ -169,6 +169,8 @@ static json_t *loader_json(const struct diagnosis *diagnosis, const struct loade
     PUT(json, "replayed_batches", json_count(loader->replayed_batches));
     PUT(json, "replay_s", json_figure(loader->replay_s));
     PUT(json, "in_background", json_boolean(loader->in_background));
+    PUT(json, "estimated", json_boolean(loader->estimated));
+    PUT(json, "share_error", json_figure(loader->share_error));
     PUT(json, "thread_wait_s", json_figure(loader->thread_wait_s));
     PUT(json, "limits", LIST(struct limit, limit, loader->limits, limit_json(loader, limit)));
     PUT(json, "workers", LIST(struct worker_row, worker, loader->workers, worker_json(worker)));

@@ -85,10 +85,14 @@ static void print_heading(FILE *out, const struct loader_diagnosis *loader, bool
     g_autoptr(GString) line = g_string_new(NULL);
     if (loader->rank >= 0 && several)
         g_string_printf(line, "rank %d, ", loader->rank);
-    g_string_append_printf(line, "%s: %u worker%s, %s epoch%s, %s batch%s", say_loader(loader),
-                           loader->options.num_workers, plural(loader->options.num_workers),
-                           say_count((double)loader->epochs), plural((double)loader->epochs),
-                           say_count((double)loader->batches), loader->batches == 1 ? "" : "es");
+    g_string_append_printf(line, "%s: %u worker%s, ", say_loader(loader), loader->options.num_workers,
+                           plural(loader->options.num_workers));
+    if (loader->estimated)
+        g_string_append_printf(line, "estimated from samples to ±%.0f points", MAX(100 * loader->share_error, 1));
+    else
+        g_string_append_printf(line, "%s epoch%s, %s batch%s", say_count((double)loader->epochs),
+                               plural((double)loader->epochs), say_count((double)loader->batches),
+                               loader->batches == 1 ? "" : "es");
     if (several)
         g_string_append_printf(line, "; waited %s of %s (%s)", say_time(loader->wait_s), say_time(loader->loop_s),
                                cause_name(loader->verdict));
@@ -184,7 +188,10 @@ static void print_notes(FILE *out, const struct diagnosis *diagnosis)
     if (diagnosis->gpu)
         print_note(out, "A GPU runtime is loaded. The wait is an upper bound on lost GPU time: queued kernels may have "
                         "kept the device busy.");
-    if (diagnosis->loaders->len && !diagnosis->layers.marks)
+    bool inferred = false;
+    EACH(struct loader_diagnosis, loader, diagnosis->loaders)
+        inferred |= loader->inferred;
+    if (inferred && !diagnosis->layers.marks)
         print_note(out,
                    "There are no marks, so batches and waits are inferred from libc calls, and states from samples.");
     if (diagnosis->loaders->len && !diagnosis->layers.samples)

@@ -17,6 +17,9 @@
 /* Stands for an empty TEXT: babeltrace2 2.0 reads an empty string as that of an earlier event. */
 #define ST_NO_TEXT "-"
 
+/* The functions that the user names as loaders, with commas between them. */
+#define ST_DATA_VARIABLE "STALLTRACE_DATA"
+
 /* In the `holders` of a `resource` event: PyTorch's tensors in shared memory. */
 #define ST_HOLDER_TENSORS "shared tensors"
 
@@ -34,9 +37,10 @@
     V(ST_PHASE_SETUP, setup) V(ST_PHASE_OPEN, open) V(ST_PHASE_FETCH, fetch) V(ST_PHASE_IDLE, idle) \
     V(ST_PHASE_EXIT, exit) V(ST_PHASE_BLOCKED, blocked)
 
-/* Work that is timed inside a phase. */
+/* Work that is timed inside a phase; or, for `wrapper`, between two waits. */
 #define ST_ASIDES(V) \
-    V(ST_ASIDE_NONE, none) V(ST_ASIDE_GC, gc) V(ST_ASIDE_SAMPLER, sampler) V(ST_ASIDE_SNAPSHOT, snapshot)
+    V(ST_ASIDE_NONE, none) V(ST_ASIDE_GC, gc) V(ST_ASIDE_SAMPLER, sampler) V(ST_ASIDE_SNAPSHOT, snapshot) \
+    V(ST_ASIDE_WRAPPER, wrapper)
 
 /* How a span ended. `open` is a span that has not ended yet; `replay` a batch that a resumed job throws away. */
 #define ST_OUTCOMES(V) \
@@ -71,20 +75,20 @@
     F(U32, descriptor_limit) F(U64, shm_free_kb) F(U32, allowed_cpus) F(U32, quota_millicpus) \
     F(U64, throttled_ns) F(U64, idle_ns) F(U32, busy_threads)
 #define ST_FIELDS_resource(F) F(TEXT, what) F(U64, limit) F(U64, used) F(TEXT, holders)
-#define ST_FIELDS_code(F) F(ID, id) F(TEXT, function) F(TEXT, file) F(TEXT, build_id) F(U32, native)
-#define ST_FIELDS_stack(F) F(ID, id) F(ID, parent) F(ID, code) F(U32, line)
+#define ST_FIELDS_code(F) F(ID, id) F(TEXT, function) F(TEXT, file) F(TEXT, build_id) F(U32, native) F(U32, generator)
+#define ST_FIELDS_stack(F) F(ID, id) F(ID, parent) F(ID, code) F(U32, line) F(U32, asks)
 #define ST_FIELDS_sample(F) \
     F(STATE, state) F(STATE, waits_in) F(PHASE, phase) F(ASIDE, aside) F(MS, weight_ms) F(MS, runqueue_ms) \
-    F(ID, stack)
+    F(ID, stack) F(I32, followed) F(U32, looks)
 #define ST_FIELDS_loader(F) \
     F(U32, loader) F(TEXT, dataset) F(TEXT, file) F(U32, line) F(TEXT, role) F(TEXT, framework) \
     F(U32, num_workers) F(U32, prefetch_factor) F(U32, batch_size) F(U32, persistent_workers) F(U32, in_order) \
     F(U32, pin_memory) F(U32, iterable) F(TEXT, start_method) F(U32, shards) F(U32, source_shards) \
-    F(U32, shuffle_buffer) F(U64, skipped) F(U32, dispatches)
+    F(U32, shuffle_buffer) F(U64, skipped) F(U32, dispatches) F(U32, feed) F(U32, no_grad)
 #define ST_FIELDS_worker(F) F(U32, loader) F(I32, worker) F(I32, worker_pid)
 #define ST_FIELDS_wait(F) \
     F(PHASE, phase) F(OUTCOME, outcome) F(U64, duration_ns) F(U32, loader) F(U32, epoch) F(I32, index) \
-    F(I32, peer) F(MS, cpu_ms) F(MS, sampler_ms) F(MS, snapshot_ms)
+    F(I32, peer) F(MS, cpu_ms) F(MS, sampler_ms) F(MS, snapshot_ms) F(MS, wrapper_ms) F(U32, grouped)
 #define ST_FIELDS_work(F) \
     ST_FIELDS_wait(F) F(U32, samples) F(MS, gc_ms) F(MS, kernel_ms) F(MS, storage_ms) F(MS, network_ms) \
     F(MS, lock_ms) F(MS, sleep_ms) F(MS, subprocess_ms) F(MS, thread_ms) F(U32, major_faults) F(U32, minor_faults)

@@ -26,6 +26,7 @@ enum { PY_THREAD_OWNER = 0, PY_GENERATOR_OWNER = 1, PY_FIRST_ENTRY_OWNER = 3 };
 enum { PY_THREAD_BYTES = 192, PY_FRAME_BYTES = 112, PY_CODE_BYTES = 144 };
 
 #define PY_REFERENCE_TAGS 3 /* the low bits of a frame's reference to its code, from 3.14 on */
+#define PY_GENERATOR_FLAG 0x20
 #define PY_INSTRUCTION_BYTES 2
 #define PY_ABSENT (-1) /* the version has no such member */
 
@@ -36,6 +37,10 @@ struct py_layout {
     int cframe_frame; /* where present, thread_frame leads to a C frame, and this to the Python frame */
     int frame_back, frame_code, frame_position, frame_owner, frame_variables;
     int code_first_line, code_file, code_name, code_lines, code_instructions;
+    int code_flags, code_stack_size;
+    int code_variables;           /* their number; before 3.11 without cells */
+    int code_bytecode;            /* a bytes object, where the instructions are not in the code object */
+    int for_iter;                 /* the opcode */
     int ascii_data, compact_data; /* the characters of each kind of string */
 };
 

@@ -41,6 +41,11 @@ MEMBERS = {
     "code_name": offset("PyCodeObject", since(v9="co_name", v11="co_qualname")),
     "code_lines": offset("PyCodeObject", since(v9="co_lnotab", v10="co_linetable")),
     "code_instructions": offset("PyCodeObject", since(v9=ABSENT, v11="co_code_adaptive")),
+    "code_flags": offset("PyCodeObject", "co_flags"),
+    "code_stack_size": offset("PyCodeObject", "co_stacksize"),
+    "code_variables": offset("PyCodeObject", since(v9="co_nlocals", v11="co_nlocalsplus")),
+    "code_bytecode": offset("PyCodeObject", since(v9="co_code", v11=ABSENT)),
+    "for_iter": "FOR_ITER",
     "ascii_data": "sizeof(PyASCIIObject)",
     "compact_data": "sizeof(PyCompactUnicodeObject)",
 }
@@ -53,6 +58,7 @@ CONSTANTS = {  # ABSENT where the shim has no use for one in this version
     "PY_CELL_CONTENTS": offset("PyCellObject", "ob_ref"),
     "PY_THREAD_TRACING": offset("PyThreadState", since(v9="tracing", v11=ABSENT)),
     "PY_TEXT_WIDTH_MASK << PY_TEXT_WIDTH_SHIFT": "STATE_BITS(kind, 7)",
+    "PY_GENERATOR_FLAG": "CO_GENERATOR",
     "PY_TEXT_COMPACT": "STATE_BITS(compact, 1)",
     "PY_TEXT_ASCII": "STATE_BITS(ascii, 1)",
     "PY_THREAD_OWNER": since(v9=ABSENT, v11="FRAME_OWNED_BY_THREAD"),
@@ -62,6 +68,7 @@ CONSTANTS = {  # ABSENT where the shim has no use for one in this version
 PROBE = """
 #define Py_BUILD_CORE
 #include <Python.h>
+#include <opcode.h>
 #include <%s>
 #include "cpython/layouts.h"
 #define STATE_BITS(field, value) (*(unsigned char *)&(PyASCIIObject){.state.field = value}.state)

@@ -27,7 +27,9 @@ struct st_birth {
 
 struct st_span {
     uint8_t phase;
-    bool exact; /* a `work` event, with the split of its time */
+    bool exact;   /* a `work` event, with the split of its time */
+    bool brief;   /* one of many that are written together */
+    bool of_feed; /* a wait for a loader whose workers are not known */
     uint32_t loader, epoch;
     int32_t index, peer;
     uint64_t began;
@@ -50,9 +52,10 @@ struct st_thread {
     struct st_birth *_Atomic birth;
     volatile uintptr_t call_frame; /* non-zero inside a wrapped call */
     volatile uint8_t call_state, aside;
-    bool marked;    /* has been in a span, so it is sampled even if it is not the main thread */
-    pid_t waker;    /* the thread that last ended one of its waits for a thread */
-    bool timed_out; /* its last such wait did: with no thread at work, the next is a sleep */
+    bool marked;              /* has been in a span, so it is sampled even if it is not the main thread */
+    pid_t waker;              /* the thread that last ended one of its waits for a thread */
+    bool timed_out;           /* its last such wait did: with no thread at work, the next is a sleep */
+    uint32_t sleeps_in_a_row; /* within its span, with no other call between */
     uintptr_t python_base;
     struct st_span span;
     struct st_counted_fetch counted_fetch;

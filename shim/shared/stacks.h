@@ -22,6 +22,8 @@ struct st_python_stack {
 struct st_python_line {
     char function[128], file[ST_MAX_TEXT];
     uint32_t line;
+    bool generator;
+    bool asks; /* the frame is asking an iterator for its next item, by `for` or by next() */
 };
 
 /* The reader of CPython's frames. It needs no GIL and cannot fault. */

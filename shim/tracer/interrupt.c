@@ -1,4 +1,4 @@
-/* Only a running thread can say where it is, so in a program without Python a timer on its CPU clock asks it.
+/* Only a running thread can say where it is, so a timer on its CPU clock asks one that runs no Python.
  *
  * SIGURG is ignored by default, so a stray one is harmless, and it is used only while the program has no handler for
  * it. Since Linux 5.16 such a timer is delivered on the return to user mode, so it cannot make a call fail with EINTR.
@@ -95,22 +95,22 @@ static struct st_interrupter *create(pid_t tid)
 }
 
 /* Returns where the thread was when it last answered, and asks again. */
-uint64_t st_interrupt_stack(struct st_watch *watch, uint64_t period)
+uint64_t st_interrupt_stack(struct st_watch *watch, uint64_t period, uint64_t parent)
 {
     if (!signal_is_ours())
-        return 0;
+        return parent;
     if (!watch->interrupter)
         watch->interrupter = create(watch->tid);
     struct st_interrupter *interrupter = watch->interrupter;
     if (!interrupter)
-        return 0;
+        return parent;
     if (atomic_exchange(&interrupter->taken, false))
-        interrupter->stack = st_intern_native(interrupter->snapshot);
+        interrupter->stack = st_intern_native(parent, interrupter->snapshot);
     if (!atomic_exchange(&interrupter->wanted, true)) {
         struct itimerspec once = {.it_value.tv_nsec = (long)(period / 4)};
         syscall(SYS_timer_settime, interrupter->timer, 0, &once, NULL);
     }
-    return interrupter->stack;
+    return interrupter->stack ? interrupter->stack : parent;
 }
 
 void st_interrupt_release(struct st_watch *watch)

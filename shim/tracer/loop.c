@@ -11,6 +11,8 @@
 #define COST_MEMORY 8  /* ticks, of the moving average of their cost */
 #define COST_LEEWAY (20 * ST_US)
 #define NEVER_ZERO (1U << 31) /* set in every ticket */
+#define COST_SHARE_ALONE 150  /* both where there are no marks, and the share of waiting is estimated from samples */
+#define AGE_SHARE_ALONE 3000
 #define ATTACH_POLL (500 * ST_US)
 #define DEFINITIONS_LIFE (300 * ST_SECOND) /* covers rotations by the user, and lost events */
 
@@ -108,9 +110,11 @@ static void adapt_period(uint64_t now)
     if (cost > believable) /* one expensive tick, as the first is, says little about the next */
         cost = believable;
     loop.cost = ((COST_MEMORY - 1) * loop.cost + cost) / COST_MEMORY;
-    uint64_t period = SHORTEST_PERIOD + age(now) / AGE_SHARE;
-    if (period < loop.cost * COST_SHARE)
-        period = loop.cost * COST_SHARE;
+    bool samples_alone = st_is_python() && !shim->first_span && !shim->is_worker;
+    uint64_t period = SHORTEST_PERIOD + age(now) / (samples_alone ? AGE_SHARE_ALONE : AGE_SHARE);
+    uint64_t affordable = loop.cost * (samples_alone ? COST_SHARE_ALONE : COST_SHARE);
+    if (period < affordable)
+        period = affordable;
     loop.period = period < LONGEST_PERIOD && loop.was_recording ? period : LONGEST_PERIOD;
 }
 

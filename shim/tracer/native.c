@@ -190,41 +190,41 @@ const char *st_library_of(uintptr_t address)
     return library ? library->path : "";
 }
 
-uint64_t st_intern_native(const struct st_snapshot *snapshot)
+uint64_t st_intern_native(uint64_t parent, const struct st_snapshot *snapshot)
 {
     unw_word_t addresses[MAX_NATIVE_DEPTH];
     unw_cursor_t cursor;
     int depth = 0;
     unwinding = snapshot;
     if (!address_space() || unw_init_remote(&cursor, address_space(), NULL) != 0)
-        return 0;
+        return parent;
     while (depth < MAX_NATIVE_DEPTH && unw_get_reg(&cursor, UNW_REG_IP, &addresses[depth]) == 0) {
         addresses[depth] -= depth > 0; /* a return address is just past its call */
         depth++;
         if (unw_step(&cursor) <= 0)
             break;
     }
-    uint64_t stack = 0;
+    uint64_t stack = parent;
     while (depth--) {
         const struct library *library = find_library(addresses[depth]);
         if (library && !strstr(library->path, "/libstalltrace"))
-            stack = st_intern_frame(stack, st_intern_code("", library->path, library->build_id, true),
-                                    (uint32_t)(addresses[depth] - library->bias));
+            stack = st_intern_frame(stack, st_intern_code("", library->path, library->build_id, ST_CODE_NATIVE),
+                                    (uint32_t)(addresses[depth] - library->bias), false);
     }
     return stack;
 }
 
 /* The kernel gives no frame pointer. Inside a wrapper, the wrapper's own is the one that unwinding needs. */
-uint64_t st_native_stack_of(const struct st_thread *thread, struct st_whereabouts where)
+uint64_t st_native_stack_of(const struct st_thread *thread, struct st_whereabouts where, uint64_t parent)
 {
     static struct st_snapshot snapshot;
     if (!where.sp)
-        return 0;
+        return parent;
     snapshot.pc = where.pc;
     snapshot.sp = where.sp;
     snapshot.fp = thread->call_frame;
     snapshot.size = st_peek(shim->pid, snapshot.bytes, where.sp, sizeof snapshot.bytes);
-    return st_intern_native(&snapshot);
+    return st_intern_native(parent, &snapshot);
 }
 
 static int match_gpu_driver(struct dl_phdr_info *info, size_t size, void *unused)

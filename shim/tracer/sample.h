@@ -9,6 +9,10 @@ struct st_watch {
     pid_t tid;
     int syscall_fd, schedstat_fd; /* 0 until opened */
     bool courier; /* carries batches to the trainer: a queue's feeder, or the thread that shares descriptors */
+    bool feeds;   /* a loop has waited for it while asking for a batch, so it is watched as a worker */
+    bool asks;    /* its latest stack was asking an iterator */
+    pid_t creator;
+    uint64_t born;
     bool stall_unwound, was_running, follows;
     uintptr_t python_state;
     uint64_t cpu_ns, runqueue_ns, looked_at, active_at, searched_at;
@@ -35,9 +39,10 @@ void st_proc_close(struct st_watch *watch);
 void st_proc_close_all(void);
 
 /* stacks.c: stacks as hashes, each part defined in the trace once a chunk. */
-uint64_t st_intern_code(const char *function, const char *file, const char *build_id, bool native);
-uint64_t st_intern_frame(uint64_t parent, uint64_t code, uint32_t line);
-uint64_t st_intern_python(uint64_t parent, const struct st_python_stack *stack, bool *courier);
+enum st_code_kind { ST_CODE_FUNCTION, ST_CODE_GENERATOR, ST_CODE_NATIVE };
+uint64_t st_intern_code(const char *function, const char *file, const char *build_id, enum st_code_kind kind);
+uint64_t st_intern_frame(uint64_t parent, uint64_t code, uint32_t line, bool asks);
+uint64_t st_intern_python(uint64_t parent, const struct st_python_stack *stack, struct st_watch *whose);
 uint64_t st_python_stack_of(const struct st_thread *thread, struct st_watch *watch, uint64_t parent);
 void st_stacks_forget(void);
 
@@ -46,14 +51,29 @@ int st_step_in(const struct st_python_stack *stack, uint32_t loader);
 void st_count_step(const struct st_thread *thread, const struct st_watch *watch, const struct st_sample *sample);
 
 /* native.c */
-uint64_t st_intern_native(const struct st_snapshot *snapshot);
-uint64_t st_native_stack_of(const struct st_thread *thread, struct st_whereabouts where);
+uint64_t st_intern_native(uint64_t parent, const struct st_snapshot *snapshot);
+uint64_t st_native_stack_of(const struct st_thread *thread, struct st_whereabouts where, uint64_t parent);
 const char *st_library_of(uintptr_t address);
 bool st_gpu_runtime_loaded(void);
 
-/* interrupt.c: native stacks of running threads, for programs without Python. */
-uint64_t st_interrupt_stack(struct st_watch *watch, uint64_t period);
+/* interrupt.c: native stacks of running threads that run no Python. */
+uint64_t st_interrupt_stack(struct st_watch *watch, uint64_t period, uint64_t parent);
 void st_interrupt_release(struct st_watch *watch);
+
+/* follow.c: gives a waiting thread's sample the state and the frames of the thread that best explains the wait. */
+bool st_watch_has_run(struct st_watch *watch, uint64_t now); /* since the last look; updates its CPU time */
+bool st_is_polling(const struct st_thread *thread, const struct st_watch *watch, const struct st_sample *sample);
+void st_follow(const struct st_thread *waiter, struct st_sample *sample, uint64_t now, uint64_t period);
+
+static inline bool st_is_python(void)
+{
+    return shim->python_version[0] != '\0';
+}
+
+static inline enum st_state st_call_state(const struct st_thread *thread)
+{
+    return thread->call_frame ? thread->call_state : ST_UNKNOWN;
+}
 
 /* states.c. `all` also writes the samples that are held back. */
 void st_sample_threads(uint64_t now, uint64_t period, bool all);

@@ -13,7 +13,7 @@ static uint64_t defined[DEFINED];
 static struct line {
     uint64_t key, code;
     uint32_t line;
-    bool courier, ours;
+    bool courier, ours, asks, iterates;
 } lines[LINES];
 
 void st_stacks_forget(void)
@@ -30,19 +30,26 @@ static bool is_new(uint64_t id)
     return fresh;
 }
 
-uint64_t st_intern_code(const char *function, const char *file, const char *build_id, bool native)
+uint64_t st_intern_code(const char *function, const char *file, const char *build_id, enum st_code_kind kind)
 {
-    struct st_code code = {.function = function, .file = file, .build_id = build_id, .native = native};
+    struct st_code code = {.function = function,
+                           .file = file,
+                           .build_id = build_id,
+                           .native = kind == ST_CODE_NATIVE,
+                           .generator = kind == ST_CODE_GENERATOR};
     code.id = st_mix_text(st_mix_text(st_mix_text(1, function), file), build_id);
     if (is_new(code.id))
         st_fire(ST_EVENT_code, &code);
     return code.id;
 }
 
-uint64_t st_intern_frame(uint64_t parent, uint64_t code, uint32_t line)
+uint64_t st_intern_frame(uint64_t parent, uint64_t code, uint32_t line, bool asks)
 {
-    struct st_stack node = {
-        .id = st_mix(st_mix(st_mix(2, parent), code), line), .parent = parent, .code = code, .line = line};
+    struct st_stack node = {.id = st_mix(st_mix(st_mix(2 + asks, parent), code), line),
+                            .parent = parent,
+                            .code = code,
+                            .line = line,
+                            .asks = asks};
     if (is_new(node.id))
         st_fire(ST_EVENT_stack, &node);
     return node.id;
@@ -64,13 +71,19 @@ static const struct line *find_line(const struct st_python_reader *reader, const
     if (!reader->describe(frame, &read))
         return NULL;
     bool ours = strcmp(read.file, "<stalltrace>") == 0;
-    *line = (struct line){key, ours ? 0 : st_intern_code(read.function, read.file, "", false), read.line,
-                          is_courier(&read), ours};
+    enum st_code_kind kind = read.generator ? ST_CODE_GENERATOR : ST_CODE_FUNCTION;
+    *line = (struct line){.key = key,
+                          .code = ours ? 0 : st_intern_code(read.function, read.file, "", kind),
+                          .line = read.line,
+                          .courier = is_courier(&read),
+                          .ours = ours,
+                          .asks = read.asks,
+                          .iterates = read.asks || read.generator};
     return line;
 }
 
 /* A frame that cannot be read had just returned, and so had those that it called: the rest is still true. */
-uint64_t st_intern_python(uint64_t parent, const struct st_python_stack *stack, bool *courier)
+uint64_t st_intern_python(uint64_t parent, const struct st_python_stack *stack, struct st_watch *whose)
 {
     const struct st_python_reader *reader = shim->python;
     uint64_t keys[ST_MAX_DEPTH];
@@ -78,13 +91,14 @@ uint64_t st_intern_python(uint64_t parent, const struct st_python_stack *stack, 
         return parent;
     reader->identify(stack, keys);
     if (stack->depth == ST_MAX_DEPTH)
-        parent = st_intern_frame(parent, st_intern_code("(more than 128 frames)", "", "", false), 0);
+        parent = st_intern_frame(parent, st_intern_code("(more than 128 frames)", "", "", ST_CODE_FUNCTION), 0, false);
     for (int i = stack->depth - 1; i >= 0; i--) {
         const struct line *line = keys[i] ? find_line(reader, &stack->frames[i], keys[i]) : NULL;
         if (!line || line->ours)
             break;
-        *courier |= line->courier;
-        parent = st_intern_frame(parent, line->code, line->line);
+        whose->courier |= line->courier;
+        whose->asks |= line->iterates;
+        parent = st_intern_frame(parent, line->code, line->line, line->asks);
     }
     return parent;
 }
@@ -94,6 +108,7 @@ uint64_t st_python_stack_of(const struct st_thread *thread, struct st_watch *wat
     const struct st_python_reader *reader = shim->python;
     struct st_python_stack stack;
     watch->step = -1;
+    watch->asks = false;
     if (!reader)
         return parent;
     bool read = false;
@@ -101,7 +116,7 @@ uint64_t st_python_stack_of(const struct st_thread *thread, struct st_watch *wat
         read = reader->walk(watch->python_state, thread->handle, thread->python_base, &stack);
     if (!read) {
         uint64_t now = st_now();
-        if (thread != shim->threads && now - watch->searched_at < SEARCH_INTERVAL)
+        if (thread != shim->threads && !watch->feeds && now - watch->searched_at < SEARCH_INTERVAL)
             return parent;
         watch->searched_at = now;
         watch->python_state = reader->find_thread(thread->handle);
@@ -110,5 +125,5 @@ uint64_t st_python_stack_of(const struct st_thread *thread, struct st_watch *wat
     }
     if (thread->counted_fetch.running)
         watch->step = st_step_in(&stack, thread->counted_fetch.loader);
-    return st_intern_python(parent, &stack, &watch->courier);
+    return st_intern_python(parent, &stack, watch);
 }

@@ -8,12 +8,14 @@
 #define OPEN_SPAN (500 * ST_MS)
 #define TOTALS_INTERVAL (5 * ST_SECOND)
 
-static void report_birth(pid_t tid, struct st_birth *birth)
+static void report_birth(struct st_watch *watch, struct st_birth *birth)
 {
-    bool courier = false;
-    struct st_pthread_create event = {.tid = birth->creator, .time = birth->time, .thread = tid};
-    event.stack = st_intern_python(0, &birth->python, &courier);
-    event.native_stack = st_intern_native(&birth->native);
+    struct st_watch creator = {0};
+    watch->creator = birth->creator;
+    watch->born = birth->time;
+    struct st_pthread_create event = {.tid = birth->creator, .time = birth->time, .thread = watch->tid};
+    event.stack = st_intern_python(0, &birth->python, &creator);
+    event.native_stack = st_intern_native(0, &birth->native);
     event.library = st_library_of((uintptr_t)birth->routine);
     st_fire(ST_EVENT_pthread_create, &event);
     free(birth);
@@ -74,7 +76,7 @@ void st_threads_update(uint64_t now)
             watch->active_at = now;
         }
         if (thread->birth)
-            report_birth(thread->tid, atomic_exchange(&thread->birth, NULL));
+            report_birth(watch, atomic_exchange(&thread->birth, NULL));
         if (status == ST_THREAD_GONE) {
             st_sample_release(watch);
             report_totals(thread, watch, thread->final_cpu_ns, true);

@@ -174,6 +174,7 @@ static bool transfers(const struct st_call *call)
 static inline void add_to_totals(struct st_thread *self, const struct st_call *call, long result, uint64_t duration)
 {
     self->calls++;
+    self->sleeps_in_a_row = call->state == ST_SLEEP ? self->sleeps_in_a_row + 1 : 0;
     self->call_ns[call->state] += duration;
     if (transfers(call) && result > 0 && call->kind != ST_FD_UNIX)
         self->bytes[call->state] += (uint64_t)result;

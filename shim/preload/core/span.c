@@ -5,6 +5,7 @@
 #include <sys/resource.h>
 
 #define BRIEF_BLOCK (50 * ST_US)
+#define GROUP_LENGTH (20 * ST_MS)
 #define BRIEF_WORK (200 * ST_US)
 
 struct usage {
@@ -21,7 +22,14 @@ static ST_TLS struct {
     struct totals at_start;
     struct st_span interrupted; /* by a shutdown */
     uint64_t aside_ns[ST_ASIDE_COUNT], aside_began;
-    bool worker;
+    uint64_t wrapper_written_ns;
+    bool worker, in_wrapper;
+    struct st_span last; /* the latest span that ended */
+    enum st_outcome last_outcome;
+    struct {
+        struct st_wait event; /* the brief waits that have not been written: `grouped` is their number */
+        uint64_t began;
+    } group;
 } local;
 
 static bool background_loader;
@@ -85,6 +93,7 @@ static inline float *field_of_aside(struct st_work *event, enum st_aside aside)
         return &event->sampler_ms;
     case ST_ASIDE_SNAPSHOT:
         return &event->snapshot_ms;
+    case ST_ASIDE_WRAPPER: /* lies outside spans */
     case ST_ASIDE_NONE:
     case ST_ASIDE_COUNT:
         break;
@@ -106,6 +115,51 @@ static inline void store(float *field, float ms)
 #define SAME_PLACE(type, name) &&offsetof(struct st_wait, name) == offsetof(struct st_work, name)
 _Static_assert(1 ST_FIELDS_wait(SAME_PLACE), "`work` must begin with the fields of `wait`");
 
+static enum st_aside switch_aside_at(enum st_aside aside, uint64_t now)
+{
+    enum st_aside previous = st_self->aside;
+    local.aside_ns[previous] += now - local.aside_began;
+    local.aside_began = now;
+    st_self->aside = aside;
+    return previous;
+}
+
+/* The wrapper's time since the last wait that was written. */
+static float take_wrapper_ms(void)
+{
+    uint64_t unwritten = local.aside_ns[ST_ASIDE_WRAPPER] - local.wrapper_written_ns;
+    local.wrapper_written_ns += unwritten;
+    return st_ms(unwritten);
+}
+
+static void write_group(void)
+{
+    if (!local.group.event.grouped)
+        return;
+    local.group.event.wrapper_ms = take_wrapper_ms();
+    st_emit(ST_EVENT_wait, &local.group.event);
+    local.group.event.grouped = 0;
+}
+
+/* A group is written as one wait, which ends with the last of them and is as long as all together. */
+static void add_to_group(const struct st_span *span, uint64_t now)
+{
+    struct st_wait *event = &local.group.event;
+    if (event->loader != span->loader || event->epoch != span->epoch)
+        write_group();
+    if (!event->grouped) {
+        *event =
+            (struct st_wait){.phase = span->phase, .outcome = ST_BATCH, .loader = span->loader, .epoch = span->epoch};
+        local.group.began = span->began;
+    }
+    event->time = now;
+    event->index = span->index;
+    event->duration_ns += now - span->began;
+    event->grouped++;
+    if (now - local.group.began >= GROUP_LENGTH)
+        write_group();
+}
+
 static void write_span(const struct st_span *span, enum st_outcome outcome, uint32_t samples)
 {
     struct totals now = local.at_start;
@@ -125,6 +179,7 @@ static void write_span(const struct st_span *span, enum st_outcome outcome, uint
         .index = span->index,
         .peer = span->peer,
         .cpu_ms = SPENT(cpu_ns),
+        .wrapper_ms = take_wrapper_ms(),
         .samples = samples,
         .kernel_ms = SPENT(usage.kernel_ns),
         .major_faults = (uint32_t)(now.usage.major_faults - local.at_start.usage.major_faults),
@@ -139,7 +194,15 @@ static void write_span(const struct st_span *span, enum st_outcome outcome, uint
 static void begin(struct st_span span)
 {
     span.began = st_now();
-    read_totals(&local.at_start);
+    if (st_self->aside == ST_ASIDE_WRAPPER) {
+        switch_aside_at(ST_ASIDE_NONE, span.began);
+        local.in_wrapper = true;
+    }
+    if (!span.brief) {
+        write_group();
+        read_totals(&local.at_start);
+    }
+    st_self->sleeps_in_a_row = 0;
     if (span.exact && !local.worker)
         read_usage(&local.at_start.usage);
     st_self->marked = true;
@@ -178,7 +241,7 @@ bool st_span_enter(struct st_span span)
         return false;
     if (current->phase == ST_PHASE_SETUP) {
         write_span(current, ST_DONE, 0);
-    } else if (span.phase == ST_PHASE_SHUTDOWN &&
+    } else if (span.phase == ST_PHASE_SHUTDOWN && !current->brief &&
                (current->phase == ST_PHASE_NEXT || current->phase == ST_PHASE_ITER)) {
         local.interrupted = *current;
         write_span(current, ST_DONE, 0);
@@ -196,6 +259,13 @@ bool st_span_is_open(void)
     return st_self && st_self->span.phase != ST_PHASE_NONE && st_self->span.phase != ST_PHASE_IDLE;
 }
 
+static void return_to_wrapper(void)
+{
+    if (local.in_wrapper)
+        switch_aside_at(ST_ASIDE_WRAPPER, st_now());
+    local.in_wrapper = false;
+}
+
 void st_span_leave(enum st_outcome outcome, int32_t index, int32_t peer, uint32_t samples)
 {
     if (!st_span_is_open())
@@ -204,10 +274,38 @@ void st_span_leave(enum st_outcome outcome, int32_t index, int32_t peer, uint32_
     ended.index = index;
     ended.peer = peer;
     st_self->span.phase = local.worker ? ST_PHASE_IDLE : ST_PHASE_NONE;
-    write_span(&ended, outcome, samples);
+    if (ended.brief && outcome == ST_BATCH) {
+        add_to_group(&ended, st_now());
+    } else {
+        if (ended.brief) { /* its totals were not read */
+            write_group();
+            read_totals(&local.at_start);
+        }
+        write_span(&ended, outcome, samples);
+    }
+    local.last = ended;
+    local.last_outcome = outcome;
     if (local.interrupted.phase)
         begin(local.interrupted);
+    else
+        return_to_wrapper();
     local.interrupted.phase = ST_PHASE_NONE;
+}
+
+void st_span_abandon(void)
+{
+    st_self->span.phase = ST_PHASE_NONE;
+    return_to_wrapper();
+}
+
+void st_span_leave_wrapper(bool ends_epoch)
+{
+    if (!st_self || st_self->aside != ST_ASIDE_WRAPPER)
+        return;
+    switch_aside_at(ST_ASIDE_NONE, st_now());
+    if (ends_epoch && local.last.phase == ST_PHASE_NEXT && local.last_outcome == ST_BATCH &&
+        st_span_enter((struct st_span){.phase = ST_PHASE_NEXT, .loader = local.last.loader, .epoch = local.last.epoch}))
+        st_span_leave(ST_EXHAUSTED, -1, 0, 0);
 }
 
 void st_span_become_worker(void)
@@ -225,26 +323,14 @@ void st_span_become_worker(void)
     }
 }
 
-static enum st_aside switch_aside(enum st_aside aside)
-{
-    if (!st_self)
-        return ST_ASIDE_NONE;
-    uint64_t now = st_now();
-    enum st_aside previous = st_self->aside;
-    local.aside_ns[previous] += now - local.aside_began;
-    local.aside_began = now;
-    st_self->aside = aside;
-    return previous;
-}
-
 enum st_aside st_aside_enter(enum st_aside aside)
 {
-    return switch_aside(aside);
+    return st_self ? switch_aside_at(aside, st_now()) : ST_ASIDE_NONE;
 }
 
 void st_aside_leave(enum st_aside previous)
 {
-    switch_aside(previous);
+    st_aside_enter(previous);
 }
 
 void st_span_blocked(uint64_t began_ticks, pid_t waker)
@@ -259,6 +345,7 @@ void st_span_blocked(uint64_t began_ticks, pid_t waker)
 
 void st_span_finish(void)
 {
+    write_group();
     if (st_self && st_self->span.phase == ST_PHASE_EXIT)
         st_span_leave(ST_DONE, -1, 0, 0);
 }

@@ -148,7 +148,7 @@ static inline PyObject *py_type_of(PyObject *object)
 #define NATIVE_ROW(name) {#name, (void *)native_##name, PY_VARARGS, NULL}
 /* clang-format on */
 extern struct py_method st_trace_natives[], st_watch_natives[], st_monitor_natives[], st_wrapper_natives[],
-    st_iterator_natives[], st_fetch_natives[], st_step_natives[];
+    st_iterator_natives[], st_fetch_natives[], st_step_natives[], st_feed_natives[];
 
 /* code.c: a tuple of the code objects to run, or NULL with an exception. */
 PyObject *st_marks_code(void);

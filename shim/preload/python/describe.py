@@ -29,6 +29,7 @@ dataset_describers: list[Callable[[object], dict[str, int]]] = []  # each gives 
 
 REMEMBERED = 4096  # of each kind, so that a job that makes loaders without end does not grow
 UNKNOWN_LOADER = 999_999
+INSTALLED = ("/site-packages/", "/dist-packages/", "/lib/python3", "/lib64/python3")  # in the path of a file
 ITERABLE_KIND = 1  # _DatasetKind.Iterable
 
 
@@ -39,6 +40,7 @@ class Loader:
         self.number = next(numbers)
         self.epochs = itertools.count()
         self.fields: dict[str, object] = {}
+        self.had_gradients = False
 
 
 # The keys are addresses, and the one reference is weak and has no callback: nothing here keeps or visits an object.
@@ -46,6 +48,7 @@ sites: dict[int, tuple[weakref.ref[Any], tuple[str, int]]] = {}
 dataset_sites: dict[int, tuple[str, int]] = {}
 dataset_loaders: dict[int, int] = {}
 loaders: dict[tuple[Any, ...], Loader] = {}
+numbered: dict[int, Loader] = {}
 numbers = itertools.count()
 
 
@@ -75,15 +78,28 @@ def shown_name(file: str) -> str:
     return file
 
 
+def is_installed(file: str) -> bool:
+    return file.startswith("<frozen ") or any(folder in file for folder in INSTALLED)
+
+
 def calling_site() -> tuple[tuple[str, int], set[str]]:
-    """The nearest line of the user's, and the libraries between it and here."""
+    """The nearest line of the user's, and the libraries between it and here.
+
+    Where all the code is installed, it is the nearest line outside the libraries that only pass a loader on.
+    """
     between: set[str] = set()
+    installed: tuple[tuple[str, int], set[str]] | None = None
     for frame in callers():
         package = str(frame.f_globals.get("__name__")).partition(".")[0]
+        file = frame.f_code.co_filename
         if package not in libraries:
-            return (shown_name(frame.f_code.co_filename), frame.f_lineno), between
+            site = shown_name(file), frame.f_lineno
+            is_launcher = frame.f_code.co_name == "<module>" and (file == "<string>" or "/bin/" in file)
+            if not is_installed(file) and not (is_launcher and installed):
+                return site, between
+            installed = installed or (site, set(between))
         between.add(package)
-    return ("", 0), between
+    return installed or (("", 0), between)
 
 
 def remember_site(loader: Any, _: object, error: BaseException | None) -> None:
@@ -124,15 +140,36 @@ def start_method(loader: Any) -> str:
     return str(getattr(context, "_name", ""))
 
 
+def loader_for(key: tuple[object, ...]) -> Loader:
+    key = (os.getpid(), *key)
+    record = loaders.get(key) or Loader()
+    remember(loaders, key, record)
+    remember(numbered, record.number, record)
+    return record
+
+
+def describe(record: Loader, **fields: object) -> None:
+    """Writes the loader, if these fields are new or have changed."""
+    if {**record.fields, **fields} != record.fields:
+        record.fields.update(fields)
+        emit(emit_loader, loader=record.number, **record.fields)
+
+
+def note_gradients(record: Loader) -> None:
+    """A loader that is only ever iterated with gradients off is not the one that the model trains on."""
+    are_on = getattr(sys.modules.get("torch._C"), "is_grad_enabled", None)
+    record.had_gradients |= are_on is None or bool(are_on())
+    if not record.had_gradients or record.fields.get("no_grad"):
+        describe(record, no_grad=not record.had_gradients)
+
+
 def identify(loader: Any, dispatches: bool) -> tuple[int, int]:
-    """The number of a DataLoader that is being iterated, and of this epoch. Writes it if it is new or has changed."""
+    """The number of a DataLoader that is being iterated, and of this epoch."""
     dataset = own_dataset(loader)
     file, line = site_of(loader)
     role, framework = find_role()
     workers = int(loader.num_workers)
-    key = (os.getpid(), id(dataset), id(type(dataset)), workers, role or (file, line))
-    record = loaders.get(key) or Loader()
-    remember(loaders, key, record)
+    record = loader_for((id(dataset), id(type(dataset)), workers, role or (file, line)))
     remember(dataset_loaders, id(loader.dataset), record.number)
     fields = dict(
         role=role,
@@ -149,9 +186,9 @@ def identify(loader: Any, dispatches: bool) -> tuple[int, int]:
     )
     for describer in dataset_describers:
         fields.update(describer(dataset))
-    if fields != record.fields:
-        record.fields = fields
-        emit(emit_loader, loader=record.number, dataset=type(dataset).__name__, file=file, line=line, **fields)
+    if not record.fields:
+        fields.update(dataset=type(dataset).__name__, file=file, line=line)
+    describe(record, **fields)
     return record.number, next(record.epochs)
 
 

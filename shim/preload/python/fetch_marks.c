@@ -32,6 +32,7 @@ static bool begin_loop(struct st_visit *visit)
 {
     PY_OWNED *dataset = st_visit_argument(visit, 1);
     bool is_process = st_self == &st_shim.threads[0];
+    st_feeds_forget();
     st_span_become_worker();
     st_self->python_base = st_frames_caller(py_has_monitoring());
     if (is_process)

@@ -9,10 +9,12 @@
 #define MAX_PYTHON_THREADS 4096
 #define MAX_STEPS (3 * ST_MAX_DEPTH) /* of a walk, which also passes entry frames */
 #define MAX_LINE_TABLE 65536
+#define LOOKED_AT_VALUES 16
 #define KNOWN_CODES 1024
 #define LONGEST_TRUST (5 * ST_SECOND)
 
 static const struct py_layout *layout;
+_Atomic uintptr_t st_builtin_next;
 
 static bool copy(void *to, uintptr_t from, size_t size)
 {
@@ -208,6 +210,38 @@ static bool read_text(uintptr_t object, char *to, size_t room)
     return true;
 }
 
+static long instruction_offset(const struct st_python_frame *frame)
+{
+    if (layout->minor >= 11)
+        return (long)(frame->position - (intptr_t)frame->code - layout->code_instructions);
+    return layout->minor == 10 ? frame->position * PY_INSTRUCTION_BYTES : frame->position;
+}
+
+static bool stands_at_for(const unsigned char *code, const struct st_python_frame *frame)
+{
+    unsigned char opcode = 0;
+    uintptr_t first = layout->code_bytecode == PY_ABSENT ? frame->code + (uintptr_t)layout->code_instructions
+                                                         : word(code, layout->code_bytecode) + PY_BYTES_DATA;
+    return copy(&opcode, first + (uintptr_t)instruction_offset(frame), 1) && opcode == layout->for_iter;
+}
+
+/* A function stays on the frame's value stack while it runs, and whatever is called next takes its place. */
+static bool calls_next(const unsigned char *code, const struct st_python_frame *frame)
+{
+    uintptr_t values[LOOKED_AT_VALUES];
+    uint32_t size = (uint32_t)integer(code, layout->code_stack_size);
+    size_t count = size < LOOKED_AT_VALUES ? size : LOOKED_AT_VALUES;
+    uintptr_t bottom = frame->address + (uintptr_t)layout->frame_variables +
+                       (uintptr_t)integer(code, layout->code_variables) * sizeof values[0];
+    uintptr_t next = st_builtin_next;
+    if (!next || !copy(values, bottom, count * sizeof values[0]))
+        return false;
+    for (size_t i = 0; i < count; i++)
+        if ((values[i] & ~(uintptr_t)PY_REFERENCE_TAGS) == next)
+            return true;
+    return false;
+}
+
 static uint32_t read_line(const unsigned char *code, const struct st_python_frame *frame)
 {
     unsigned char head[PY_BYTES_DATA];
@@ -216,12 +250,9 @@ static uint32_t read_line(const unsigned char *code, const struct st_python_fram
         return 0;
     size_t size = word(head, PY_OBJECT_SIZE) < MAX_LINE_TABLE ? word(head, PY_OBJECT_SIZE) : MAX_LINE_TABLE;
     unsigned char table[size + 1];
-    long offset = layout->minor == 10 ? frame->position * PY_INSTRUCTION_BYTES : frame->position;
-    if (layout->minor >= 11)
-        offset = (long)(frame->position - (intptr_t)frame->code - layout->code_instructions);
     if (size && !copy(table, object + PY_BYTES_DATA, size))
         return 0;
-    return st_line_at(layout->minor, table, size, integer(code, layout->code_first_line), offset);
+    return st_line_at(layout->minor, table, size, integer(code, layout->code_first_line), instruction_offset(frame));
 }
 
 static bool describe(const struct st_python_frame *frame, struct st_python_line *line)
@@ -232,6 +263,8 @@ static bool describe(const struct st_python_frame *frame, struct st_python_line 
         !read_text(word(code, layout->code_file), line->file, sizeof line->file))
         return false;
     line->line = read_line(code, frame);
+    line->generator = integer(code, layout->code_flags) & PY_GENERATOR_FLAG;
+    line->asks = stands_at_for(code, frame) || calls_next(code, frame);
     return true;
 }
 

@@ -1,4 +1,4 @@
-/* Finds CPython, and runs the embedded marks when PyTorch is first imported. */
+/* Finds CPython, and runs the embedded marks when a library that they know is first imported. */
 #include "cpython/layouts.h"
 #include "preload/core/call.h"
 #include "preload/python/watch.h"
@@ -9,10 +9,12 @@
 #include <string.h>
 
 #define OLDEST_MINOR 7
+#define FIRST_MONITORING_MINOR 12
 
 struct py_api py;
 static PyObject *names; /* of the embedded Python */
-static atomic_bool awaiting_torch;
+static atomic_bool awaiting_library, awaiting_start;
+static bool has_data_names;
 
 static void suspend_tracing(bool suspend)
 {
@@ -51,7 +53,7 @@ static bool define(struct py_method *methods)
 static bool run_marks(void)
 {
     struct py_method *const natives[] = {st_trace_natives,    st_watch_natives, st_monitor_natives, st_wrapper_natives,
-                                         st_iterator_natives, st_fetch_natives, st_step_natives};
+                                         st_iterator_natives, st_fetch_natives, st_step_natives,    st_feed_natives};
     names = py.PyDict_New();
     bool fine = names && py.PyDict_SetItemString(names, "__builtins__", py.PyEval_GetBuiltins()) == 0;
     for (size_t i = 0; fine && i < ST_COUNT(natives); i++)
@@ -74,14 +76,32 @@ static int install(void *unused)
     return fine || st_mark_failed(NULL) ? 0 : -1;
 }
 
-/* Installs the marks when a path shows that PyTorch is being imported. */
+static int find_next(void *unused)
+{
+    (void)unused;
+    st_builtin_next = (uintptr_t)py.PyDict_GetItemString(py.PyEval_GetBuiltins(), "next");
+    return 0;
+}
+
+static bool calls_for_marks(const char *path)
+{
+    static const char *const libraries[] = {"/torch/__init__.", "/datasets/__init__.", "/tensorflow/__init__."};
+    for (size_t i = 0; i < ST_COUNT(libraries); i++)
+        if (strstr(path, libraries[i]))
+            return true;
+    return has_data_names && py.minor >= FIRST_MONITORING_MINOR;
+}
+
+/* Installs the marks when a path shows that one of their libraries is being imported. */
 static void on_path(const char *path)
 {
-    if (!awaiting_torch || !strstr(path, "/torch/__init__.") || !py.Py_IsInitialized() ||
-        !py.PyGILState_GetThisThreadState() || !atomic_exchange(&awaiting_torch, false))
+    if (awaiting_start && st_self == &st_shim.threads[0] && py.Py_IsInitialized() && py.PyGILState_GetThisThreadState())
+        awaiting_start = py.Py_AddPendingCall(find_next, NULL) != 0;
+    if (!awaiting_library || !calls_for_marks(path) || !py.Py_IsInitialized() || !py.PyGILState_GetThisThreadState() ||
+        !atomic_exchange(&awaiting_library, false))
         return;
     if (st_self == &st_shim.threads[0]) {
-        awaiting_torch = py.Py_AddPendingCall(install, NULL) != 0;
+        awaiting_library = py.Py_AddPendingCall(install, NULL) != 0;
         return;
     }
     /* Pending calls run on the main thread alone, which may be waiting for this one. */
@@ -122,7 +142,11 @@ bool st_python_init(void)
         st_note("frames", text);
     }
     const char *marks = getenv("STALLTRACE_MARKS");
-    awaiting_torch = usable && py.minor >= OLDEST_MINOR && !(marks && strcmp(marks, "0") == 0);
+    const char *data_names = getenv(ST_DATA_VARIABLE);
+    has_data_names = data_names && *data_names;
+    if (has_data_names)
+        st_note("data", data_names);
+    awaiting_start = awaiting_library = usable && py.minor >= OLDEST_MINOR && !(marks && strcmp(marks, "0") == 0);
     st_path_listener = on_path;
     return true;
 }

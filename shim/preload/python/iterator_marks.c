@@ -8,7 +8,7 @@
 struct epoch {
     uint32_t loader, number;
     int64_t to_replay;
-    bool in_order;
+    bool in_order, asked;
     PyObject *pids;       /* a tuple, by worker */
     PyObject *makers;     /* a dict: the worker's pid for each batch that has arrived */
     PyObject *death_bell; /* without workers: a weak reference to the iterator, which has no shutdown to watch */
@@ -72,14 +72,27 @@ static void find_awaited(PyObject *iterator, struct epoch *epoch)
     epoch->peer = has_workers(epoch) ? worker_asked(iterator, epoch, epoch->index) : 0;
 }
 
+/* The loop asks for an epoch's first batch. An iterator that has been asked before is kept across epochs. */
+static void begin_pass(struct epoch *epoch)
+{
+    PY_OWNED *number =
+        st_call_embedded("begin_pass", py.Py_BuildValue("(IIi)", epoch->loader, epoch->number, epoch->asked));
+    epoch->number = number ? (uint32_t)py.PyLong_AsLongLong(number) : epoch->number;
+    epoch->asked = true;
+}
+
 static bool begin_next(struct st_visit *visit)
 {
     PY_OWNED *iterator = st_visit_argument(visit, 0);
     visit->kept = capsule_of(iterator);
     asking.asked_stranger |= !visit->kept;
-    if (!visit->kept || visit->inside_span)
+    if (visit->kept)
+        st_feeds_give_way();
+    if (!visit->kept || (visit->inside_span = st_span_is_open()))
         return false;
     struct epoch *epoch = epoch_in(visit->kept);
+    if (st_feeds_take_restart() || !epoch->asked)
+        begin_pass(epoch);
     find_awaited(iterator, epoch);
     struct st_span span = {.phase = ST_PHASE_NEXT,
                            .exact = !has_workers(epoch),

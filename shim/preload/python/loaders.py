@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 
 TYPE_CHECKING = False
@@ -9,7 +10,9 @@ if TYPE_CHECKING:
     from types import FrameType
     from typing import Any, Callable
 
-    from describe import identify, loader_over, remember_site
+    from decoders import class_attribute
+    from describe import identify, loader_over, note_gradients, numbered, remember_site
+    from feeds import mark_wrappers
     from native import (
         asked_stranger,
         begin_epoch,
@@ -20,8 +23,20 @@ if TYPE_CHECKING:
         label,
         take_census,
     )
-    from watching import adapt_finished_imports, around, callers, emit, fields_of, watch
+    from watching import (
+        FUNCTION,
+        GENERATOR,
+        adapt_finished_imports,
+        around,
+        callers,
+        emit,
+        fields_of,
+        mark_code,
+        monitoring,
+        watch,
+    )
 
+DEEPEST_WRAPPING, MOST_REFERENTS = 4, 64
 
 # By the module of a wrapper that iterates a loader. From its frame, each finds how many batches the wrapper will throw
 # away, and whether it fetches for all ranks.
@@ -50,10 +65,24 @@ def id_of(worker: Any) -> int:
     return int(fields_of(worker).get("_native_id") or worker.pid)
 
 
-def after_iter(begun: tuple[int, int, int], iterator: Any, error: BaseException | None) -> None:
+def unwrapped(iterator: object) -> object:
+    """PyTorch's own iterator, where a subclass has put another around it."""
+    level: list[Any] = [iterator]
+    for _ in range(DEEPEST_WRAPPING):
+        for thing in level:
+            if "_num_yielded" in fields_of(thing) and "_num_workers" in fields_of(thing):
+                return thing
+        holders = [thing for thing in level if type(thing) in (dict, tuple) and len(thing) <= MOST_REFERENTS]
+        holders += [thing for thing in level if class_attribute(type(thing), "__next__")]
+        level = gc.get_referents(*holders)[:MOST_REFERENTS]
+    return None
+
+
+def after_iter(begun: tuple[int, int, int], result: object, error: BaseException | None) -> None:
     number, epoch, to_replay = begun
+    iterator = unwrapped(result)
     fields = fields_of(iterator)
-    if "_num_workers" in fields:
+    if iterator is not None:
         workers = tuple(map(id_of, fields.get("_workers", ())))
         if not begin_epoch(iterator, number, epoch, workers, to_replay, fields.get("_in_order", True)):
             for worker, pid in enumerate(workers):
@@ -63,6 +92,23 @@ def after_iter(begun: tuple[int, int, int], iterator: Any, error: BaseException 
     else:
         end_iter("error")
         tell_error(error)
+
+
+def begin_pass(number: int, epoch: int, kept: bool) -> int:
+    """The loop asks for the first batch of an epoch. Returns the epoch's number."""
+    mark_wrappers()
+    record = numbered.get(number)
+    if record is None:
+        return epoch
+    note_gradients(record)
+    return next(record.epochs) if kept else epoch
+
+
+def after_init(loader: object, result: object, error: BaseException | None) -> None:
+    remember_site(loader, result, error)
+    iterate = class_attribute(type(loader), "__iter__")
+    if monitoring and type(iterate) is FUNCTION and iterate.__code__.co_flags & GENERATOR:
+        mark_code(iterate.__code__, "loader pass")
 
 
 def tell_error(error: BaseException) -> None:
@@ -82,7 +128,7 @@ def start_worker(dataset: object, is_process: bool) -> int:
 
 
 def mark_loader(loader: type, with_workers: type) -> None:
-    around(loader, "__init__", lambda made, _: made, remember_site)
+    around(loader, "__init__", lambda made, _: made, after_init)
     around(loader, "__iter__", before_iter, after_iter, vital=True)
     around(loader, "_get_iterator", before_iter, after_iter, vital=True)
     watch(with_workers, "_get_data", "arrival", vital=True)

@@ -20,12 +20,12 @@ static PyObject *answer(bool fine)
     return fine ? py_none() : NULL;
 }
 
-CALLBACK(on_start)
+static PyObject *begin_call(PyObject *code, bool resumes)
 {
-    struct st_watched *watched = count > CODE ? st_watched_find(event[CODE]) : NULL;
+    struct st_watched *watched = st_watched_find(code);
     if (!watched || (watched->mark->wanted && !watched->mark->wanted()))
         return py_none();
-    struct st_visit visit = {.watched = watched};
+    struct st_visit visit = {.watched = watched, .resumes = resumes};
     bool ends = watched->mark->end != NULL;
     if (ends && open_calls.depth == MOST_NESTED) {
         open_calls.too_deep++;
@@ -35,6 +35,16 @@ CALLBACK(on_start)
     if (ends)
         open_calls.visits[open_calls.depth++] = visit;
     return answer(fine);
+}
+
+CALLBACK(on_start)
+{
+    return count > CODE ? begin_call(event[CODE], false) : py_none();
+}
+
+CALLBACK(on_resume)
+{
+    return count > CODE ? begin_call(event[CODE], true) : py_none();
 }
 
 /* A call that was running before it was watched has no visit. Greenlets take turns on a thread, so a visit that ends
@@ -57,25 +67,33 @@ static bool take_visit(const struct st_watched *watched, struct st_visit *visit)
     return true;
 }
 
-static PyObject *end_call(PyObject *code, PyObject *result, PyObject *error)
+static PyObject *end_call(PyObject *code, PyObject *result, PyObject *error, bool yields)
 {
     struct st_visit visit = {.watched = st_watched_find(code)};
     if (!visit.watched || !visit.watched->mark->end)
         return py_none();
     if (!visit.watched->mark->begin)
         return answer(st_visit_begin(&visit) && st_visit_end(&visit, result, error));
-    return answer(!take_visit(visit.watched, &visit) || st_visit_end(&visit, result, error));
+    if (!take_visit(visit.watched, &visit))
+        return py_none();
+    visit.yields = yields;
+    return answer(st_visit_end(&visit, result, error));
 }
 
 CALLBACK(on_return)
 {
-    return count > VALUE ? end_call(event[CODE], event[VALUE], NULL) : py_none();
+    return count > VALUE ? end_call(event[CODE], event[VALUE], NULL, false) : py_none();
+}
+
+CALLBACK(on_yield)
+{
+    return count > VALUE ? end_call(event[CODE], event[VALUE], NULL, true) : py_none();
 }
 
 /* CPython has this event for all code or none. */
 CALLBACK(on_unwind)
 {
-    return count > VALUE && open_calls.depth ? end_call(event[CODE], NULL, event[VALUE]) : py_none();
+    return count > VALUE && open_calls.depth ? end_call(event[CODE], NULL, event[VALUE], false) : py_none();
 }
 
 /* A native function has no code to watch, so the code that calls it is watched for its calls. */
@@ -96,5 +114,6 @@ CALLBACK(on_native_end)
 /* clang-format off */
 #define CALLBACK_ROW(name) {#name, (void *)name, PY_FASTCALL, NULL}
 /* clang-format on */
-struct py_method st_monitor_natives[] = {CALLBACK_ROW(on_start), CALLBACK_ROW(on_return),     CALLBACK_ROW(on_unwind),
-                                         CALLBACK_ROW(on_call),  CALLBACK_ROW(on_native_end), {0}};
+struct py_method st_monitor_natives[] = {
+    CALLBACK_ROW(on_start),  CALLBACK_ROW(on_resume), CALLBACK_ROW(on_yield),      CALLBACK_ROW(on_return),
+    CALLBACK_ROW(on_unwind), CALLBACK_ROW(on_call),   CALLBACK_ROW(on_native_end), {0}};

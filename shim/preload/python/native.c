@@ -1,13 +1,14 @@
 /* What the embedded Python can put into the trace. */
 #include "preload/core/call.h"
 #include "preload/core/span.h"
-#include "preload/python/api.h"
+#include "preload/python/fetch.h"
 
 #include <string.h>
 
 NATIVE(begin_iter)
 {
     (void)arguments;
+    st_feeds_give_way();
     return py.PyLong_FromLong(st_span_enter((struct st_span){.phase = ST_PHASE_ITER, .index = -1}));
 }
 

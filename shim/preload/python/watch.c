@@ -171,7 +171,8 @@ static const struct st_mark embedded_marks[] = {{.name = "around", .begin = call
 
 static const struct st_mark *mark_named(const char *name)
 {
-    const struct st_mark *const tables[] = {embedded_marks, st_iterator_marks, st_fetch_marks, st_step_marks};
+    const struct st_mark *const tables[] = {embedded_marks, st_iterator_marks, st_fetch_marks, st_step_marks,
+                                            st_feed_marks};
     for (size_t i = 0; i < ST_COUNT(tables); i++)
         for (const struct st_mark *mark = tables[i]; mark->name; mark++)
             if (strcmp(mark->name, name) == 0)
@@ -188,7 +189,8 @@ NATIVE(add_mark)
     PyObject *after = NULL;
     const char *name = NULL;
     int vital = 0;
-    if (!py.PyArg_ParseTuple(arguments, "OOsOOp", &code, &parameters, &name, &before, &after, &vital))
+    int suspends = 0;
+    if (!py.PyArg_ParseTuple(arguments, "OOsOOpp", &code, &parameters, &name, &before, &after, &vital, &suspends))
         return NULL;
     const struct st_mark *mark = mark_named(name);
     struct st_watched *watched = mark ? claim(code) : NULL;
@@ -199,6 +201,7 @@ NATIVE(add_mark)
     watched->before = py_keep(before);
     watched->after = py_keep(after);
     watched->vital = vital;
+    watched->suspends = suspends;
     watched->mark = mark;
     return py.Py_BuildValue("ii", mark->begin != NULL, mark->end != NULL);
 }

@@ -23,7 +23,8 @@ struct st_watched {
     PyObject *parameters; /* a tuple of their names */
     PyObject *before, *after;
     const struct st_mark *_Atomic mark;
-    bool vital; /* the others tell nothing true without it */
+    bool vital;    /* the others tell nothing true without it */
+    bool suspends; /* a generator: each stretch from a start or a resumption to a yield is a visit */
     bool off;
 };
 
@@ -32,10 +33,11 @@ struct st_visit {
     struct st_watched *watched;
     PyObject *arguments, *keywords; /* under a wrapper; else the frame has them */
     PyObject *kept;                 /* released when the call ends */
-    bool active, inside_span;
+    bool active, inside_span, resumes, yields;
     union {
         struct st_step_timer timer;
         enum st_aside interrupted;
+        void *pass;
     };
 };
 
@@ -54,6 +56,6 @@ PyObject *st_frame_variable(PyObject *frame, PyObject *name);
 bool st_mark_failed(struct st_watched *watched);
 
 /* Each in the file of its name, and ending with an empty row. */
-extern const struct st_mark st_iterator_marks[], st_fetch_marks[], st_step_marks[];
+extern const struct st_mark st_iterator_marks[], st_fetch_marks[], st_step_marks[], st_feed_marks[];
 
 #endif

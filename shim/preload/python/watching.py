@@ -21,9 +21,11 @@ if TYPE_CHECKING:
         emit_note,
         on_call,
         on_native_end,
+        on_resume,
         on_return,
         on_start,
         on_unwind,
+        on_yield,
         wrap,
     )
 
@@ -32,6 +34,7 @@ OWN_FILE = "<stalltrace>"
 FUNCTION = type(lambda: None)
 UNASSIGNED_TOOL_IDS = (4, 3)
 MOST_DECORATORS = 8
+GENERATOR = 0x20  # a flag of code
 
 monitoring: Any = getattr(sys, "monitoring", None)
 adapters: dict[str, tuple[Callable[[Any], None], bool]] = {}  # by module: what marks it, and whether that is vital
@@ -99,9 +102,12 @@ def mark_code(
     code: CodeType, mark: str, before: Function | None = None, after: Function | None = None, vital: bool = False
 ) -> bool:
     """Returns whether the mark is new."""
-    begins, ends = add_mark(code, code.co_varnames[: code.co_argcount], mark, before, after, vital)
+    suspends = bool(monitoring and code.co_flags & GENERATOR)
+    begins, ends = add_mark(code, code.co_varnames[: code.co_argcount], mark, before, after, vital, suspends)
     if monitoring and (begins or ends):
         events = begins * monitoring.events.PY_START | ends * monitoring.events.PY_RETURN
+        if suspends and begins and ends:
+            events |= monitoring.events.PY_RESUME | monitoring.events.PY_YIELD
         listen(code, events, for_steps=mark in ("step", "sample"))
     return bool(begins or ends)
 
@@ -201,6 +207,8 @@ def take_tool_id() -> int:
     monitoring.use_tool_id(free, "stalltrace")
     for event, callback in (
         (events.PY_START, on_start),
+        (events.PY_RESUME, on_resume),
+        (events.PY_YIELD, on_yield),
         (events.PY_RETURN, on_return),
         (events.PY_UNWIND, on_unwind),
         (events.CALL, on_call),

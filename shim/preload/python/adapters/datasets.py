@@ -1,6 +1,8 @@
-"""Hugging Face datasets: the shards and the stages of a stream."""
+"""Hugging Face datasets: the shards and the stages of a stream, and a dataset that a loop iterates itself."""
 
 from __future__ import annotations
+
+from functools import partial
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -8,9 +10,10 @@ if TYPE_CHECKING:
     from typing import Any
 
     from describe import dataset_describers, package_of
+    from feeds import begin_dataset_feed
     from native import fetching_for
     from steps import add_step, name_of
-    from watching import around, fields_of, when_imported
+    from watching import around, fields_of, monitoring, watch, when_imported
 
 
 def stream_stages(dataset: object) -> Iterator[Any]:
@@ -59,8 +62,20 @@ def before_stage(stage: Any, _: object) -> None:
     add_step(loader, ("filter " if filters else "map ") + name_of(named), fields["function"])
 
 
+def mark_dataset_feeds(kind: type, iterable: bool) -> None:
+    """Before 3.12 nothing sees a generator resume, and the report finds these in the samples."""
+    for name, rows in (("__iter__", 1), ("iter", 0)) if monitoring else ():
+        watch(kind, name, "feed", partial(begin_dataset_feed, "datasets", iterable=iterable, batch_size=rows))
+
+
 @when_imported("datasets.iterable_dataset")
 def mark_streams(module: Any) -> None:
     mapped = getattr(module, "MappedExamplesIterable", object)
     for name in {"_iter", "_iter_arrow"} & set(vars(mapped)):
         around(mapped, name, before_stage, None)
+    mark_dataset_feeds(module.IterableDataset, iterable=True)
+
+
+@when_imported("datasets.arrow_dataset")
+def mark_tables(module: Any) -> None:
+    mark_dataset_feeds(module.Dataset, iterable=False)

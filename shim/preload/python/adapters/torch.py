@@ -1,4 +1,4 @@
-"""PyTorch: its DataLoader, the rank, and its compiler."""
+"""PyTorch: its DataLoader, its checkpoints, the rank, and its compiler."""
 
 from __future__ import annotations
 
@@ -12,7 +12,8 @@ if TYPE_CHECKING:
     from decoders import codes_in
     from describe import libraries
     from loaders import mark_loader
-    from native import activate, emit_note, on_collection
+    from native import activate, emit_note, fetching_for, on_collection
+    from sections import end_section, switch_section
     from watching import FUNCTION, OWN_FILE, around, emit, watch, when_imported
 
 
@@ -32,6 +33,16 @@ def mark_torch(module: Any) -> None:
     watch(utils.fetch._IterableDatasetFetcher, "fetch", "fetch", vital=True)
     gc.callbacks.append(on_collection)
     activate()
+
+
+def before_save(_: object, target: object) -> str | None:
+    """Pickling a tensor saves it to memory, and a dataset may keep a cache. Neither is a checkpoint."""
+    return None if type(target).__name__ == "BytesIO" or fetching_for() is not None else switch_section("checkpoint")
+
+
+@when_imported("torch.serialization")
+def mark_save(module: Any) -> None:
+    around(module, "save", before_save, end_section)
 
 
 def tell_rank(_: object, __: object, error: BaseException | None) -> None:

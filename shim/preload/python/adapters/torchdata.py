@@ -1,4 +1,4 @@
-"""torchdata: StatefulDataLoader and its snapshots."""
+"""torchdata: StatefulDataLoader with its snapshots, and the Loader of torchdata.nodes."""
 
 from __future__ import annotations
 
@@ -7,8 +7,9 @@ if TYPE_CHECKING:
     from typing import Any
 
     from describe import libraries
+    from feeds import after_feed_iter, begin_iterator_feed
     from loaders import mark_loader
-    from watching import watch, when_imported
+    from watching import around, watch, when_imported
 
 
 libraries.add("torchdata")
@@ -27,3 +28,9 @@ def mark_stateful(module: Any) -> None:
     mark_loader(module.StatefulDataLoader, with_workers)
     for name in {"_take_snapshot", "_update_worker_snapshot"} & set(vars(with_workers)):
         watch(with_workers, name, "snapshot")
+
+
+@when_imported("torchdata.nodes.loader")
+def mark_nodes(module: Any) -> None:
+    around(module.Loader, "__iter__", lambda loader, _: loader.root, after_feed_iter)
+    watch(module.LoaderIterator, "next", "feed", lambda iterator: begin_iterator_feed("torchdata.nodes", iterator))

@@ -1,0 +1,167 @@
+/* Makes loaders of the places at which a loop without marks was seen to wait, and parts its start-up from its steps. */
+#include "model/builder.h"
+#include "model/loop.h"
+#include "model/names.h"
+
+#include <math.h>
+
+#define FEWEST_VISITS 3         /* a place that the loop came to less often is its set-up */
+#define NOTABLE_SITE 0.02       /* of the loop: less is any `for` over a list */
+#define LIKELY_LOADER 0.1       /* of the loop, in a function: enough to be worth another run */
+#define STANDARD_ERRORS 2       /* 95% */
+#define FIRST_ESTIMATED 1000000 /* no marked loader has such a number */
+
+void keep_run(struct thread *thread, const struct st_sample *sample, enum st_state state)
+{
+    if (!thread->runs)
+        thread->runs = ARRAY_OF(struct run);
+    struct run *last = thread->runs->len ? &g_array_index(thread->runs, struct run, thread->runs->len - 1) : NULL;
+    uint64_t begin =
+        CLAMP(start_of(sample->time, (uint64_t)(sample->weight_ms * 1e6)), last ? last->time.end : 0, sample->time);
+    if (last && last->stack == sample->stack && last->state == state && last->followed == sample->followed) {
+        last->time.end = sample->time;
+        last->looks += MAX(sample->looks, 1);
+        return;
+    }
+    struct run run = {{begin, sample->time}, (uint32_t)sample->stack, MAX(sample->looks, 1), sample->followed, state};
+    g_array_append_val(thread->runs, run);
+}
+
+static double length_of(struct interval time)
+{
+    return seconds_between(time.begin, time.end);
+}
+
+static bool is_within(const struct run *run, struct interval time)
+{
+    return run->time.begin >= time.begin && run->time.end <= time.end;
+}
+
+static double error_of(const struct site *site, const GArray *runs, struct interval loop)
+{
+    double looks = 0;
+    EACH(struct run, run, runs)
+        looks += is_within(run, loop) ? run->looks : 0;
+    double share = (site->seconds / length_of(loop) * looks + 1) / (looks + 2); /* never quite none or all */
+    return STANDARD_ERRORS * sqrt(share * (1 - share) / MAX(looks, 1));
+}
+
+static void add_loader(struct model *model, struct thread *thread, const struct site *site, struct interval loop,
+                       bool named, bool *is_waiting)
+{
+    struct loader *loader = loader_of(model, thread->process, FIRST_ESTIMATED + model->loaders->len);
+    loader->thread = thread;
+    loader->described = loader->estimated = true;
+    loader->options.feed = true;
+    loader->options.dataset = site->name ? site->name : "iterator";
+    loader->options.file = site->frame.file;
+    loader->options.line = site->frame.line;
+    loader->options.framework = named ? NAMED_FRAMEWORK : "";
+    loader->share_error = error_of(site, thread->runs, loop);
+    intervals_add(loader->loops, loop.begin, loop.end);
+    EACH(guint, position, site->runs) {
+        const struct run *run = &g_array_index(thread->runs, struct run, *position);
+        bool continues = loader->waits->len && position[-1] + 1 == *position;
+        if (!continues)
+            g_array_append_val(loader->waits,
+                               ((struct wait){.begin = run->time.begin, .phase = ST_PHASE_NEXT, .index = -1}));
+        g_array_index(loader->waits, struct wait, loader->waits->len - 1).end = run->time.end;
+        feed_add_sample(loader, ST_PHASE_NEXT, (struct profile_entry){run->stack, run->state, length_of(run->time)},
+                        run->followed);
+        is_waiting[*position] = true;
+    }
+}
+
+static bool matters(const struct site *site, struct interval loop, double share)
+{
+    return site->visits >= FEWEST_VISITS && site->seconds >= share * length_of(loop);
+}
+
+/* A loop fetches before it steps, so of the functions that run no model, it is the one that is called first. */
+static const char *likely_loader(const struct model *model, const struct thread *thread, struct main_loop loop)
+{
+    g_autoptr(GPtrArray) sites = sites_find(model, thread->runs, loop, SITE_FUNCTION, NULL);
+    const struct site *first = NULL;
+    EACH_POINTER(struct site, site, sites)
+        if (matters(site, loop.time, LIKELY_LOADER) && (!first || site->calling_line < first->calling_line))
+            first = site;
+    return first ? first->name : NULL;
+}
+
+static bool add_named(struct model *model, struct thread *thread, struct main_loop *loop, bool *is_waiting)
+{
+    g_autoptr(GPtrArray) sites = sites_find(model, thread->runs, *loop, SITE_NAMED, model->data_names);
+    struct interval used = {UINT64_MAX, 0};
+    EACH_POINTER(struct site, site, sites)
+        EACH(guint, position, site->runs) {
+            struct interval time = g_array_index(thread->runs, struct run, *position).time;
+            used = (struct interval){MIN(used.begin, time.begin), MAX(used.end, time.end)};
+        }
+    if (!length_of(used))
+        return false;
+    bool overlaps = used.begin < loop->time.end && used.end > loop->time.begin;
+    loop->time = overlaps ? (struct interval){MIN(used.begin, loop->time.begin), MAX(used.end, loop->time.end)} : used;
+    EACH_POINTER(struct site, site, sites)
+        add_loader(model, thread, site, loop->time, true, is_waiting);
+    return true;
+}
+
+/* Iterators that cost little do not clear a loop in which a plain function may be the loader. */
+static void add_iterators(struct model *model, struct thread *thread, struct main_loop loop, bool *is_waiting)
+{
+    g_autoptr(GPtrArray) sites = sites_find(model, thread->runs, loop, SITE_ITERATOR, NULL);
+    bool waits = false;
+    EACH_POINTER(struct site, site, sites)
+        waits |= matters(site, loop.time, LIKELY_LOADER);
+    thread->likely_loader = waits ? NULL : likely_loader(model, thread, loop);
+    EACH_POINTER(struct site, site, sites)
+        if (!thread->likely_loader && matters(site, loop.time, NOTABLE_SITE))
+            add_loader(model, thread, site, loop.time, false, is_waiting);
+}
+
+static void part_steps_from_startup(struct thread *thread, struct interval loop, const bool *is_waiting)
+{
+    profile_clear(&thread->outside);
+    thread->first_wait = loop.begin;
+    thread->sampled_loop = loop;
+    for (guint i = 0; i < thread->runs->len; i++) {
+        const struct run *run = &g_array_index(thread->runs, struct run, i);
+        if (run->time.end <= loop.end && !is_waiting[i])
+            profile_add(is_within(run, loop) ? &thread->training_steps : &thread->outside, run->stack, run->state,
+                        length_of(run->time));
+    }
+}
+
+static void estimate(struct model *model, struct thread *thread)
+{
+    g_autofree bool *is_waiting = g_new0(bool, thread->runs->len + 1);
+    struct main_loop loop = loop_find(model->frames, thread->runs);
+    if (!add_named(model, thread, &loop, is_waiting) && length_of(loop.time) > 0)
+        add_iterators(model, thread, loop, is_waiting);
+    if (length_of(loop.time) > 0)
+        part_steps_from_startup(thread, loop.time, is_waiting);
+}
+
+/* A launcher reads its job's output in a loop, and a helper process may iterate anything. */
+static bool may_train(const struct model *model, const struct process *process)
+{
+    const struct process *parent = model_process_at(model, process->ppid, process->life.begin);
+    bool is_helper = parent && parent != process && main_thread(parent)->sampled_loop.end > process->life.begin &&
+                     main_thread(parent)->is_fed;
+    return !is_helper && !process->is_worker && !main_thread(process)->runs_tasks;
+}
+
+void estimate_loaders(struct model *model)
+{
+    bool has_loader = false;
+    EACH_POINTER(struct loader, loader, model->loaders)
+        has_loader |= loader->waits->len > 0;
+    EACH_POINTER(struct process, process, model->processes) {
+        struct thread *thread = process->threads->pdata[0];
+        guint before = model->loaders->len;
+        if (!has_loader && thread->runs && may_train(model, process))
+            estimate(model, thread);
+        thread->is_fed = model->loaders->len > before;
+        g_clear_pointer(&thread->runs, g_array_unref);
+    }
+}

@@ -1,0 +1,148 @@
+/* Loaders that are no DataLoader. Their workers are the threads and processes that the loop was seen to wait for. */
+#include "model/builder.h"
+#include "model/names.h"
+
+#define MAX_FEEDERS 64
+#define NOTABLE_FEEDER 0.01 /* of the waiting */
+#define LIFE_IN_LOOPS 0.5   /* of a child's life or of the loops: it was there to feed them */
+
+void feed_add_sample(struct loader *loader, enum st_phase phase, struct profile_entry sample, int32_t followed)
+{
+    profile_add(followed ? &loader->feeding : &loader->phase_stacks[phase], sample.stack, MIN(sample.state, ST_IDLE),
+                sample.seconds);
+    if (!followed)
+        return;
+    EACH(struct feeder, feeder, loader->feeders)
+        if (feeder->tid == followed) {
+            feeder->seconds += sample.seconds;
+            return;
+        }
+    if (loader->feeders->len < MAX_FEEDERS)
+        g_array_append_val(loader->feeders, ((struct feeder){followed, sample.seconds}));
+}
+
+static void forget_waits(struct loader *loader, profile **into)
+{
+    for (int phase = 0; phase < ST_PHASE_COUNT; phase++)
+        profile_merge(into, loader->phase_stacks[phase], 1);
+    profile_merge(into, loader->feeding, 1);
+    g_array_set_size(loader->waits, 0);
+}
+
+/* A dataset that was read with no model at work, and before the first DataLoader, was being prepared. */
+void feeds_were_startup(struct model *model, struct thread *thread)
+{
+    if (!thread->first_wait || profile_training_share(model->frames, thread->training_steps) > 0)
+        return;
+    EACH_POINTER(struct loader, loader, model->loaders)
+        if (loader->thread == thread &&
+            (!loader->options.feed || g_str_equal(loader->options.framework, NAMED_FRAMEWORK)))
+            return;
+    EACH_POINTER(struct loader, loader, model->loaders)
+        if (loader->thread == thread)
+            forget_waits(loader, &thread->outside);
+    profile_merge(&thread->outside, thread->training_steps, 1);
+    profile_merge(&thread->outside, thread->since_wait, 1);
+    profile_clear(&thread->training_steps);
+    profile_clear(&thread->since_wait);
+    thread->first_wait = 0;
+}
+
+static bool runs_during(const struct loader *inner, const struct loader *outer)
+{
+    const struct wait *waits = (void *)inner->waits->data;
+    const struct wait *around = (void *)outer->waits->data;
+    return inner->waits->len && outer->waits->len && waits->begin < around[outer->waits->len - 1].end &&
+           waits[inner->waits->len - 1].end > around->begin;
+}
+
+static bool is_behind(const struct loader *inner, const struct loader *outer)
+{
+    bool in_thread = inner->process == outer->process && inner->thread && !is_main_thread(inner->thread);
+    return (in_thread || inner->process->ppid == outer->process->pid) && runs_during(inner, outer);
+}
+
+/* A feed behind a feed only explains it. A DataLoader behind one says more, so the feed gives just the exposure. */
+void feeds_unnest(struct model *model)
+{
+    EACH_POINTER(struct loader, outer, model->loaders) {
+        bool gives_way = false;
+        if (!outer->options.feed || !outer->thread || !is_main_thread(outer->thread))
+            continue;
+        EACH_POINTER(struct loader, inner, model->loaders) {
+            if (!is_behind(inner, outer))
+                continue;
+            if (inner->options.feed)
+                g_array_set_size(inner->waits, 0);
+            else if (inner->process == outer->process)
+                gives_way = inner->in_background = true;
+        }
+        if (gives_way) {
+            g_array_append_vals(outer->thread->blocked, outer->waits->data, outer->waits->len);
+            g_array_set_size(outer->waits, 0);
+        }
+    }
+}
+
+static void enlist(struct loader *loader, struct thread *thread)
+{
+    struct worker worker = {.id = (int32_t)loader->workers->len, .lives = g_ptr_array_new(), .thread = thread};
+    g_array_append_val(loader->workers, worker);
+}
+
+/* What the children did while they had work. */
+static profile *enlist_children(const struct model *model, struct loader *loader)
+{
+    profile *work = NULL;
+    EACH_POINTER(struct process, child, model->processes) {
+        struct thread *thread = child->threads->pdata[0];
+        double shared = intervals_within(loader->loops, child->life.begin, child->life.end);
+        if (!thread->runs_tasks || child->is_worker || loader->workers->len >= MAX_FEEDERS ||
+            !process_descends_from(model, child, loader->process) ||
+            shared < LIFE_IN_LOOPS * MIN(loader->loop_s, seconds_between(child->life.begin, child->life.end)))
+            continue;
+        g_autoptr(GArray) entries = profile_entries(thread->outside);
+        EACH(struct profile_entry, entry, entries)
+            if (entry->state != ST_IDLE && frames_errand(model->frames, entry->stack) != ERRAND_NONE)
+                profile_add(&work, entry->stack, entry->state, entry->seconds);
+        child->is_worker = true;
+        enlist(loader, thread);
+    }
+    return work;
+}
+
+/* Takes the samples in which a thread waited for no one known out of a profile, and returns their seconds. */
+static double take_waiting(profile **stacks, bool for_children)
+{
+    double taken = 0;
+    g_autoptr(GArray) entries = profile_entries(*stacks);
+    profile_clear(stacks);
+    EACH(struct profile_entry, entry, entries) {
+        if (entry->state == ST_LOCK || (for_children && (entry->state == ST_SUBPROCESS || entry->state == ST_HANDOFF)))
+            taken += entry->seconds;
+        else
+            profile_add(stacks, entry->stack, entry->state, entry->seconds);
+    }
+    return taken;
+}
+
+void feed_find_workers(struct model *model, struct loader *loader)
+{
+    profile *children = enlist_children(model, loader);
+    if (children) {
+        double waited = take_waiting(&loader->phase_stacks[ST_PHASE_NEXT], true) + take_waiting(&loader->feeding, true);
+        profile_merge(&loader->feeding, children, waited / profile_seconds(children));
+        profile_clear(&children);
+    } else if (profile_seconds(loader->feeding) > NOTABLE_FEEDER * loader->thread_wait_s) {
+        profile *seen = g_steal_pointer(&loader->feeding);
+        profile_merge(&loader->feeding, seen,
+                      1 + take_waiting(&loader->phase_stacks[ST_PHASE_NEXT], false) / profile_seconds(seen));
+        profile_clear(&seen);
+        EACH(struct feeder, feeder, loader->feeders) {
+            struct thread *thread = thread_of(model, loader->process, feeder->tid);
+            if (thread->timeline && feeder->seconds >= NOTABLE_FEEDER * loader->thread_wait_s)
+                enlist(loader, thread);
+        }
+    }
+    loader->options.num_workers = loader->workers->len;
+}

@@ -1,0 +1,169 @@
+/* A loader's loops: the time from its first batch asked for to the end of its last step, and the pauses in it. */
+#include "model/builder.h"
+
+#define SHORTEST_STEP_NS 1000000    /* a shorter gap is the loop collecting batches */
+#define PAUSE_STEPS 10              /* a gap of this many usual steps, */
+#define SHORTEST_PAUSE_NS 250000000 /* and this long, is an evaluation or a checkpoint */
+#define KEPT_STEPS 3       /* a shutdown that comes this many of the longest steps late is of a kept iterator */
+#define FEWEST_RESTARTS 3  /* epochs of one batch each: the loop makes an iterator for every step */
+#define TRAINING_SHARE 0.1 /* of a wrapper's time in a model or an optimizer: it holds the steps */
+#define LEAST_LEFT 0.02    /* and so does one that leaves the loop less than this of the time between waits */
+
+static int by_epoch(const void *one, const void *other)
+{
+    const struct wait *first = *(struct wait *const *)one;
+    const struct wait *second = *(struct wait *const *)other;
+    return first->epoch != second->epoch ? ORDER(first->epoch, second->epoch) : ORDER(first->begin, second->begin);
+}
+
+static GPtrArray *waits_by_epoch(const struct loader *loader)
+{
+    GPtrArray *waits = g_ptr_array_sized_new(loader->waits->len);
+    bool interleaved = false;
+    EACH(struct wait, wait, loader->waits) {
+        interleaved |= waits->len && wait[-1].epoch > wait->epoch;
+        g_ptr_array_add(waits, wait);
+    }
+    if (interleaved)
+        g_ptr_array_sort(waits, by_epoch);
+    return waits;
+}
+
+static uint64_t gap_before(const struct loader *loader, const struct wait *wait)
+{
+    bool follows = wait != (void *)loader->waits->data && wait[-1].epoch == wait->epoch;
+    return follows ? start_of(wait->begin, wait[-1].end) : 0;
+}
+
+/* Each wait begins earlier by what the code around the loader took, unless that code is the training loop itself. */
+void loader_take_wrapper(struct model *model, struct loader *loader, bool named)
+{
+    double wrapper_s = 0;
+    double between_s = 0;
+    EACH(struct wait, wait, loader->waits) {
+        wrapper_s += wait->wrapper_s;
+        between_s += (double)gap_before(loader, wait) / 1e9;
+    }
+    bool holds_steps =
+        !named &&
+        (profile_training_share(model->frames, loader->wrapper_stacks) >= TRAINING_SHARE ||
+         (wrapper_s > (1 - LEAST_LEFT) * between_s && between_s > (double)loader->waits->len * SHORTEST_STEP_NS / 1e9));
+    if (holds_steps) {
+        profile_merge(&loader->thread->training_steps, loader->wrapper_stacks, 1);
+        profile_clear(&loader->wrapper_stacks);
+    }
+    uint64_t earliest = model->window.begin;
+    EACH(struct wait, wait, loader->waits) {
+        uint64_t begin =
+            MAX(start_of(wait->begin, holds_steps ? 0 : (uint64_t)(wait->wrapper_s * 1e9)), MIN(earliest, wait->begin));
+        wait->wrapper_s = (float)seconds_between(begin, wait->begin);
+        wait->begin = begin;
+        earliest = wait->end;
+    }
+}
+
+static int ascending(const void *one, const void *other)
+{
+    return ORDER(*(const uint64_t *)one, *(const uint64_t *)other);
+}
+
+static uint64_t shortest_pause(const struct loader *loader)
+{
+    g_autoptr(GArray) steps = ARRAY_OF(uint64_t);
+    EACH(struct wait, wait, loader->waits) {
+        uint64_t step = gap_before(loader, wait);
+        if (step >= SHORTEST_STEP_NS)
+            g_array_append_val(steps, step);
+    }
+    if (!steps->len)
+        return UINT64_MAX;
+    qsort(steps->data, steps->len, sizeof(uint64_t), ascending);
+    return MAX(PAUSE_STEPS * g_array_index(steps, uint64_t, (steps->len - 1) / 2), SHORTEST_PAUSE_NS);
+}
+
+static bool restarts_for_each_step(const struct loader *loader)
+{
+    uint64_t starts = 0;
+    uint64_t asked = 0;
+    EACH(struct wait, wait, loader->waits) {
+        starts += wait == (void *)loader->waits->data || wait[-1].epoch != wait->epoch;
+        asked += wait->phase == ST_PHASE_NEXT;
+    }
+    return starts >= FEWEST_RESTARTS && asked <= starts;
+}
+
+/* An epoch's loop runs from iter() to its last wait. An iterator that is made long before its first batch, or shut
+ * down long after its last, adds only its own time. */
+static void add_epochs(struct loader *loader)
+{
+    g_autoptr(GPtrArray) waits = waits_by_epoch(loader);
+    bool is_one_loop = restarts_for_each_step(loader);
+    uint64_t pause = shortest_pause(loader);
+    struct interval loop = {0, 0};
+    const struct wait *previous = NULL;
+    uint64_t longest_step = 0;
+    bool counted = false;
+    EACH_POINTER(struct wait, wait, waits) {
+        bool same_epoch = previous && previous->epoch == wait->epoch;
+        uint64_t step = same_epoch ? start_of(wait->begin, previous->end) : 0;
+        bool abandoned = same_epoch && wait->phase == ST_PHASE_SHUTDOWN &&
+                         (previous->outcome == ST_EXHAUSTED || step > KEPT_STEPS * longest_step + SHORTEST_STEP_NS);
+        bool made_early = same_epoch && previous->phase == ST_PHASE_ITER && step >= pause;
+        bool joined = is_one_loop && previous;
+        if (!joined && (!same_epoch || abandoned || made_early || wait->outcome == ST_REPLAY)) {
+            intervals_add(loader->loops, loop.begin, loop.end);
+            loop.begin = wait->outcome == ST_REPLAY ? wait->end : wait->begin;
+        } else if (step >= pause) {
+            intervals_add(loader->pauses, previous->end, wait->begin);
+        }
+        loop.end = wait->end;
+        longest_step = abandoned || step >= pause ? longest_step : MAX(longest_step, step);
+        counted &= same_epoch;
+        loader->epochs += !counted && wait->phase == ST_PHASE_NEXT;
+        counted |= wait->phase == ST_PHASE_NEXT;
+        previous = wait;
+    }
+    bool steps_go_on = loader->thread->last_loader == loader && loader->thread->last_step > loop.end;
+    intervals_add(loader->loops, loop.begin, steps_go_on ? loader->thread->last_step : loop.end);
+    intervals_unite(loader->loops);
+    intervals_unite(loader->pauses);
+}
+
+static void remove_time_between_cells(struct loader *loader)
+{
+    g_autoptr(GArray) idle = intervals_new();
+    EACH(struct section, section, loader->thread->sections)
+        if (section->is_pause)
+            intervals_add(idle, section->time.begin, section->time.end);
+    EACH(struct wait, wait, loader->waits) { /* an iterator may be shut down between cells, and that is still a wait */
+        if (idle->len && intervals_within(idle, wait->begin, wait->end) > 0) {
+            g_autoptr(GArray) own = intervals_new();
+            intervals_add(own, wait->begin, wait->end);
+            intervals_remove(idle, own);
+        }
+    }
+    intervals_remove(loader->loops, idle);
+}
+
+/* A gap that holds a marked section is that and a step. */
+static void keep_unmarked_pauses(struct loader *loader)
+{
+    g_autoptr(GArray) marked = intervals_new();
+    EACH(struct section, section, loader->thread->sections)
+        intervals_add(marked, section->time.begin, section->time.end);
+    for (guint i = loader->pauses->len; i-- > 0;) {
+        const struct interval *pause = &g_array_index(loader->pauses, struct interval, i);
+        if (2 * intervals_within(marked, pause->begin, pause->end) > seconds_between(pause->begin, pause->end))
+            g_array_remove_index(loader->pauses, i);
+    }
+    intervals_remove(loader->pauses, marked);
+}
+
+void loader_find_loops(struct loader *loader)
+{
+    if (!loader->estimated)
+        add_epochs(loader);
+    remove_time_between_cells(loader);
+    keep_unmarked_pauses(loader);
+    loader->loop_s = intervals_within(loader->loops, 0, UINT64_MAX);
+}

@@ -1,0 +1,35 @@
+"""tf.data, where Python iterates it."""
+
+from __future__ import annotations
+
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from describe import libraries
+    from feeds import after_feed_iter, begin_iterator_feed
+    from native import emit_note
+    from watching import around, emit, watch, when_imported
+
+
+libraries.update(("tensorflow", "keras"))
+
+
+def begin_tf_feed(iterator: object) -> tuple[int, int] | None:
+    if sys.modules["tensorflow.python.eager.context"].executing_eagerly():
+        return begin_iterator_feed("tf.data", iterator)
+    text = "A tf.function takes its batches from tf.data itself, so those waits are not in this report."
+    emit(emit_note, topic="limit", text=text)
+    return None
+
+
+@when_imported("tensorflow.python.data.ops.iterator_ops")
+def mark_tf_iterator(module: Any) -> None:
+    watch(module.OwnedIterator, "__next__", "feed", begin_tf_feed)
+
+
+@when_imported("tensorflow.python.data.ops.dataset_ops")
+def mark_tf_dataset(module: Any) -> None:
+    around(module.DatasetV2, "__iter__", lambda dataset, _: dataset, after_feed_iter)

@@ -1,0 +1,101 @@
+"""Loaders that are no DataLoader, and the wrappers around any loader. feed_marks.c times them."""
+
+from __future__ import annotations
+
+import os
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from types import CodeType
+    from typing import Any
+
+    from decoders import codes_in
+    from describe import calling_site, dataset_describers, describe, find_role, loader_for, note_gradients, remember
+    from native import activate, emit_note, on_audit, restart_feed
+    from watching import GENERATOR, callers, emit, mark_code, monitoring
+
+IS_FUNCTION = 0x2  # flags of code: a class's body and a module lack this one
+IS_ASYNCHRONOUS = 0x80 | 0x200
+
+feed_sites: dict[int, tuple[str, tuple[str, int]]] = {}  # by iterator: the class of what it iterates, and where
+data_names = [name for name in os.environ.get("STALLTRACE_DATA", "").replace(" ", "").split(",") if name]
+
+
+def mark_wrappers() -> None:
+    """The loop waits on the outermost of the generators and iterators through which it asked for this batch."""
+    outermost = None
+    for frame in callers() if monitoring else ():
+        if not frame.f_code.co_flags & GENERATOR and frame.f_code.co_name != "__next__":
+            break
+        outermost = frame.f_code
+    if outermost is not None:
+        mark_code(outermost, "wrapper")
+
+
+def begin_feed(framework: str, name: str, site: tuple[str, int], **fields: int) -> tuple[int, int]:
+    """The loader and the epoch of a pass that begins now."""
+    record = loader_for((framework, name, site))
+    role = find_role()[0]
+    describe(record, dataset=name, file=site[0], line=site[1], framework=framework, role=role, feed=True, **fields)
+    note_gradients(record)
+    mark_wrappers()
+    activate()
+    return record.number, next(record.epochs)
+
+
+def begin_dataset_feed(framework: str, dataset: object, **fields: int) -> tuple[int, int] | None:
+    """For a generator that is a method of the dataset. The library's own passes, as in a `map`, are not the loop's."""
+    site, between = calling_site()
+    if framework in between:
+        return None
+    for describer in dataset_describers:
+        fields.update(describer(dataset))
+    return begin_feed(framework, type(dataset).__name__, site, **fields)
+
+
+def after_feed_iter(source: object, iterator: object, error: BaseException | None) -> None:
+    if error is None:
+        remember(feed_sites, id(iterator), (type(source).__name__.lstrip("_"), calling_site()[0]))
+        restart_feed(iterator)
+
+
+def begin_iterator_feed(framework: str, iterator: object) -> tuple[int, int]:
+    """For the `next` of an iterator. `after_feed_iter` has usually seen it made."""
+    name, site = feed_sites.get(id(iterator)) or (type(iterator).__name__, calling_site()[0])
+    return begin_feed(framework, name, site)
+
+
+def dotted(path: str) -> str:
+    """A file and a function in it, as one name with a dot before each part."""
+    parts = path.replace(".py:", ".").replace(":", ".").replace("/", ".").split(".")
+    return "".join("." + part for part in parts if part not in ("", "__main__", "<locals>"))
+
+
+def mark_named(name: str, code: CodeType) -> None:
+    def begin(_: object) -> tuple[int, int]:
+        emit(emit_note, topic="data ran", text=name)
+        return begin_feed("--data", name, (code.co_filename, code.co_firstlineno))
+
+    mark_code(code, "named feed", begin)
+
+
+def mark_named_in(module: Any) -> None:
+    for code in codes_in(module) if type(module) is type(mark_named.__code__) else ():
+        for name in data_names:
+            if name.endswith(code.co_name) and code.co_flags & IS_FUNCTION and not code.co_flags & IS_ASYNCHRONOUS:
+                file = code.co_filename.removesuffix("/__init__.py").removesuffix(".py")
+                if dotted(f"{file}:{code.co_qualname}").endswith(dotted(name)):
+                    mark_named(name, code)
+
+
+def watch_names() -> None:
+    frame = sys._getframe()
+    while frame.f_back is not None:
+        frame = frame.f_back
+        mark_named_in(frame.f_code)
+    sys.addaudithook(on_audit)
+
+
+if data_names and monitoring:  # before 3.12, the report finds the names in the samples
+    watch_names()
