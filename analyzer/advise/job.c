@@ -64,7 +64,7 @@ void words_for_gap(struct words *words)
         return;
     case GAP_NO_BATCH:
         words->title = "No batch was loaded, so there is no verdict.";
-        SAY(words->evidence, "a loader was started, and gave no batch");
+        SAY(words->evidence, "a loader was started or ended, but gave no batch in this time");
         break;
     case GAP_NO_LOADER:
         words->title = "No data loader was seen.";
@@ -74,7 +74,8 @@ void words_for_gap(struct words *words)
     if (found->job_status > 0)
         SAY(words->fix, "The job failed with status %d before its first batch: see its own output.", found->job_status);
     else if (found->gap == GAP_NO_BATCH)
-        SAY(words->fix, "Check that the dataset is not empty, and trace the job for some steps.");
+        SAY(words->fix,
+            "Look at a stretch of the job that has some steps. If it has none, check that the dataset is not empty.");
     else
         SAY(words->fix,
             "Trace the job as far as its training loop. A C or C++ program can mark its waits with stalltrace.h.");

@@ -3,10 +3,9 @@
 #define DIAGNOSE_THRESHOLDS_H
 
 /* The verdict */
-#define STALL_SHARE 0.1     /* of training: a perfect loader would gain less than runs differ by */
-#define MOSTLY_MISSING 0.5  /* of a trace: too much for any verdict but a failure */
-#define PARTLY_MISSING 0.1  /* too much to clear the loader, as the missing part may hold its waits */
-#define SHORTEST_LOOP_S 0.2 /* a shorter one without a loader is some part of the set-up */
+#define STALL_SHARE 0.1    /* of training: a perfect loader would gain less than runs differ by */
+#define MOSTLY_MISSING 0.5 /* of a trace: too much for any verdict but a failure */
+#define PARTLY_MISSING 0.1 /* too much to clear the loader, as the missing part may hold its waits */
 
 /* Charging a wait */
 #define SLOW_FETCH 4         /* times the median fetch: more than samples of one dataset usually differ by */

@@ -157,7 +157,7 @@ static enum gap gap_without_batches(const struct diagnosis *diagnosis)
         return GAP_NO_BATCH;
     if (diagnosis->pools->len && !diagnosis->plain_loop.likely_loader)
         return GAP_ONLY_POOLS;
-    return diagnosis->plain_loop.seconds >= SHORTEST_LOOP_S ? GAP_LOOP_ALONE : GAP_NO_LOADER;
+    return diagnosis->plain_loop.seconds > 0 ? GAP_LOOP_ALONE : GAP_NO_LOADER;
 }
 
 static bool lacks_evidence(const struct diagnosis *diagnosis, struct finding *into)

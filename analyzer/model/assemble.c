@@ -130,7 +130,7 @@ void assemble_loaders(struct model *model)
         find_workers(model, loader);
         loader_take_wrapper(model, loader, model->data_names->len > 0);
         find_exposure(model, loader);
-        loader_find_loops(loader);
+        loader_find_loops(model, loader);
         count_waits(model, loader);
         find_role(model, loader);
         if (loader->options.feed)

@@ -42,13 +42,14 @@ void estimate_loaders(struct model *model);
 
 /* feeds.c */
 void feed_add_sample(struct loader *loader, enum st_phase phase, struct profile_entry sample, int32_t followed);
-void feeds_were_startup(struct model *model, struct thread *thread);
+bool feeds_may_be_startup(const struct model *model, const struct thread *thread);
+void feeds_become_startup(struct model *model, struct thread *thread);
 void feeds_unnest(struct model *model);
 void feed_find_workers(struct model *model, struct loader *loader);
 
 /* loops.c */
 void loader_take_wrapper(struct model *model, struct loader *loader, bool named);
-void loader_find_loops(struct loader *loader);
+void loader_find_loops(const struct model *model, struct loader *loader);
 
 /* infer.c and assemble.c */
 void infer_loaders(struct model *model);

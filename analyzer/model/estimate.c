@@ -5,9 +5,11 @@
 
 #include <math.h>
 
+#define SHORTEST_LOOP_S 0.2     /* a shorter one is some part of the set-up */
 #define FEWEST_VISITS 3         /* a place that the loop came to less often is its set-up */
 #define NOTABLE_SITE 0.02       /* of the loop: less is any `for` over a list */
 #define LIKELY_LOADER 0.1       /* of the loop, in a function: enough to be worth another run */
+#define LAUNCHER_SHARE 0.97     /* of a life, imports included, in waiting for children */
 #define STANDARD_ERRORS 2       /* 95% */
 #define FIRST_ESTIMATED 1000000 /* no marked loader has such a number */
 
@@ -106,22 +108,23 @@ static bool add_named(struct model *model, struct thread *thread, struct main_lo
     return true;
 }
 
-/* Iterators that cost little do not clear a loop in which a plain function may be the loader. */
+/* Iterators that cost next to nothing do not clear a loop in which a plain function may be the loader. */
 static void add_iterators(struct model *model, struct thread *thread, struct main_loop loop, bool *is_waiting)
 {
     g_autoptr(GPtrArray) sites = sites_find(model, thread->runs, loop, SITE_ITERATOR, NULL);
     bool waits = false;
     EACH_POINTER(struct site, site, sites)
-        waits |= matters(site, loop.time, LIKELY_LOADER);
+        waits |= matters(site, loop.time, NOTABLE_SITE);
     thread->likely_loader = waits ? NULL : likely_loader(model, thread, loop);
     EACH_POINTER(struct site, site, sites)
-        if (!thread->likely_loader && matters(site, loop.time, NOTABLE_SITE))
+        if (!thread->likely_loader && matters(site, loop.time, site->name && !waits ? 0 : NOTABLE_SITE))
             add_loader(model, thread, site, loop.time, false, is_waiting);
 }
 
 static void part_steps_from_startup(struct thread *thread, struct interval loop, const bool *is_waiting)
 {
-    profile_clear(&thread->outside);
+    if (!thread->has_spans)
+        profile_clear(&thread->outside);
     thread->first_wait = loop.begin;
     thread->sampled_loop = loop;
     for (guint i = 0; i < thread->runs->len; i++) {
@@ -132,36 +135,70 @@ static void part_steps_from_startup(struct thread *thread, struct interval loop,
     }
 }
 
+static bool has_pool(const struct model *model, const struct process *process)
+{
+    EACH_POINTER(struct process, child, model->processes)
+        if (main_thread(child)->runs_tasks && process_descends_from(model, child, process))
+            return true;
+    return false;
+}
+
+/* Whether a loop that follows the thread's feeds is the training that they prepared. */
+static bool outweighs_feeds(const struct model *model, const struct thread *thread, struct main_loop loop)
+{
+    double fed_s = seconds_between(thread->first_wait, g_array_index(thread->runs, struct run, 0).time.begin);
+    return loop.frame && thread->last_step < loop.time.end &&
+           (profile_training_share(model->frames, thread->since_wait) > 0 || length_of(loop.time) > fed_s);
+}
+
 static void estimate(struct model *model, struct thread *thread)
 {
     g_autofree bool *is_waiting = g_new0(bool, thread->runs->len + 1);
     struct main_loop loop = loop_find(model->frames, thread->runs);
-    if (!add_named(model, thread, &loop, is_waiting) && length_of(loop.time) > 0)
+    if (thread->has_spans) {
+        if (length_of(loop.time) < SHORTEST_LOOP_S || !outweighs_feeds(model, thread, loop))
+            return;
+        profile_clear(&thread->since_wait);
+        feeds_become_startup(model, thread);
+    }
+    guint before = model->loaders->len;
+    if (!add_named(model, thread, &loop, is_waiting) && length_of(loop.time) >= SHORTEST_LOOP_S)
         add_iterators(model, thread, loop, is_waiting);
-    if (length_of(loop.time) > 0)
+    thread->is_fed = model->loaders->len > before;
+    bool is_plain_loop = length_of(loop.time) >= SHORTEST_LOOP_S && !has_pool(model, thread->process);
+    if (thread->is_fed || thread->likely_loader || is_plain_loop)
         part_steps_from_startup(thread, loop.time, is_waiting);
 }
 
-/* A launcher reads its job's output in a loop, and a helper process may iterate anything. */
-static bool may_train(const struct model *model, const struct process *process)
+/* A child of a loop that has a loader may iterate anything on its behalf. */
+static bool is_helper(const struct model *model, const struct process *process)
 {
     const struct process *parent = model_process_at(model, process->ppid, process->life.begin);
-    bool is_helper = parent && parent != process && main_thread(parent)->sampled_loop.end > process->life.begin &&
-                     main_thread(parent)->is_fed;
-    return !is_helper && !process->is_worker && !main_thread(process)->runs_tasks;
+    return process->is_worker || main_thread(process)->runs_tasks || (parent && main_thread(parent)->is_fed);
+}
+
+/* A launcher reads its job's output in a loop, and waits for nothing else. */
+static bool is_launcher(const struct thread *thread)
+{
+    double seconds = 0;
+    double for_children = 0;
+    EACH(struct run, run, thread->runs) {
+        seconds += length_of(run->time);
+        for_children += run->state == ST_SUBPROCESS ? length_of(run->time) : 0;
+    }
+    return for_children > LAUNCHER_SHARE * seconds;
 }
 
 void estimate_loaders(struct model *model)
 {
-    bool has_loader = false;
+    bool has_loader = model->has_marks;
     EACH_POINTER(struct loader, loader, model->loaders)
         has_loader |= loader->waits->len > 0;
     EACH_POINTER(struct process, process, model->processes) {
         struct thread *thread = process->threads->pdata[0];
-        guint before = model->loaders->len;
-        if (!has_loader && thread->runs && may_train(model, process))
+        if (thread->runs && thread->runs->len && !is_helper(model, process) && !is_launcher(thread) &&
+            (!has_loader || feeds_may_be_startup(model, thread)))
             estimate(model, thread);
-        thread->is_fed = model->loaders->len > before;
         g_clear_pointer(&thread->runs, g_array_unref);
     }
 }

@@ -29,15 +29,22 @@ static void forget_waits(struct loader *loader, profile **into)
     g_array_set_size(loader->waits, 0);
 }
 
-/* A dataset that was read with no model at work, and before the first DataLoader, was being prepared. */
-void feeds_were_startup(struct model *model, struct thread *thread)
+/* A dataset that was read with no model at work was only being prepared, if the training comes later. */
+bool feeds_may_be_startup(const struct model *model, const struct thread *thread)
 {
-    if (!thread->first_wait || profile_training_share(model->frames, thread->training_steps) > 0)
-        return;
-    EACH_POINTER(struct loader, loader, model->loaders)
-        if (loader->thread == thread &&
-            (!loader->options.feed || g_str_equal(loader->options.framework, NAMED_FRAMEWORK)))
-            return;
+    bool has_feed = false;
+    EACH_POINTER(struct loader, loader, model->loaders) {
+        if (loader->process != thread->process || !loader->waits->len)
+            continue;
+        if (!loader->options.feed || g_str_equal(loader->options.framework, NAMED_FRAMEWORK))
+            return false;
+        has_feed |= loader->thread == thread;
+    }
+    return has_feed && profile_training_share(model->frames, thread->training_steps) <= 0;
+}
+
+void feeds_become_startup(struct model *model, struct thread *thread)
+{
     EACH_POINTER(struct loader, loader, model->loaders)
         if (loader->thread == thread)
             forget_waits(loader, &thread->outside);

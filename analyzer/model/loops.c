@@ -159,11 +159,13 @@ static void keep_unmarked_pauses(struct loader *loader)
     intervals_remove(loader->pauses, marked);
 }
 
-void loader_find_loops(struct loader *loader)
+void loader_find_loops(const struct model *model, struct loader *loader)
 {
     if (!loader->estimated)
         add_epochs(loader);
     remove_time_between_cells(loader);
     keep_unmarked_pauses(loader);
+    if (model->lost_events || model->unread_share > 0) /* a gap may be missing waits */
+        g_array_set_size(loader->pauses, 0);
     loader->loop_s = intervals_within(loader->loops, 0, UINT64_MAX);
 }

@@ -78,8 +78,8 @@ struct thread {
     struct loader *last_loader;
     uint64_t last_step; /* when it was last seen at a line of its steps, since it waited for that loader */
 
-    /* Of a main thread without marks. */
-    GArray *runs;
+    /* Of a main thread whose loop has no marks. */
+    GArray *runs; /* its samples since its last span */
     struct interval sampled_loop;
     const char *likely_loader; /* a function */
     bool is_fed;

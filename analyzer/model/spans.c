@@ -49,6 +49,8 @@ static void add_outside(struct model *model, struct thread *thread, const struct
         profile_add(&thread->in_wrapper, stack, state, seconds);
         return;
     }
+    if (is_main_thread(thread) && thread->process->python[0])
+        keep_run(thread, sample, state);
     if (thread->has_spans) {
         if (!thread->section_depth)
             profile_add(&thread->since_wait, stack, state, seconds);
@@ -56,8 +58,6 @@ static void add_outside(struct model *model, struct thread *thread, const struct
             thread->last_step = sample->time;
         return;
     }
-    if (is_main_thread(thread) && thread->process->python[0])
-        keep_run(thread, sample, state);
     enum errand errand = thread->process->python[0] ? frames_errand(model->frames, stack) : ERRAND_NONE;
     thread->runs_tasks |= errand == ERRAND_WAITS_FOR_TASK || errand == ERRAND_RUNS_TASK;
     if (errand == ERRAND_WAITS_FOR_TASK)
@@ -250,8 +250,8 @@ static void add_wait(struct model *model, struct thread *thread, const struct st
                         span->grouped};
     if (wait.end < wait.begin)
         return;
-    if (!loader->waits->len && !loader->options.feed)
-        feeds_were_startup(model, thread);
+    if (!loader->waits->len && !loader->options.feed && feeds_may_be_startup(model, thread))
+        feeds_become_startup(model, thread);
     bool took_one = took_one_batch(loader);
     bool begins_pass = wait.phase == ST_PHASE_ITER || (loader->options.feed && wait.outcome == ST_BATCH && !wait.index);
     g_array_append_val(loader->waits, wait);
@@ -300,7 +300,8 @@ static void close_span(struct model *model, struct thread *thread, const struct 
     if (count)
         g_array_remove_range(thread->pending, 0, count);
     thread->has_spans = true;
-    g_clear_pointer(&thread->runs, g_array_unref);
+    if (thread->runs)
+        g_array_set_size(thread->runs, 0);
 }
 
 void add_span(struct model *model, struct thread *thread, const struct st_work *event, bool exact)

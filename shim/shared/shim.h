@@ -91,6 +91,7 @@ struct st_shim {
     char python_version[16];
     const struct st_python_reader *_Atomic python;
     bool is_worker;
+    bool has_unmarked_names; /* the user named loaders, and only samples can find them */
 
     unsigned char *queue;
     _Atomic uint64_t head, tail, dropped;

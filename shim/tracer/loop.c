@@ -11,10 +11,15 @@
 #define COST_MEMORY 8  /* ticks, of the moving average of their cost */
 #define COST_LEEWAY (20 * ST_US)
 #define NEVER_ZERO (1U << 31) /* set in every ticket */
-#define COST_SHARE_ALONE 150  /* both where there are no marks, and the share of waiting is estimated from samples */
-#define AGE_SHARE_ALONE 3000
 #define ATTACH_POLL (500 * ST_US)
 #define DEFINITIONS_LIFE (300 * ST_SECOND) /* covers rotations by the user, and lost events */
+
+/* While a loop without marks keeps asking an iterator, its share of waiting comes from the samples alone. */
+#define ESTIMATING_PERIOD (3 * ST_MS)
+#define ESTIMATING_COST_SHARE 60
+#define ESTIMATING_AGE_SHARE 1000
+#define ASKING_MEMORY 16   /* ticks */
+#define KEEPS_ASKING 0.08F /* more than one tick adds */
 
 struct st_shim *shim;
 
@@ -22,6 +27,8 @@ static struct loop {
     bool was_recording;
     uint32_t generation, flush, daemon;
     uint64_t defined_at, reported_at, period, cost, cpu_ns;
+    uint64_t estimated_ns;
+    float asking; /* the main thread's recent share of that */
 } loop;
 
 static _Atomic uint32_t *take_ticket(void)
@@ -101,6 +108,12 @@ static uint64_t age(uint64_t now)
     return now > since ? now - since : 0;
 }
 
+static bool is_estimating(void)
+{
+    loop.asking += ((float)st_watches[0].asks - loop.asking) / ASKING_MEMORY;
+    return !shim->first_span && !shim->is_worker && (loop.asking > KEEPS_ASKING || shim->has_unmarked_names);
+}
+
 static void adapt_period(uint64_t now)
 {
     uint64_t cpu = st_clock(CLOCK_THREAD_CPUTIME_ID);
@@ -110,9 +123,11 @@ static void adapt_period(uint64_t now)
     if (cost > believable) /* one expensive tick, as the first is, says little about the next */
         cost = believable;
     loop.cost = ((COST_MEMORY - 1) * loop.cost + cost) / COST_MEMORY;
-    bool samples_alone = st_is_python() && !shim->first_span && !shim->is_worker;
-    uint64_t period = SHORTEST_PERIOD + age(now) / (samples_alone ? AGE_SHARE_ALONE : AGE_SHARE);
-    uint64_t affordable = loop.cost * (samples_alone ? COST_SHARE_ALONE : COST_SHARE);
+    bool estimating = is_estimating();
+    loop.estimated_ns += estimating ? loop.period : 0;
+    uint64_t period = estimating ? ESTIMATING_PERIOD + loop.estimated_ns / ESTIMATING_AGE_SHARE
+                                 : SHORTEST_PERIOD + age(now) / AGE_SHARE;
+    uint64_t affordable = loop.cost * (estimating ? ESTIMATING_COST_SHARE : COST_SHARE);
     if (period < affordable)
         period = affordable;
     loop.period = period < LONGEST_PERIOD && loop.was_recording ? period : LONGEST_PERIOD;

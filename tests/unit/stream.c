@@ -4,6 +4,7 @@
 
 #define USUAL_MACHINE_CPUS 64
 #define USUAL_PREFETCH 2
+#define CODE_SHIFT 32    /* keeps the ids of code apart, as hashes are */
 #define POOL_TIDS 100000 /* times a pool thread's number, added to its worker's pid */
 
 /* A thread, and the time up to which its events are written. */
@@ -79,10 +80,16 @@ static uint64_t define_stack(struct stream *stream, const struct actor *actor, c
     const char *callers = strstr(stack, separator);
     const char *file = strchr(stack, '@') + 1;
     uint64_t parent = define_stack(stream, actor, callers ? callers + strlen(separator) : NULL);
-    ADD(stream, code, code, .pid = actor->pid, .time = actor->now, .id = id, .build_id = "",
-        .function = intern_printf("%.*s", (int)strcspn(stack, "@"), stack),
-        .file = intern_printf("%.*s", (int)strcspn(file, " "), file));
-    ADD(stream, stack, stack, .pid = actor->pid, .time = actor->now, .id = id, .parent = parent, .code = id, .line = 1);
+    const char *function = intern_printf("%.*s", (int)strcspn(stack, "@"), stack);
+    const char *path =
+        intern_printf("%.*s", (int)MIN(strcspn(file, ":"), callers ? (size_t)(callers - file) : SIZE_MAX), file);
+    uint64_t code = (uint64_t)g_quark_from_string(intern_printf("%s@%s", function, path)) << CODE_SHIFT;
+    char *mark = NULL;
+    uint32_t line = file[strlen(path)] == ':' ? (uint32_t)strtoul(file + strlen(path) + 1, &mark, 10) : 1;
+    ADD(stream, code, code, .pid = actor->pid, .time = actor->now, .id = code, .build_id = "",
+        .function = function + (*function == '*'), .generator = *function == '*', .file = path);
+    ADD(stream, stack, stack, .pid = actor->pid, .time = actor->now, .id = id, .parent = parent, .code = code,
+        .line = line, .asks = mark && *mark == '?');
     return id;
 }
 
@@ -103,7 +110,7 @@ static struct st_work spend(struct stream *stream, struct actor *actor, enum st_
         if (part->state != ST_UNKNOWN)
             ADD(stream, sample, sample, .pid = actor->pid, .tid = actor->tid, .time = actor->now, .state = seen,
                 .waits_in = seen, .phase = phase, .aside = part->aside, .weight_ms = ms, .runqueue_ms = queued ? ms : 0,
-                .stack = stack);
+                .followed = part->followed, .looks = (uint32_t)ms, .stack = stack);
         if (part->target)
             ADD(stream, read, call_event, .pid = actor->pid, .tid = actor->tid, .time = actor->now, .function = "read",
                 .duration_ns = ns(ms), .state = seen, .kind = seen == ST_NETWORK ? ST_FD_INET : ST_FD_FILE,
@@ -133,6 +140,16 @@ uint64_t stream_add_samples(struct stream *stream, int32_t pid, int32_t tid, uin
 static void add_span(struct stream *stream, enum st_event_type type, struct st_work span)
 {
     g_array_append_val(stream->events, ((struct typed_event){type, {.work = span}}));
+}
+
+uint64_t stream_add_wait(struct stream *stream, uint64_t time, const struct span *span, struct st_work wait)
+{
+    struct actor trainer = {.pid = TRAINER, .tid = TRAINER, .now = time};
+    wait.duration_ns = spend(stream, &trainer, wait.phase, span).duration_ns;
+    wait.pid = wait.tid = TRAINER;
+    wait.time = trainer.now;
+    add_span(stream, ST_EVENT_wait, wait);
+    return trainer.now;
 }
 
 static void work(struct run *run, struct actor *worker, enum st_phase phase, const struct span *span, int batch,

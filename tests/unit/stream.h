@@ -39,10 +39,11 @@ struct typed_event {
 struct part {
     enum st_state state;
     double ms;
-    const char *stack;  /* innermost first: "function@file < caller@file" */
+    const char *stack;  /* innermost first: "function@file < *generator@file:LINE < asks_an_iterator@file:LINE?" */
     const char *target; /* the path or peer of a call that takes this time */
     enum st_aside aside;
-    int jitter_ms; /* up to this much longer, by the stream's dice */
+    int32_t followed; /* the thread whose state and stack these are */
+    int jitter_ms;    /* up to this much longer, by the stream's dice */
 };
 
 struct span {
@@ -105,6 +106,8 @@ void stream_add_jobs(struct stream *stream, const struct job jobs[MOST_JOBS]); /
 void stream_add_process(struct stream *stream, int32_t pid, uint64_t time);
 /* Adds the samples and calls of a span that begins at `time`, and returns its end. */
 uint64_t stream_add_samples(struct stream *stream, int32_t pid, int32_t tid, uint64_t time, const struct span *span);
+/* The same for a wait of TRAINER's, of which `wait` says all but the times. */
+uint64_t stream_add_wait(struct stream *stream, uint64_t time, const struct span *span, struct st_work wait);
 void stream_drop(struct stream *stream, enum st_event_type type);
 
 /* analysis.c: runs every stage, and asserts what holds for any stream: that the charges sum to the wait, that a

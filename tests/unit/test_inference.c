@@ -109,7 +109,7 @@ static void add_older_writer(struct stream *stream)
 
 /* clang-format off */
 #define NOTHING_INFERRED \
-    .verdict = CAUSE_unknown, .figures = {FIGURE(loaders, 0), FIGURE(job.verdict.gap.gap, GAP_NO_LOADER)}
+    .verdict = CAUSE_unknown, .figures = {FIGURE(loaders, 0)}
 
 static const struct rule_case cases[] = {
     {FIRES(storage, "one epoch"), .add_events = add_one_epoch,

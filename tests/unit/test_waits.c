@@ -1,6 +1,24 @@
 /* The causes of waiting. cases.h works out SLOW_LOADER and FAST_LOADER, from which most figures here follow. */
 #include "cases.h"
 
+static void add_wrapped_loader(struct stream *stream, float wrapper_ms)
+{
+    stream_add_job(stream, &(struct job){FAST_LOADER});
+    EACH(struct typed_event, each, stream->events)
+        if (each->type == ST_EVENT_wait && each->event.work.outcome == ST_BATCH && each->event.work.index > 0)
+            each->event.work.wrapper_ms = wrapper_ms;
+}
+
+static void add_slow_wrapper(struct stream *stream)
+{
+    add_wrapped_loader(stream, 6);
+}
+
+static void add_training_wrapper(struct stream *stream)
+{
+    add_wrapped_loader(stream, 10);
+}
+
 /* clang-format off */
 
 /* A worker that is always in this state, and one that is so only in a batch that is ready before it is wanted. */
@@ -66,6 +84,11 @@ static const struct rule_case cases[] = {
      .verdict = CAUSE_sampler, .waited_ms = {[CAUSE_sampler] = 200, [CAUSE_worker_cpu] = 5}},
     {NEAR_MISS(sampler, "without workers"), .jobs = {{TEN_BATCHES(0), .fetch = SPAN(ST_CPU, 5), .sampler_ms = 20}},
      .verdict = CAUSE_no_workers, .waited_ms = {[CAUSE_no_workers] = 250}},
+
+    {FIRES(main_process, "6 ms around each next() but the first"), .add_events = add_slow_wrapper,
+     .verdict = CAUSE_main_process, .waited_ms = {[CAUSE_main_process] = 54, [CAUSE_worker_cpu] = 5}},
+    {NEAR_MISS(main_process, "the code around next() is the whole step"), .add_events = add_training_wrapper,
+     .verdict = CAUSE_not_loader, .waited_ms = {[CAUSE_worker_cpu] = 5}},
 
     {FIRES(snapshot, "in the trainer"), .jobs = {{FAST_LOADER, .snapshot_ms = 20}},
      .verdict = CAUSE_snapshot, .waited_ms = {[CAUSE_snapshot] = 200, [CAUSE_worker_cpu] = 5}},

@@ -144,6 +144,7 @@ bool st_python_init(void)
     const char *marks = getenv("STALLTRACE_MARKS");
     const char *data_names = getenv(ST_DATA_VARIABLE);
     has_data_names = data_names && *data_names;
+    st_shim.has_unmarked_names = has_data_names && py.minor < FIRST_MONITORING_MINOR;
     if (has_data_names)
         st_note("data", data_names);
     awaiting_start = awaiting_library = usable && py.minor >= OLDEST_MINOR && !(marks && strcmp(marks, "0") == 0);

@@ -1,0 +1,94 @@
+"""Loops that use no library: plain.py SHAPE. Each prints its own clock. Data takes 15 ms and a step 5."""
+
+import json
+import queue
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+STEPS = 200
+waited = 0.0
+
+
+def read():
+    time.sleep(0.015)
+
+
+def step():
+    time.sleep(0.005)
+
+
+def rows():
+    for row in range(STEPS):
+        read()
+        yield row
+
+
+class Rows:
+    def __next__(self):
+        read()
+
+
+def get_batch():
+    read()
+
+
+def through_queue():
+    batches = queue.Queue(2)
+    threading.Thread(target=lambda: [batches.put(row) for row in rows()], daemon=True).start()
+    for _ in range(STEPS):
+        yield batches.get()
+
+
+def through_futures():
+    with ThreadPoolExecutor(1) as pool:
+        for _ in range(STEPS):
+            yield pool.submit(read).result()
+
+
+def by_for(batches):
+    global waited
+    asked = time.monotonic()
+    for _ in batches:
+        waited += time.monotonic() - asked
+        step()
+        asked = time.monotonic()
+
+
+def by_next(batches):
+    global waited
+    for _ in range(STEPS):
+        asked = time.monotonic()
+        next(batches)
+        waited += time.monotonic() - asked
+        step()
+
+
+def by_call():
+    global waited
+    for _ in range(STEPS):
+        asked = time.monotonic()
+        get_batch()
+        waited += time.monotonic() - asked
+        step()
+
+
+def without_data():
+    for _ in range(3 * STEPS):
+        step()
+
+
+SHAPES = {
+    "generator": lambda: by_for(rows()),
+    "next": lambda: by_next(Rows()),
+    "native for": lambda: by_for(map(time.sleep, [0.015] * STEPS)),
+    "native next": lambda: by_next(map(time.sleep, [0.015] * STEPS)),
+    "queue": lambda: by_for(through_queue()),
+    "futures": lambda: by_for(through_futures()),
+    "function": by_call,
+    "no data": without_data,
+}
+began = time.monotonic()
+SHAPES[sys.argv[1]]()
+print("clock", json.dumps({"name": "loop", "wait": waited, "wall": time.monotonic() - began}))
