@@ -4,6 +4,7 @@
 
 #define MAX_FEEDERS 64
 #define NOTABLE_FEEDER 0.01 /* of the waiting */
+#define FOR_CHILDREN 0.1    /* of the waiting, on pipes: with less, any children do something else */
 #define LIFE_IN_LOOPS 0.5   /* of a child's life or of the loops: it was there to feed them */
 
 void feed_add_sample(struct loader *loader, enum st_phase phase, struct profile_entry sample, int32_t followed)
@@ -97,6 +98,24 @@ static void enlist(struct loader *loader, struct thread *thread)
     g_array_append_val(loader->workers, worker);
 }
 
+static bool is_multiprocessing_child(const struct model *model, const struct thread *thread)
+{
+    g_autoptr(GArray) entries = profile_entries(thread->outside);
+    EACH(struct profile_entry, entry, entries)
+        if (frames_errand(model->frames, entry->stack) != ERRAND_NONE)
+            return true;
+    return false;
+}
+
+static double seconds_on_pipes(profile *stacks)
+{
+    double seconds = 0;
+    g_autoptr(GArray) entries = profile_entries(stacks);
+    EACH(struct profile_entry, entry, entries)
+        seconds += entry->state == ST_SUBPROCESS ? entry->seconds : 0;
+    return seconds;
+}
+
 /* What the children did while they had work. */
 static profile *enlist_children(const struct model *model, struct loader *loader)
 {
@@ -104,7 +123,7 @@ static profile *enlist_children(const struct model *model, struct loader *loader
     EACH_POINTER(struct process, child, model->processes) {
         struct thread *thread = child->threads->pdata[0];
         double shared = intervals_within(loader->loops, child->life.begin, child->life.end);
-        if (!thread->runs_tasks || child->is_worker || loader->workers->len >= MAX_FEEDERS ||
+        if (!is_multiprocessing_child(model, thread) || child->is_worker || loader->workers->len >= MAX_FEEDERS ||
             !process_descends_from(model, child, loader->process) ||
             shared < LIFE_IN_LOOPS * MIN(loader->loop_s, seconds_between(child->life.begin, child->life.end)))
             continue;
@@ -135,7 +154,8 @@ static double take_waiting(profile **stacks, bool for_children)
 
 void feed_find_workers(struct model *model, struct loader *loader)
 {
-    profile *children = enlist_children(model, loader);
+    double on_pipes = seconds_on_pipes(loader->phase_stacks[ST_PHASE_NEXT]) + seconds_on_pipes(loader->feeding);
+    profile *children = on_pipes > FOR_CHILDREN * loader->thread_wait_s ? enlist_children(model, loader) : NULL;
     if (children) {
         double waited = take_waiting(&loader->phase_stacks[ST_PHASE_NEXT], true) + take_waiting(&loader->feeding, true);
         profile_merge(&loader->feeding, children, waited / profile_seconds(children));

@@ -256,7 +256,7 @@ static void add_wait(struct model *model, struct thread *thread, const struct st
     bool begins_pass = wait.phase == ST_PHASE_ITER || (loader->options.feed && wait.outcome == ST_BATCH && !wait.index);
     g_array_append_val(loader->waits, wait);
     loader->thread = thread;
-    thread->last_loader = wait.outcome == ST_BATCH || wait.outcome == ST_EXHAUSTED ? loader : NULL;
+    thread->last_loader = loader;
     if (!thread->first_wait) /* the peers of its start-up are not those of its loops */
         g_clear_pointer(&thread->process->targets[ST_NETWORK], g_hash_table_unref);
     thread->process->in_loops = true;

@@ -8,7 +8,7 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from torch.utils.data import DataLoader
 from usage import Usage
 
 NAME, SCRATCH, BENCH = sys.argv[1], Path(sys.argv[2]), int(sys.argv[3])
+ROW_LENGTH = 400
 
 
 class Samples:
@@ -94,7 +95,16 @@ def starts() -> dict[str, float]:
     }
 
 
-LOADERS: dict[str, Callable[[], DataLoader]] = {
+class Rows:
+    """A generator that yields about 100,000 items a second, to a loop that is as slow."""
+
+    def __iter__(self) -> Iterator[int]:
+        for _ in range(25_000):
+            yield sum(range(ROW_LENGTH))
+
+
+LOADERS: dict[str, Callable[[], Iterable[Any]]] = {
+    "generator": Rows,
     "cpu": lambda: loader(Samples(128, compute), 16),
     "files": lambda: small_files(1280, lambda data: sum(byte * 3 % 7 for byte in data)),
     "opens": lambda: small_files(10_240, len),
@@ -104,7 +114,7 @@ LOADERS: dict[str, Callable[[], DataLoader]] = {
 }
 
 
-def epochs(batches: DataLoader) -> None:
+def epochs(batches: Iterable[Any]) -> None:
     if NAME != "size":
         next(iter(batches))  # starts the workers
     usage = Usage(BENCH)
@@ -113,6 +123,8 @@ def epochs(batches: DataLoader) -> None:
         count = 0
         for _batch in batches:
             count += 1
+            if isinstance(batches, Rows):
+                sum(range(ROW_LENGTH))
             if NAME == "size":
                 time.sleep(max(0, before["wall"] + count / 20 - time.perf_counter()))
         spent = {key: value - before[key] for key, value in usage.read().items()}

@@ -12,6 +12,7 @@ import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
+from unittest import mock
 
 from analysis import report_cost
 from measure import BUILD, SCRATCH, Reading, compare, compiled, in_turns, job, new_path, on_one_core, once, show, traced
@@ -56,6 +57,11 @@ def job_time(name: str, limit: float) -> None:
     show("  the recorder and daemons", [100 * other["observers"] / base["cpu"] for base, other in pairs], "%")
     compare("private memory, trainer (MB)", pairs[ROUNDS - 1 :: ROUNDS], "trainer_mb", "MB more", 5)
     compare("private memory, worker (MB)", pairs[ROUNDS - 1 :: ROUNDS], "worker_mb", "MB more", 5)
+
+
+def named_generator() -> None:
+    with mock.patch.dict(os.environ, STALLTRACE_DATA="Rows.__iter__"):
+        job_time("generator", 3)
 
 
 def peer_costs() -> None:
@@ -133,6 +139,8 @@ ROWS: dict[str, tuple[str, Callable[[], None]]] = {
     "opens": ("small files, only read", functools.partial(job_time, "opens", 1)),
     "parquet": ("the parquet stream", functools.partial(job_time, "parquet", 1)),
     "tiny": ("tiny batches, as fast as they come", functools.partial(job_time, "tiny", 3)),
+    "generator": ("a generator of 100,000 items per second", functools.partial(job_time, "generator", 3)),
+    "named": ("the same, named with --data", named_generator),
     "peers": ("the same jobs under py-spy and strace", peer_costs),
     "call": ("a fast wrapped call", fast_call),
     "idle": ("preloaded, with no daemon", no_daemon),

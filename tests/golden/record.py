@@ -22,6 +22,7 @@ from s3_support import trace_s3_job
 from shim_support import PROGRAMS, QUIET, program, scratch
 from support import ROOT, STALLTRACE, SYSTEM_PYTHON, conda
 
+LOOPS = ROOT / "tests" / "e2e" / "jobs" / "loops"
 PLANS = {case.name: case.plan for case in draw(seed=0)}
 SMALL_SHM = 'mount -t tmpfs -o size=32000000 none /dev/shm && head -c 5000000 /dev/zero > /dev/shm/litter && exec "$@"'
 
@@ -92,6 +93,9 @@ RECIPES = {
     "remote": trace_s3_job,
     "loaders": framework("loaders.py"),
     "trainer": framework("trainer.py", "evaluate"),
+    "wrapped": job(conda(), LOOPS / "libraries.py", "wrapped"),
+    "nodes": job(conda(), LOOPS / "libraries.py", "nodes_in_processes"),
+    "estimated": job(conda(), LOOPS / "plain.py", "queue"),
     "pools": framework("pools.py"),
     "straggler": straggler,
     "no-loader": job("sleep", "0.3"),
