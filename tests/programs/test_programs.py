@@ -2,19 +2,10 @@
 
 import pytest
 from table import PROGRAMS
-from twins import run_twins
 
-pytestmark = pytest.mark.conda
+pytestmark = [pytest.mark.conda, pytest.mark.parametrize("twins", PROGRAMS, ids=str, indirect=True)]
 
 MEMORY_MARGIN = 10_000_000
-
-
-@pytest.fixture(scope="module", params=PROGRAMS, ids=str)
-def twins(request, tmp_path_factory):
-    twins = run_twins(request.param, tmp_path_factory.mktemp(str(request.param)))
-    if twins.untraced.status != 0:
-        pytest.fail("The program fails untraced:\n" + twins.untraced.stderr, pytrace=False)
-    return twins
 
 
 def test_same_status(twins):
@@ -40,10 +31,12 @@ def test_ends_with_a_summary_of_its_loaders(twins):
     trace, program = twins.trace, twins.program
     assert trace.stderr.endswith(f"{trace.text}\nThe trace is in {trace.dir}\n")
     seen = [(loader.get("dataset", ""), loader["batches"]) for loader in trace.report["loaders"]]
-    assert sorted(seen) == sorted(program.loaders * program.ranks), trace.text
+    expected = [(loader.dataset, loader.batches) for loader in program.loaders]
+    assert sorted(seen) == sorted(expected * program.ranks), trace.text
 
 
 def test_keeps_its_marks(twins):
     report = twins.trace.report
-    assert report["layers"]["marks"] and report["layers"]["python_frames"]
+    assert report["layers"]["marks"] == any(loader.batches for loader in twins.program.loaders)  # only marks count them
+    assert report["layers"]["python_frames"]
     assert report["notes"] == []  # a mark that is switched off leaves one

@@ -23,11 +23,15 @@ def environment(folder):
         "MPLCONFIGDIR": folder / "matplotlib",
         "XDG_CACHE_HOME": folder / "cache",
         "XDG_CONFIG_HOME": folder / "config",
+        "KERAS_HOME": folder / "keras",
+        "NO_GCE_CHECK": "true",
+        "JAX_PLATFORMS": "cpu",
         "CUDA_VISIBLE_DEVICES": "",
         "MASTER_ADDR": "127.0.0.1",
         "PYTHONHASHSEED": 0,
         "MALLOC_MMAP_THRESHOLD_": 128 << 10,  # glibc's default, which otherwise moves with the order of frees
         "PEAKS_FOLDER": folder / "peaks",
+        "CLOCK_FILE": folder / "clock",
     }
 
 
@@ -74,7 +78,7 @@ def run_twins(program, folder):
         (side / "peaks").mkdir(parents=True)
     with ThreadPoolExecutor() as pool:
         running = pool.submit(support.run, command, environment(left), cwd=left)
-        trace = support.trace(command, environment(right), folder=right)
+        trace = support.trace(command, environment(right), flags=program.flags, folder=right)
         done = running.result()
     untraced = Run(program, left, done.returncode, done.stdout, done.stderr)
     return Twins(program, untraced, Run(program, right, trace.status, trace.stdout, without_summary(trace)), trace)

@@ -2,6 +2,7 @@
 
 import lightning
 import pictures
+import planted
 import torch
 
 
@@ -12,6 +13,7 @@ class Classifier(lightning.LightningModule):
 
     def step(self, stage, batch, index):
         loss = pictures.loss_of(self.network, batch)
+        planted.use_device()
         pictures.tell("rank", self.global_rank, stage, self.current_epoch, index, "loss", loss.item())
         return loss
 

@@ -3,6 +3,7 @@
 import json
 from typing import Callable
 
+import planted
 from lightning.pytorch import LightningDataModule
 from lightning.pytorch.cli import LightningCLI
 from lightning.pytorch.demos.boring_classes import BoringModel, RandomDataset
@@ -11,16 +12,21 @@ from torch.utils.data import DataLoader, Dataset
 MakesLoader = Callable[[Dataset], DataLoader]
 
 
+class SlowDataset(RandomDataset):
+    def __getitem__(self, index):
+        return planted.look_up(super().__getitem__(index))
+
+
 class Data(LightningDataModule):
     def __init__(self, train: MakesLoader, validation: MakesLoader):
         super().__init__()
         self.train, self.validation = train, validation
 
     def train_dataloader(self):
-        return self.train(RandomDataset(32, 20))
+        return self.train(SlowDataset(32, 20))
 
     def val_dataloader(self):
-        return self.validation(RandomDataset(32, 12))
+        return self.validation(SlowDataset(32, 12))
 
 
 def loader(**options):

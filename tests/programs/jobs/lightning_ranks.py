@@ -4,20 +4,23 @@ import sys
 
 import classifier
 import lightning
+import lightning_clock  # noqa: F401
 import peaks  # noqa: F401
 import pictures
+import planted
 from torch.utils.data import DataLoader
 
 
 class Data(lightning.LightningDataModule):
     def train_dataloader(self):
-        return DataLoader(pictures.dataset(), batch_size=4, shuffle=True, num_workers=1, multiprocessing_context="fork")
+        dataset = pictures.dataset(planted.look_up_slowly)
+        return DataLoader(dataset, batch_size=4, shuffle=True, num_workers=1, multiprocessing_context="fork")
 
     def val_dataloader(self):
-        return DataLoader(pictures.first(16), batch_size=4)
+        return DataLoader(pictures.first(16, planted.look_up), batch_size=4)
 
     def predict_dataloader(self):
-        return DataLoader(pictures.first(8), batch_size=4)
+        return DataLoader(pictures.first(8, planted.look_up), batch_size=4)
 
 
 if __name__ == "__main__":

@@ -1,8 +1,10 @@
 """MONAI's datasets, transforms and UNet, fed by worker processes, by a buffering thread, and by thread workers."""
 
+import clock
 import monai
 import numpy
 import peaks  # noqa: F401
+import planted
 import torch
 from monai import data, transforms
 
@@ -21,7 +23,8 @@ def make_volumes(count):
 
 def steps(*last):
     loading = transforms.LoadImaged(KEYS, ensure_channel_first=True)
-    return transforms.Compose([loading, transforms.ScaleIntensityd("image"), *last])
+    slow = transforms.Lambdad("image", planted.look_up_slowly)  # last, where CacheDataset does not keep its result
+    return transforms.Compose([loading, transforms.ScaleIntensityd("image"), *last, slow])
 
 
 def augmenting():
@@ -30,12 +33,15 @@ def augmenting():
 
 def train(name, loader):
     for _ in range(2):
-        for batch in loader:
-            loss = dice(model(batch["image"]), batch["label"])
-            optimizer.zero_grad()
-            loss.backward()
-            optimizer.step()
-            print(name, "loss", loss.item(), flush=True)
+        with clock.Epoch(name) as epoch:
+            for batch in loader:
+                with epoch.step:
+                    loss = dice(model(batch["image"]), batch["label"])
+                    optimizer.zero_grad()
+                    loss.backward()
+                    optimizer.step()
+                    planted.use_device()
+                    print(name, "loss", loss.item(), flush=True)
 
 
 monai.utils.set_determinism(0)

@@ -34,8 +34,8 @@ def dataset(*last_steps):
     return datasets.ImageFolder(folder(), transforms.Compose([*steps, *last_steps]))
 
 
-def first(count):
-    return Subset(dataset(), range(count))
+def first(count, *last_steps):
+    return Subset(dataset(*last_steps), range(count))
 
 
 def model():

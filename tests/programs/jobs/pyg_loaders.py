@@ -3,7 +3,9 @@
 NeighborLoader is a NodeLoader whose sampler needs a compiled extension. This sampler takes whole neighbourhoods.
 """
 
+import clock
 import peaks  # noqa: F401
+import planted
 import torch
 import torch_geometric
 from torch_geometric import datasets, loader, nn, sampler, utils
@@ -14,7 +16,7 @@ class Neighbourhoods(sampler.BaseSampler):
         self.graph = graph
 
     def sample_from_nodes(self, index):
-        seeds = index.node
+        seeds = torch.stack([planted.look_up(node) for node in index.node])
         nodes, edges, places, kept = utils.k_hop_subgraph(seeds, 1, self.graph.edge_index, relabel_nodes=True)
         order = torch.cat([places, torch.nonzero(~torch.isin(nodes, seeds)).flatten()])  # the seeds come first
         row, column = order.argsort()[edges]
@@ -28,12 +30,15 @@ class Neighbourhoods(sampler.BaseSampler):
 
 def train(name, batches, loss_of):
     for _ in range(2):
-        for batch in batches:
-            loss = loss_of(model(batch.x, batch.edge_index), batch)
-            optimizer.zero_grad()
-            loss.backward()
-            optimizer.step()
-            print(name, "loss", loss.item(), flush=True)
+        with clock.Epoch(name) as epoch:
+            for batch in batches:
+                with epoch.step:
+                    loss = loss_of(model(batch.x, batch.edge_index), batch)
+                    optimizer.zero_grad()
+                    loss.backward()
+                    optimizer.step()
+                    planted.use_device()
+                    print(name, "loss", loss.item(), flush=True)
 
 
 def node_loss(scores, batch):
@@ -51,5 +56,7 @@ optimizer = torch.optim.SGD(model.parameters(), 0.1)
 graph = datasets.FakeDataset(1, avg_num_nodes=200, num_channels=8, num_classes=3, task="node")[0]
 nodes = loader.NodeLoader(graph, Neighbourhoods(graph), torch.arange(40), batch_size=8, shuffle=True, num_workers=2)
 train("nodes", nodes, node_loss)
-graphs = datasets.FakeDataset(16, avg_num_nodes=20, num_channels=8, num_classes=3, task="graph")
+graphs = datasets.FakeDataset(
+    16, avg_num_nodes=20, num_channels=8, num_classes=3, task="graph", transform=planted.look_up
+)
 train("graphs", loader.DataLoader(graphs, batch_size=4, shuffle=True), graph_loss)

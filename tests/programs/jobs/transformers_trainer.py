@@ -1,6 +1,9 @@
 """transformers.Trainer on a tiny BERT: training with evaluation and checkpoints, predict, and a resumed run."""
 
+import accelerate
+import clock
 import peaks  # noqa: F401
+import planted
 import torch
 import transformers
 
@@ -16,7 +19,14 @@ class Texts(torch.utils.data.Dataset):
         return len(self.texts)
 
     def __getitem__(self, index):
-        return {**tokenizer(self.texts[index]), "labels": index % 2}
+        return {**tokenizer(planted.look_up_slowly(self.texts[index])), "labels": index % 2}
+
+
+class Device(transformers.TrainerCallback):
+    def on_step_end(self, *_, **__):
+        planted.use_device()
+
+    on_prediction_step = on_step_end
 
 
 def trainer(**options):
@@ -37,14 +47,22 @@ def trainer(**options):
     )
     model = transformers.BertForSequenceClassification(config)
     return transformers.Trainer(
-        model, arguments, train_dataset=Texts(24), eval_dataset=Texts(12), processing_class=tokenizer
+        model,
+        arguments,
+        train_dataset=Texts(24),
+        eval_dataset=Texts(12),
+        processing_class=tokenizer,
+        callbacks=[Device],
     )
 
 
+# Trainer keeps an epoch's iterator through its evaluation and checkpoints, so they are in the epoch's time.
+clock.time_epochs(accelerate.data_loader.DataLoaderShard)
 transformers.set_seed(0)
 transformers.logging.disable_progress_bar()
 whole = trainer(eval_strategy="epoch", dataloader_num_workers=2)
 print("loss", whole.train().training_loss)
-print(whole.predict(Texts(8)).predictions.tolist())
+with clock.Span(clock.TRAINING):
+    print(whole.predict(Texts(8)).predictions.tolist())
 resumed = trainer()
 print("loss after resuming", resumed.train(resume_from_checkpoint="out/checkpoint-9").training_loss)

@@ -3,10 +3,14 @@
 import os
 from pathlib import Path
 
+import clock
 import numpy
 import peaks
+import planted
 from PIL import Image
 from ultralytics import YOLO, settings
+from ultralytics.data.build import InfiniteDataLoader
+from ultralytics.models.yolo.detect import DetectionTrainer
 from ultralytics.utils import USER_CONFIG_DIR
 
 SIDE = 64
@@ -26,10 +30,19 @@ def make_dataset(root):
     return root / "data.yaml"
 
 
+class Trainer(DetectionTrainer):
+    def build_dataset(self, img_path, mode="train", batch=None):
+        dataset = super().build_dataset(img_path, mode, batch)
+        if mode == "train":  # longer than a step on a busy machine; all of validation is prefetched
+            dataset.transforms.append(lambda sample: planted.look_up(sample, seconds=0.5))
+        return dataset
+
+
 def use_workers(trainer):
     trainer.args.workers = 1  # on a CPU, ultralytics has overruled the option
 
 
+clock.time_epochs(InfiniteDataLoader, lambda loader: "train" if loader.dataset.augment else "validation")
 settings.update(sync=False)
 (USER_CONFIG_DIR / "Arial.ttf").touch()  # it downloads a font that it lacks, even offline; nothing is drawn
 model = YOLO("yolo11n.yaml")
@@ -37,6 +50,7 @@ model.add_callback("on_pretrain_routine_start", use_workers)
 model.add_callback("on_train_batch_end", lambda trainer: print("\nloss", trainer.loss.item(), flush=True))
 model.add_callback("on_train_end", lambda _: peaks.record_living())
 model.train(
+    trainer=Trainer,
     data=make_dataset(Path("shapes").resolve()),
     project=os.path.abspath("runs"),
     epochs=2,
