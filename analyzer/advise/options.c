@@ -43,7 +43,7 @@ static const char *say_parallel_feed(const struct loader_diagnosis *loader, enum
         return loader->options.num_workers ? "Raise the ParallelMapper's num_workers."
                                            : "Map with a ParallelMapper, and end the pipeline with a Prefetcher.";
     return loader->options.num_workers ? "Give the loader more threads or processes."
-                                       : "Fetch ahead of the loop, for example in a DataLoader with workers.";
+                                       : "Fetch ahead of the loop, in a thread or in worker processes.";
 }
 
 /* NULL if more workers are not to be advised. */
@@ -75,7 +75,9 @@ void advise_workers_or(struct words *words, const char *otherwise)
 void advise_persistence(struct words *words)
 {
     const struct loader_diagnosis *loader = words->loader;
-    if (loader->epochs > 1 && !loader->options.persistent_workers)
+    if (loader->epochs > 1 && loader->options.feed)
+        SAY(words->fix, "Keep one repeating iterator for all epochs, so that this is paid once. ");
+    else if (loader->epochs > 1 && !loader->options.persistent_workers)
         SAY(words->fix, "Set %s=True, so that this is paid once and not %s times. ",
             option_name(loader, "persistent_workers"), say_count((double)loader->epochs));
 }

@@ -110,6 +110,11 @@ void words_for_worker_startup(struct words *words)
     words->title = "The workers are slow to start.";
     const char *method = words->loader->options.start_method;
     say_per_epoch(words, "start");
+    if (words->loader->options.feed) {
+        advise_persistence(words);
+        SAY(words->fix, "Do less before the first batch.");
+        return;
+    }
     SAY(words->evidence, "; a worker takes %s to set up", say_time(words->load->setup_s));
     advise_persistence(words);
     if (g_str_equal(method, "spawn") || g_str_equal(method, "forkserver"))

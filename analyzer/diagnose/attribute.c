@@ -330,6 +330,11 @@ static void charge_wait(struct pass *pass)
 {
     const struct wait *wait = pass->wait;
     const struct loader *loader = pass->loader;
+    if (loader->options.feed && loader->workers->len && wait->phase != ST_PHASE_NEXT) {
+        pass->seconds[wait->phase == ST_PHASE_ITER ? CAUSE_worker_startup : CAUSE_teardown] =
+            loader_exposure(loader, wait->begin, wait->end);
+        return;
+    }
     if (loader->options.feed) {
         for (int cause = 0; cause < CAUSE_COUNT; cause++)
             pass->seconds[cause] = pass->feed_shares[cause] * loader_exposure(loader, wait->begin, wait->end);
@@ -446,6 +451,10 @@ static void share_feed(struct pass *pass)
     for (int cause = 0; cause < CAUSE_COUNT && total > 0; cause++)
         pass->feed_shares[cause] = profile_seconds(charges[cause].stacks) / total;
     pass->feed_shares[CAUSE_unknown] += total <= 0;
+    profile_merge(&charges[loader->workers->len ? CAUSE_worker_startup : own].stacks,
+                  loader->phase_stacks[ST_PHASE_ITER], 1);
+    profile_merge(&charges[loader->workers->len ? CAUSE_teardown : own].stacks, loader->phase_stacks[ST_PHASE_SHUTDOWN],
+                  1);
 }
 
 void attribute(struct attribution *into, const struct model *model, const struct loader *loader, bool by_wait)

@@ -96,10 +96,11 @@ static int by_first_use(const void *one, const void *other)
     return by_time((*(struct loader *const *)one)->waits->data, (*(struct loader *const *)other)->waits->data);
 }
 
-/* Where accelerate has rank 0 fetch for all, the other ranks start their loaders and never ask them for a batch. */
+/* Where accelerate has rank 0 fetch for all, the other ranks start their loaders and never ask them for a batch.
+ * Nor does Python ask an iterator of tf.data that a compiled function reads. */
 static bool is_unused(const struct loader *loader)
 {
-    bool follows = loader->options.dispatches && loader->process->rank > 0;
+    bool follows = loader->options.feed || (loader->options.dispatches && loader->process->rank > 0);
     EACH(struct wait, wait, loader->waits)
         if (!follows || wait->phase == ST_PHASE_NEXT)
             return false;

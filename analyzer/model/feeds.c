@@ -9,6 +9,7 @@
 
 void feed_add_sample(struct loader *loader, enum st_phase phase, struct profile_entry sample, int32_t followed)
 {
+    followed = phase == ST_PHASE_NEXT ? followed : 0;
     profile_add(followed ? &loader->feeding : &loader->phase_stacks[phase], sample.stack, MIN(sample.state, ST_IDLE),
                 sample.seconds);
     if (!followed)
@@ -20,6 +21,35 @@ void feed_add_sample(struct loader *loader, enum st_phase phase, struct profile_
         }
     if (loader->feeders->len < MAX_FEEDERS)
         g_array_append_val(loader->feeders, ((struct feeder){followed, sample.seconds}));
+}
+
+static bool is_at_for(struct frames *frames, uint32_t stack)
+{
+    struct frame all[MAX_FRAMES];
+    int depth = frames_expand(frames, stack, all);
+    for (int i = 0; i < depth; i++)
+        if (!all[i].library)
+            return all[i].asks;
+    return false;
+}
+
+/* A `for` frees its iterator once that is exhausted, and a native one then ends its threads, where no mark can be.
+ * Returns whether the sample was taken for that. */
+bool feed_is_ending(struct model *model, struct loader *loader, const struct st_sample *sample)
+{
+    struct wait *last = loader->waits->len ? &g_array_index(loader->waits, struct wait, loader->waits->len - 1) : NULL;
+    if (!loader->options.feed || !last || (last->outcome != ST_EXHAUSTED && last->phase != ST_PHASE_SHUTDOWN) ||
+        sample->time <= last->end || !is_at_for(model->frames, (uint32_t)sample->stack))
+        return false;
+    profile_add(&loader->phase_stacks[ST_PHASE_SHUTDOWN], (uint32_t)sample->stack, MIN(sample->state, ST_IDLE),
+                sample->weight_ms / 1e3);
+    struct wait ending = {
+        .begin = last->end, .end = sample->time, .epoch = last->epoch, .phase = ST_PHASE_SHUTDOWN, .index = -1};
+    if (last->phase == ST_PHASE_SHUTDOWN)
+        last->end = ending.end;
+    else
+        g_array_append_val(loader->waits, ending);
+    return true;
 }
 
 static void forget_waits(struct loader *loader, profile **into)
@@ -92,8 +122,22 @@ void feeds_unnest(struct model *model)
     }
 }
 
+/* A thread that begins after another has ended takes its place, as those of each epoch do. */
 static void enlist(struct loader *loader, struct thread *thread)
 {
+    EACH(struct worker, worker, loader->workers) {
+        struct thread *last = worker->thread;
+        while (last != thread && last->successor)
+            last = last->successor;
+        if (last == thread)
+            return;
+        if (last->life.end <= thread->life.begin && !thread->is_enlisted) {
+            last->successor = thread;
+            thread->is_enlisted = true;
+            return;
+        }
+    }
+    thread->is_enlisted = true;
     struct worker worker = {.id = (int32_t)loader->workers->len, .lives = g_ptr_array_new(), .thread = thread};
     g_array_append_val(loader->workers, worker);
 }

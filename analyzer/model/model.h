@@ -68,7 +68,9 @@ struct thread {
     uint32_t creator_stack, creator_native_stack;
     struct st_thread_totals totals;
     struct interval life;
-    GArray *works; /* if it is a worker */
+    GArray *works;            /* if it is a worker */
+    struct thread *successor; /* as a worker of a feed */
+    bool is_enlisted;
 
     /* Outside spans. For a training thread, `outside` is its start-up and the rest the time between its waits. */
     profile *outside, *training_steps, *since_wait, *in_wrapper;

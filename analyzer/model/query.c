@@ -217,9 +217,9 @@ void worker_states(const struct model *model, const struct worker *worker, doubl
                    struct interval range, double (*bins)[STATE_COUNT], int bin_count)
 {
     struct tally tally = {states, range, range.end > range.begin ? bins : NULL, bin_count};
-    if (worker->thread)
-        count_timeline(&tally, worker->thread->timeline);
-    else
+    for (const struct thread *thread = worker->thread; thread; thread = thread->successor)
+        count_timeline(&tally, thread->timeline);
+    if (!worker->thread)
         EACH_POINTER(struct thread, life, worker->lives)
             count_life(&tally, life, model->window);
 }

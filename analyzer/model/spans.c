@@ -49,6 +49,8 @@ static void add_outside(struct model *model, struct thread *thread, const struct
         profile_add(&thread->in_wrapper, stack, state, seconds);
         return;
     }
+    if (thread->last_loader && !thread->since_wait && feed_is_ending(model, thread->last_loader, sample))
+        return;
     if (is_main_thread(thread) && thread->process->python[0])
         keep_run(thread, sample, state);
     if (thread->has_spans) {
@@ -255,7 +257,8 @@ static void add_wait(struct model *model, struct thread *thread, const struct st
     bool took_one = took_one_batch(loader);
     bool begins_pass = wait.phase == ST_PHASE_ITER || (loader->options.feed && wait.outcome == ST_BATCH && !wait.index);
     g_array_append_val(loader->waits, wait);
-    loader->thread = thread;
+    if (wait.phase == ST_PHASE_NEXT || !loader->thread) /* another thread may make and end its iterators */
+        loader->thread = thread;
     thread->last_loader = loader;
     if (!thread->first_wait) /* the peers of its start-up are not those of its loops */
         g_clear_pointer(&thread->process->targets[ST_NETWORK], g_hash_table_unref);

@@ -63,7 +63,8 @@ static bool asks_for_batch(const struct st_thread *thread, const struct st_watch
 
 bool st_is_polling(const struct st_thread *thread, const struct st_watch *watch, const struct st_sample *sample)
 {
-    return sample->waits_in == ST_SLEEP && thread->sleeps_in_a_row >= POLLING_SLEEPS &&
+    return (thread == shim->threads || thread->marked) && sample->waits_in == ST_SLEEP &&
+           thread->sleeps_in_a_row >= POLLING_SLEEPS &&
            (sample->phase == ST_PHASE_FETCH || asks_for_batch(thread, watch));
 }
 

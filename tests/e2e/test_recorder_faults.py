@@ -11,7 +11,7 @@ from recorder_support import after_mounting, journal, marks_in, recorded
 from support import stalltrace, wait_until
 
 FIRST_WRITER_OFFSET = 24  # of struct st_board
-UNTRACED_OFFSET = FIRST_WRITER_OFFSET + 4 * 500 + 16 + 80 * 1024
+UNTRACED_OFFSET = FIRST_WRITER_OFFSET + 4 * 500 + 16 + 160 * 1024
 
 
 def stop_daemon(job):

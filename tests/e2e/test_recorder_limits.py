@@ -7,7 +7,7 @@ import pytest
 from recorder_support import after_mounting, as_user, journal, public_build, recorded
 from support import STALLTRACE, SYSTEM_PYTHON, run
 
-pytestmark = pytest.mark.root
+pytestmark = [pytest.mark.root, pytest.mark.xdist_group("limited user")]
 
 USER = 61004  # no other test's, since all of a user's processes count against the limit
 # That many Python processes at once. Each child lives long enough for its tracer to start.

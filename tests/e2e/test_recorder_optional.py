@@ -7,7 +7,7 @@ from recorder_support import after_mounting, copy_build, journal
 from support import STALLTRACE, run, stalltrace, started
 
 CALLER = ["bash", "-c", 'trap "" HUP; ulimit -Su 9000; exec 7</dev/null <&-; exec "$@"', "bash"]
-STATE = "env | grep -v ^_=; ls /proc/$$/fd; cat /proc/$$/limits; grep -E '^Sig(Blk|Ign)' /proc/$$/status; exit 7"
+STATE = "env | grep -v ^_=; ls /proc/$$/fd; cat /proc/$$/limits; grep -E '^Sig(Blk|Ign)' /proc/self/status; exit 7"
 
 
 @pytest.fixture

@@ -120,12 +120,12 @@ TRAINING = [
     *on(
         "keras",
         "jax_loop.py",
-        [Loader("generated", 0, 1, NO_WORKERS, clock="train")],
+        [Loader("generated", 0, 0, NO_WORKERS, clock="train")],
         args=("generator",),
         estimated=True,
     ),
     *on("cur", "nano_gpt.py", [Loader("get_batch", 1 + 48 + 2 * 2, 1, NO_WORKERS)], flags=GET_BATCH),
-    *on("py3.11", "nano_gpt.py", [Loader("get_batch", 0, 1, NO_WORKERS)], flags=GET_BATCH, estimated=True),
+    *on("py3.11", "nano_gpt.py", [Loader("get_batch", 0, 0, NO_WORKERS)], flags=GET_BATCH, estimated=True),
 ]
 UNNAMED = on("cur", "nano_gpt.py", [])  # its loader is a plain function, which only --data makes one
 TOOLS = [

@@ -25,7 +25,7 @@ static ST_TLS struct {
     uint64_t wrapper_written_ns;
     bool worker, in_wrapper;
     struct st_span last; /* the latest span that ended */
-    enum st_outcome last_outcome;
+    bool handed_on;      /* a wrapper has given the loop a batch since then */
     struct {
         struct st_wait event; /* the brief waits that have not been written: `grouped` is their number */
         uint64_t began;
@@ -284,7 +284,7 @@ void st_span_leave(enum st_outcome outcome, int32_t index, int32_t peer, uint32_
         write_span(&ended, outcome, samples);
     }
     local.last = ended;
-    local.last_outcome = outcome;
+    local.handed_on = false;
     if (local.interrupted.phase)
         begin(local.interrupted);
     else
@@ -303,7 +303,8 @@ void st_span_leave_wrapper(bool ends_epoch)
     if (!st_self || st_self->aside != ST_ASIDE_WRAPPER)
         return;
     switch_aside_at(ST_ASIDE_NONE, st_now());
-    if (ends_epoch && local.last.phase == ST_PHASE_NEXT && local.last_outcome == ST_BATCH &&
+    local.handed_on |= !ends_epoch;
+    if (ends_epoch && local.handed_on && local.last.phase != ST_PHASE_NONE &&
         st_span_enter((struct st_span){.phase = ST_PHASE_NEXT, .loader = local.last.loader, .epoch = local.last.epoch}))
         st_span_leave(ST_EXHAUSTED, -1, 0, 0);
 }

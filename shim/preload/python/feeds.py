@@ -12,13 +12,13 @@ if TYPE_CHECKING:
 
     from decoders import codes_in
     from describe import calling_site, dataset_describers, describe, find_role, loader_for, note_gradients, remember
-    from native import activate, emit_note, on_audit, restart_feed
+    from native import activate, begin_iter, emit_note, end_iter, label, on_audit, restart_feed
     from watching import GENERATOR, callers, emit, mark_code, monitoring
 
 IS_FUNCTION = 0x2  # flags of code: a class's body and a module lack this one
 IS_ASYNCHRONOUS = 0x80 | 0x200
 
-feed_sites: dict[int, tuple[str, tuple[str, int]]] = {}  # by iterator: the class of what it iterates, and where
+feed_passes: dict[int, tuple[int, int]] = {}  # by iterator: its loader and epoch
 data_names = [name for name in os.environ.get("STALLTRACE_DATA", "").replace(" ", "").split(",") if name]
 
 
@@ -54,16 +54,26 @@ def begin_dataset_feed(framework: str, dataset: object, **fields: int) -> tuple[
     return begin_feed(framework, type(dataset).__name__, site, **fields)
 
 
-def after_feed_iter(source: object, iterator: object, error: BaseException | None) -> None:
+def before_feed_iter(framework: str, source: object) -> tuple[int, int] | None:
+    """For the `__iter__` that makes an iterator, and perhaps starts its workers."""
+    if not begin_iter():
+        return None
+    begun = begin_feed(framework, type(source).__name__.lstrip("_"), calling_site()[0])
+    label(*begun)
+    return begun
+
+
+def after_feed_iter(begun: tuple[int, int], iterator: object, error: BaseException | None) -> None:
+    end_iter("done" if error is None else "error")
     if error is None:
-        remember(feed_sites, id(iterator), (type(source).__name__.lstrip("_"), calling_site()[0]))
+        remember(feed_passes, id(iterator), begun)
         restart_feed(iterator)
 
 
 def begin_iterator_feed(framework: str, iterator: object) -> tuple[int, int]:
     """For the `next` of an iterator. `after_feed_iter` has usually seen it made."""
-    name, site = feed_sites.get(id(iterator)) or (type(iterator).__name__, calling_site()[0])
-    return begin_feed(framework, name, site)
+    mark_wrappers()
+    return feed_passes.get(id(iterator)) or begin_feed(framework, type(iterator).__name__, calling_site()[0])
 
 
 def dotted(path: str) -> str:

@@ -232,6 +232,7 @@ static PyObject *new_capsule(const struct epoch *values)
 /* Ties an iterator to its epoch. Returns whether it had one before, as one with persistent workers does. */
 NATIVE(begin_epoch)
 {
+    st_feeds_take_restart(); /* this iterator is the restart */
     static struct py_method bell = {"on_death", (void *)on_death, PY_ONE_ARGUMENT, NULL};
     struct epoch values = {.last_arrived = -1};
     PyObject *iterator = NULL;

@@ -25,7 +25,6 @@ if TYPE_CHECKING:
     )
     from watching import (
         FUNCTION,
-        GENERATOR,
         adapt_finished_imports,
         around,
         callers,
@@ -107,7 +106,7 @@ def begin_pass(number: int, epoch: int, kept: bool) -> int:
 def after_init(loader: object, result: object, error: BaseException | None) -> None:
     remember_site(loader, result, error)
     iterate = class_attribute(type(loader), "__iter__")
-    if monitoring and type(iterate) is FUNCTION and iterate.__code__.co_flags & GENERATOR:
+    if monitoring and type(iterate) is FUNCTION:
         mark_code(iterate.__code__, "loader pass")
 
 

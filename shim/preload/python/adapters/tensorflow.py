@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from describe import libraries
-    from feeds import after_feed_iter, begin_iterator_feed
+    from feeds import after_feed_iter, before_feed_iter, begin_iterator_feed
     from native import emit_note
     from watching import around, emit, watch, when_imported
 
@@ -17,8 +17,16 @@ if TYPE_CHECKING:
 libraries.update(("tensorflow", "keras"))
 
 
+def runs_eagerly() -> bool:
+    return bool(sys.modules["tensorflow.python.eager.context"].executing_eagerly())
+
+
+def before_tf_iter(dataset: object, _: object) -> tuple[int, int] | None:
+    return before_feed_iter("tf.data", dataset) if runs_eagerly() else None
+
+
 def begin_tf_feed(iterator: object) -> tuple[int, int] | None:
-    if sys.modules["tensorflow.python.eager.context"].executing_eagerly():
+    if runs_eagerly():
         return begin_iterator_feed("tf.data", iterator)
     text = "A tf.function takes its batches from tf.data itself, so those waits are not in this report."
     emit(emit_note, topic="limit", text=text)
@@ -32,4 +40,4 @@ def mark_tf_iterator(module: Any) -> None:
 
 @when_imported("tensorflow.python.data.ops.dataset_ops")
 def mark_tf_dataset(module: Any) -> None:
-    around(module.DatasetV2, "__iter__", lambda dataset, _: dataset, after_feed_iter)
+    around(module.DatasetV2, "__iter__", before_tf_iter, after_feed_iter)

@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from describe import libraries
-    from feeds import after_feed_iter, begin_iterator_feed
+    from feeds import after_feed_iter, before_feed_iter, begin_iterator_feed
     from loaders import mark_loader
     from watching import around, watch, when_imported
 
@@ -32,5 +32,7 @@ def mark_stateful(module: Any) -> None:
 
 @when_imported("torchdata.nodes.loader")
 def mark_nodes(module: Any) -> None:
-    around(module.Loader, "__iter__", lambda loader, _: loader.root, after_feed_iter)
+    around(
+        module.Loader, "__iter__", lambda loader, _: before_feed_iter("torchdata.nodes", loader.root), after_feed_iter
+    )
     watch(module.LoaderIterator, "next", "feed", lambda iterator: begin_iterator_feed("torchdata.nodes", iterator))
