@@ -53,7 +53,10 @@ static void find_exposure(struct model *model, struct loader *loader)
     if (loader->thread == trainer)
         return;
     EACH(struct wait, blocked, trainer->blocked) {
-        loader->in_background |= blocked->peer == loader->thread->tid && blocked->end < last;
+        const struct thread *waker = g_hash_table_lookup(model->by_tid, GINT_TO_POINTER(blocked->peer));
+        bool drains =
+            waker == loader->thread || (waker && waker != trainer && waker->last_loader == loader); /* in some epoch */
+        loader->in_background |= drains && blocked->end < last;
         intervals_add(loader->exposed, blocked->begin, blocked->end);
     }
     intervals_unite(loader->exposed);

@@ -257,7 +257,8 @@ static void add_wait(struct model *model, struct thread *thread, const struct st
     bool took_one = took_one_batch(loader);
     bool begins_pass = wait.phase == ST_PHASE_ITER || (loader->options.feed && wait.outcome == ST_BATCH && !wait.index);
     g_array_append_val(loader->waits, wait);
-    if (wait.phase == ST_PHASE_NEXT || !loader->thread) /* another thread may make and end its iterators */
+    if ((wait.phase == ST_PHASE_NEXT && wait.outcome != ST_EXHAUSTED) ||
+        !loader->thread) /* another thread may make and end its iterators */
         loader->thread = thread;
     thread->last_loader = loader;
     if (!thread->first_wait) /* the peers of its start-up are not those of its loops */

@@ -11,9 +11,9 @@ struct st_watch {
     bool courier; /* carries batches to the trainer: a queue's feeder, or the thread that shares descriptors */
     bool feeds;   /* a loop has waited for it while asking for a batch, so it is watched as a worker */
     bool asks;    /* its latest stack was asking an iterator */
+    bool stall_unwound, was_running, follows;
     pid_t creator;
     uint64_t born;
-    bool stall_unwound, was_running, follows;
     uintptr_t python_state;
     uint64_t cpu_ns, runqueue_ns, looked_at, active_at, searched_at;
     uint64_t reported_at, reported_cpu_ns, counted_cpu_ns, calls_seen, blocked_since;

@@ -74,6 +74,20 @@ def time_epochs(loader_class, name_of=lambda _: None):
     loader_class.__iter__ = lambda loader: timed(iterate(loader), name_of(loader))
 
 
+def time_as_waiting(loader_class, name_of, *names):
+    """For methods that start or end a loader's workers outside its epochs."""
+
+    def timing(method):
+        def call(loader):
+            with Epoch(name_of(loader)):
+                return method(loader)
+
+        return call
+
+    for name in names:
+        setattr(loader_class, name, timing(getattr(loader_class, name)))
+
+
 def time_calls(kind, owner, *names):
     def timing(method):
         @functools.wraps(method)

@@ -42,7 +42,12 @@ def use_workers(trainer):
     trainer.args.workers = 1  # on a CPU, ultralytics has overruled the option
 
 
-clock.time_epochs(InfiniteDataLoader, lambda loader: "train" if loader.dataset.augment else "validation")
+def name_of(loader):
+    return "train" if loader.dataset.augment else "validation"
+
+
+clock.time_epochs(InfiniteDataLoader, name_of)
+clock.time_as_waiting(InfiniteDataLoader, name_of, "_get_iterator", "__del__")
 settings.update(sync=False)
 (USER_CONFIG_DIR / "Arial.ttf").touch()  # it downloads a font that it lacks, even offline; nothing is drawn
 model = YOLO("yolo11n.yaml")
