@@ -64,18 +64,17 @@ struct timeline {
 struct thread {
     struct process *process;
     int32_t tid;
+    bool has_spans, runs_tasks, is_enlisted, is_fed;
     const char *name, *library;
     uint32_t creator_stack, creator_native_stack;
     struct st_thread_totals totals;
     struct interval life;
     GArray *works;            /* if it is a worker */
     struct thread *successor; /* as a worker of a feed */
-    bool is_enlisted;
 
     /* Outside spans. For a training thread, `outside` is its start-up and the rest the time between its waits. */
     profile *outside, *training_steps, *since_wait, *in_wrapper;
     struct timeline *timeline;
-    bool has_spans, runs_tasks;
     uint64_t first_wait;
     struct loader *last_loader;
     uint64_t last_step; /* when it was last seen at a line of its steps, since it waited for that loader */
@@ -84,7 +83,6 @@ struct thread {
     GArray *runs; /* its samples since its last span */
     struct interval sampled_loop;
     const char *likely_loader; /* a function */
-    bool is_fed;
 
     double handing_over_s;      /* of a worker's idle time */
     GArray *sections, *blocked; /* of struct section; of struct wait */

@@ -18,7 +18,16 @@ bool st_watch_has_run(struct st_watch *watch, uint64_t now)
 }
 
 /* How well a thread explains another's wait. One that is known to work for the waiter gets RELATED more. */
-enum { NO_WEIGHT = 0, RELATED = 1, IN_SUBPROCESS = 2, COURIER_ON_CPU = 3, ON_NETWORK = 4, ON_STORAGE = 6, ON_CPU = 8 };
+enum {
+    NO_WEIGHT = 0,
+    NATIVE_SLEEPER = 1,
+    RELATED = 2,
+    IN_SUBPROCESS = 4,
+    COURIER_ON_CPU = 6,
+    ON_NETWORK = 8,
+    ON_STORAGE = 12,
+    ON_CPU = 16
+};
 
 static int weight_of_work(enum st_state state)
 {
@@ -85,7 +94,9 @@ static int weight_of(const struct search *search, const struct st_thread *thread
         return weight != NO_WEIGHT || state == ST_SLEEP || state == ST_LOCK ? weight + RELATED : NO_WEIGHT;
     if (!recent)
         return NO_WEIGHT;
-    return search->for_batch && state == ST_SLEEP ? RELATED : weight;
+    if (search->for_batch && state == ST_SLEEP)
+        return watch->sleeps_natively ? NATIVE_SLEEPER : RELATED;
+    return weight;
 }
 
 /* Returns the thread's position, or -1. */
@@ -152,6 +163,8 @@ void st_follow(const struct st_thread *waiter, struct st_sample *sample, uint64_
         return;
     }
     if (search.for_batch && st_is_python() && !watch->courier) {
+        if (state == ST_SLEEP)
+            watch->sleeps_natively = stack == sample->stack;
         stack = stack == sample->stack ? native_stack_of(best, state, period, stack) : stack;
         enlist_feeder(watch);
     }

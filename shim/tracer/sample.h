@@ -8,17 +8,18 @@
 struct st_watch {
     pid_t tid;
     int syscall_fd, schedstat_fd; /* 0 until opened */
-    bool courier; /* carries batches to the trainer: a queue's feeder, or the thread that shares descriptors */
-    bool feeds;   /* a loop has waited for it while asking for a batch, so it is watched as a worker */
-    bool asks;    /* its latest stack was asking an iterator */
+    bool courier;         /* carries batches to the trainer: a queue's feeder, or the thread that shares descriptors */
+    bool feeds;           /* a loop has waited for it while asking for a batch, so it is watched as a worker */
+    bool asks;            /* its latest stack was asking an iterator */
+    bool sleeps_natively; /* as a library's timers do, which feed nothing */
     bool stall_unwound, was_running, follows;
     pid_t creator;
+    int step; /* that the latest stack was in, or -1 */
     uint64_t born;
     uintptr_t python_state;
     uint64_t cpu_ns, runqueue_ns, looked_at, active_at, searched_at;
     uint64_t reported_at, reported_cpu_ns, counted_cpu_ns, calls_seen, blocked_since;
     uint64_t span_began;
-    int step;              /* that the latest stack was in, or -1 */
     struct st_sample held; /* a run of like samples, not yet written */
     struct st_interrupter *interrupter;
 };
