@@ -57,7 +57,7 @@ static inline const char *cause_name(enum cause cause)
 static inline enum cause_kind cause_kind(enum cause cause)
 {
     static const enum cause_kind kinds[] = {CAUSES(CAUSE_KIND)};
-    return kinds[cause];
+    return cause < CAUSE_COUNT ? kinds[cause] : KIND_JOB;
 }
 
 /* A trap is what a program does wrong, where a cause is where the time went. advise/traps.c has the words of each. */

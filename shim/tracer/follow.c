@@ -84,6 +84,8 @@ static int weight_of(const struct search *search, const struct st_thread *thread
 {
     const struct st_thread *waiter = search->waiter;
     int weight = weight_of_work(state);
+    if (search->for_batch && weight >= ON_NETWORK) /* a loader's threads work side by side, so each counts the same */
+        weight = ON_CPU;
     bool recent = watch->active_at >= search->since;
     if (search->polling)
         return recent && !watch->courier && !thread->marked && thread != shim->threads ? weight : NO_WEIGHT;
