@@ -69,13 +69,16 @@ static GArray *iterations_of(const struct loader *loader, GArray *ends)
     const struct wait *previous = NULL;
     double starting = 0;
     double ending = 0;
+    if (loader->estimated)
+        return iterations;
     EACH(struct wait, wait, loader->waits) {
         double seconds = wait->outcome == ST_REPLAY ? 0 : loader_exposure(loader, wait->begin, wait->end);
         bool last = wait + 1 == end || wait[1].epoch != wait->epoch;
         if (wait->outcome == ST_BATCH) {
             double step = last ? 0 : intervals_within(loader->loops, wait->end, wait[1].begin);
             step += seconds_between(wait->begin, wait->end) - seconds; /* training went on during a thread's wait */
-            struct iteration iteration = {starting + seconds, step, !previous || previous->epoch != wait->epoch,
+            struct iteration iteration = {(starting + seconds) / wait_batches(wait), step / wait_batches(wait),
+                                          !previous || previous->epoch != wait->epoch,
                                           (guint)(wait - (const struct wait *)(void *)loader->waits->data)};
             if (!last || iteration.opens_epoch) /* else the end of its step is not known */
                 g_array_append_val(iterations, iteration);

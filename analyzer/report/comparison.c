@@ -119,7 +119,15 @@ static void print_pair(FILE *out, const struct loader_pair *pair)
 
 void comparison_print(FILE *out, const struct comparison *comparison)
 {
-    if (!comparison->differences->len)
+    bool estimated = false;
+    EACH(struct loader_pair, pair, comparison->pairs)
+        estimated |= pair->before->estimated || pair->after->estimated;
+    if (estimated)
+        print_line(out,
+                   "Training waited for about %.0f%% of its time before, and %.0f%% after. To compare batches, name "
+                   "the loader with --data.",
+                   100 * comparison->before.diagnosis->wait_share, 100 * comparison->after.diagnosis->wait_share);
+    else if (!comparison->differences->len)
         print_line(out, comparison->pairs->len ? "Every difference is within noise."
                                                : "No loader is in both traces, and start-up shows no change.");
     EACH(struct difference, difference, comparison->differences) {

@@ -46,6 +46,12 @@ def test_a_wait_is_followed_into_its_thread(tmp_path, shape, quiet_machine):
     check_share(traced, ESTIMATED, quiet_machine)
 
 
+def test_estimated_loops_are_compared_by_their_shares(tmp_path):
+    before, after = (trace(tmp_path / shape, "plain.py", shape).dir for shape in ("generator", "queue"))
+    text = support.stalltrace("compare", before, after).stdout
+    assert text.startswith("Training waited for about") and "epoch" not in text
+
+
 def test_a_plain_function_is_suggested(tmp_path):
     traced = trace(tmp_path, "plain.py", "function")
     assert traced.report["verdict"]["cause"] == "unknown" and "--data get_batch" in traced.text
