@@ -88,6 +88,7 @@ static struct trainer trainer_of(const struct model *model, const struct thread 
     struct trainer trainer = trainer_new(model, thread);
     g_autoptr(GArray) training = intervals_new();
     g_autoptr(GArray) background_waits = intervals_new();
+    g_autoptr(GArray) exposed = intervals_new();
     double wait_s = 0;
     for (int i = 0; i < (int)model->loaders->len; i++) {
         const struct loader *loader = model->loaders->pdata[i];
@@ -96,6 +97,7 @@ static struct trainer trainer_of(const struct model *model, const struct thread 
         g_array_append_val(trainer.loaders, i);
         g_array_append_vals(training, loader->loops->data, loader->loops->len);
         wait_s += loader->in_background ? 0 : loader->wait_s;
+        g_array_append_vals(exposed, loader->exposed->data, loader->in_background ? loader->exposed->len : 0);
         EACH(struct wait, each, loader->waits)
             if (loader->in_background)
                 intervals_add(background_waits, each->begin, each->end);
@@ -104,8 +106,9 @@ static struct trainer trainer_of(const struct model *model, const struct thread 
     add_pauses(model, trainer.loaders, trainer.sections);
     add_sections(model, thread, training, trainer.sections);
     intervals_unite(background_waits);
-    EACH(struct wait, blocked, thread->blocked)
-        wait_s += intervals_within(background_waits, blocked->begin, blocked->end);
+    intervals_unite(exposed);
+    EACH(struct interval, held_up, exposed)
+        wait_s += intervals_within(background_waits, held_up->begin, held_up->end);
 
     trainer.wait_s = rounded(wait_s);
     trainer.wall_s = rounded(intervals_within(training, 0, UINT64_MAX));

@@ -108,7 +108,7 @@ static void add_epochs(struct loader *loader)
         uint64_t step = same_epoch ? start_of(wait->begin, previous->end) : 0;
         bool abandoned = same_epoch && wait->phase == ST_PHASE_SHUTDOWN &&
                          (previous->outcome == ST_EXHAUSTED || step > KEPT_STEPS * longest_step + SHORTEST_STEP_NS);
-        bool made_early = same_epoch && previous->phase == ST_PHASE_ITER && step >= pause;
+        bool made_early = same_epoch && previous->phase == ST_PHASE_ITER && step >= SHORTEST_PAUSE_NS;
         bool joined = is_one_loop && previous;
         if (!joined && (!same_epoch || abandoned || made_early || wait->outcome == ST_REPLAY)) {
             intervals_add(loader->loops, loop.begin, loop.end);

@@ -261,6 +261,8 @@ static void add_wait(struct model *model, struct thread *thread, const struct st
         !loader->thread) /* another thread may make and end its iterators */
         loader->thread = thread;
     thread->last_loader = loader;
+    if (is_main_thread(thread) && wait.phase != ST_PHASE_NEXT) /* also where another thread takes the batches */
+        intervals_add(loader->exposed, wait.begin, wait.end);
     if (!thread->first_wait) /* the peers of its start-up are not those of its loops */
         g_clear_pointer(&thread->process->targets[ST_NETWORK], g_hash_table_unref);
     thread->process->in_loops = true;

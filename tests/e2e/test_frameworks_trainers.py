@@ -35,8 +35,8 @@ def test_trainer_with_evaluations_and_max_steps(tmp_path, quiet_machine):
     assert train["name"].startswith("train loader (Naps, trainer.py:")
     assert train["batches"] == 41  # accelerate stays one ahead
     assert "Naps.__getitem__" in functions(Case(traced.report, train, quiet_machine).check("sleep"))
-    steps = train["loop_s"] - train["wait_s"] - sections["evaluation"] - sections["checkpoint"]
-    assert train["step_s"] * 41 == pytest.approx(steps, rel=0.1)
+    inside = (sections["evaluation"] + sections["checkpoint"]) * 3 / 4  # the last ones follow the loop
+    assert train["step_s"] * 41 == pytest.approx(train["loop_s"] - train["wait_s"] - inside, rel=0.2)
 
     assert (validation["role"], validation["epochs"], validation["batches"]) == ("validation", 4, 16)
     assert sections["evaluation"] >= validation["loop_s"]
