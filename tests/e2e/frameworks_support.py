@@ -85,7 +85,8 @@ class Case:
 
 def cases_of(traced, quiet_machine):
     """For a job that runs its loaders in turn and tells its clock after each."""
-    clocks, loaders = clocks_in(traced.stdout), traced.report["loaders"]
+    clocks = clocks_in(traced.stdout)
+    loaders = [loader for loader in traced.report["loaders"] if loader["framework"] != "datasets"]  # DataLoaders
     assert len(clocks) == len(loaders)
     return {
         name: Case(traced.report, loader, quiet_machine, clock)
