@@ -33,8 +33,9 @@ def paired(twins):
     return pairs
 
 
-def near(twins, stretches):
-    return pytest.approx(clocks.share(stretches), abs=0.05 if twins.program.estimated else 0.03)
+def near(twins, stretches, drained=False):
+    """A loop that polls a thread which drains its loader also waits between polls, where the trace does not see it."""
+    return pytest.approx(clocks.share(stretches), abs=0.05 if twins.program.estimated or drained else 0.03)
 
 
 @each_of(TRAINING)
@@ -46,7 +47,11 @@ def test_share_of_the_job(twins):
 def test_share_of_each_loader(twins):
     stretches = clocks.read(twins.traced.folder)
     shares = {expected.clock: seen["wait_s"] / seen["loop_s"] for expected, seen in paired(twins)}
-    clocked = {name: near(twins, [stretch for stretch in stretches if stretch["loader"] == name]) for name in shares}
+    drained = {expected.clock for expected, seen in paired(twins) if seen["in_background"]}
+    clocked = {
+        name: near(twins, [stretch for stretch in stretches if stretch["loader"] == name], name in drained)
+        for name in shares
+    }
     assert shares == clocked, twins.trace.text
 
 
