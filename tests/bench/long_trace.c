@@ -1,5 +1,5 @@
-/* Usage: long_trace FOLDER EVENTS. Makes up the trace of a long job: 8 CPU-bound workers that give 20 batches per second,
- * with about the shim's mix of events. */
+/* Usage: long_trace FOLDER EVENTS. Makes up the trace of a long job: 8 CPU-bound workers that give 20 batches per
+ * second, with about the shim's mix of events. */
 #include "ctf_writer.h"
 
 #include <stdlib.h>
