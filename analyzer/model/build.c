@@ -293,6 +293,7 @@ void model_add(void *pointer, enum st_event_type type, const union st_event *eve
         if (in_window)
             add_call(process, type, &event->call_event);
         break;
+    case ST_EVENT_stopped:
     case ST_EVENT_process:
     case ST_EVENT_COUNT:
         break;

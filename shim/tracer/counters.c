@@ -15,7 +15,7 @@
 #define WALKS_PER_LIFE 4 /* an old worker changes slowly */
 #define LONGEST_PAUSE (60 * ST_SECOND)
 
-enum { IDLE_COLUMN = 4, IOWAIT_COLUMN = 5 }; /* of a CPU's line in /proc/stat */
+enum { IDLE_COLUMN = 4, IOWAIT_COLUMN = 5, STEAL_COLUMN = 8 }; /* of a CPU's line in /proc/stat */
 
 static struct {
     uint64_t next_walk, private_kb, anonymous_kb;
@@ -178,23 +178,23 @@ uint32_t st_count_descriptors(void)
     return count;
 }
 
-static uint64_t idle_time(const cpu_set_t *allowed, size_t size)
+static void add_idle_and_steal(struct st_counters *event, const cpu_set_t *allowed, size_t size)
 {
     char line[256];
-    uint64_t ticks = 0;
+    uint64_t tick_ns = ST_SECOND / (uint64_t)sysconf(_SC_CLK_TCK);
     FILE *file = fopen("/proc/stat", "r");
     while (file && fgets(line, sizeof line, file) && strncmp(line, "cpu", 3) == 0) {
         char *field = line + 3;
         if (*field == ' ' || !CPU_ISSET_S(strtoul(field, &field, 10), size, allowed))
             continue;
-        for (int column = 1; column <= IOWAIT_COLUMN; column++) {
-            uint64_t value = strtoull(field, &field, 10);
-            ticks += column >= IDLE_COLUMN ? value : 0;
+        for (int column = 1; column <= STEAL_COLUMN; column++) {
+            uint64_t value = strtoull(field, &field, 10) * tick_ns;
+            event->idle_ns += column == IDLE_COLUMN || column == IOWAIT_COLUMN ? value : 0;
+            event->steal_ns += column == STEAL_COLUMN ? value : 0;
         }
     }
     if (file)
         fclose(file);
-    return ticks * (ST_SECOND / (uint64_t)sysconf(_SC_CLK_TCK));
 }
 
 void st_report_counters(uint64_t now, uint32_t busy_threads)
@@ -225,9 +225,10 @@ void st_report_counters(uint64_t now, uint32_t busy_threads)
         .shm_free_kb = (uint64_t)shm.f_bavail * shm.f_frsize / 1024,
         .allowed_cpus = (uint32_t)CPU_COUNT_S(sizeof allowed, allowed),
         .quota_millicpus = known.quota,
-        .idle_ns = shim->is_worker ? 0 : idle_time(allowed, sizeof allowed),
         .busy_threads = busy_threads,
     };
+    if (!shim->is_worker)
+        add_idle_and_steal(&event, allowed, sizeof allowed);
     if (known.quota) {
         read_in(known.cgroup, "cpu.stat", text, sizeof text);
         event.throttled_ns =

@@ -71,6 +71,7 @@ static void tick(uint64_t now, bool flush)
     flush |= shim->board && changed(&loop.flush, shim->board->flush);
     bool defined = define_if_due(now);
     bool report = flush || defined || now - loop.reported_at >= ST_SECOND;
+    st_report_stop(now);
     st_threads_update(now);
     st_sample_threads(now, loop.period, report);
     st_drain(head, true);
@@ -89,6 +90,7 @@ static void discard(void)
 {
     st_drain(shim->head, false);
     st_threads_discard();
+    st_stops_forget();
 }
 
 static void work(uint64_t now, bool flush)
@@ -152,6 +154,7 @@ void stalltrace_tracer_main(struct st_shim *shared, bool forked)
     st_written = 0;
     st_drain_forget();
     st_counters_forget();
+    st_stops_forget();
     st_session_open(forked);
 
     for (bool halted = false;;) {
@@ -178,6 +181,10 @@ void stalltrace_tracer_main(struct st_shim *shared, bool forked)
         if (shim->host_threads == 0 && st_count_host_threads(shim) == 0)
             syscall(SYS_exit_group, 0);
         adapt_period(now);
-        st_futex_wait(&shim->wake, wake, may_work ? next_sleep(now) : ST_MS);
+        uint64_t sleep = may_work ? next_sleep(now) : ST_MS;
+        if (loop.was_recording)
+            st_sleep_noticing_stops(wake, sleep);
+        else
+            st_futex_wait(&shim->wake, wake, sleep);
     }
 }

@@ -79,6 +79,12 @@ static inline enum st_state st_call_state(const struct st_thread *thread)
 /* states.c. `all` also writes the samples that are held back. */
 void st_sample_threads(uint64_t now, uint64_t period, bool all);
 void st_sample_release(struct st_watch *watch);
+void st_samples_skip(uint64_t duration, uint64_t now); /* time that no sample stands for */
+
+/* stops.c */
+void st_sleep_noticing_stops(uint32_t wake, uint64_t duration);
+void st_report_stop(uint64_t now);
+void st_stops_forget(void);
 
 /* threads.c */
 void st_threads_update(uint64_t now);

@@ -11,6 +11,16 @@ void st_sample_release(struct st_watch *watch)
     watch->held.looks = 0;
 }
 
+void st_samples_skip(uint64_t duration, uint64_t now)
+{
+    for (uint32_t i = 0; i < shim->thread_count; i++) {
+        struct st_watch *watch = &st_watches[i];
+        st_sample_release(watch);
+        if (watch->looked_at)
+            watch->looked_at = watch->looked_at + duration < now ? watch->looked_at + duration : now;
+    }
+}
+
 /* Its frames are in the samples of the thread that waits for it, so its own need only its state. */
 static bool is_only_feeder(const struct st_thread *thread, const struct st_watch *watch)
 {
