@@ -12,8 +12,16 @@ struct advice {
 
 /* findings.c */
 struct advice advise(const struct diagnosis *diagnosis, const struct finding *finding);
+struct advice advise_on_trap(const struct diagnosis *diagnosis, const struct trap_finding *trap);
 const char *say_verdict(const struct diagnosis *diagnosis);
 const char *say_loader_verdict(const struct diagnosis *diagnosis, const struct loader_diagnosis *loader);
+
+/* places.c */
+const char *say_place(const struct place *place);
+
+/* hangs.c */
+const char *say_ranks(const GArray *ranks); /* of int32_t, ascending */
+const char *say_condition(const struct standing *standing);
 
 /* labels.c */
 const char *say_loader(const struct loader_diagnosis *loader);

@@ -1,5 +1,6 @@
 /* The words of each failure and warning. */
 #include "advise/words.h"
+#include "diagnose/thresholds.h"
 
 #include <signal.h>
 
@@ -70,36 +71,49 @@ void words_for_worker_died(struct words *words)
                         "is the last one sampled.");
 }
 
-static const char *fix_for_hang(const struct hang_evidence *hang)
+static void say_exception(struct words *words, const char *who)
 {
-    if (hang->without_task)
-        return "The worker has no task, so the batch was lost on its way: look in the job's output for an error from a "
-               "queue's feeder thread.";
-    if (hang->state != ST_LOCK)
-        return "This line does not return: give it a timeout, or find the sample that makes it stick.";
-    if (hang->forked)
-        return "A lock that another thread held at fork stays held forever. Start that thread after the workers, make "
-               "a new lock in worker_init_fn, or use multiprocessing_context=\"spawn\".";
-    return "Find who holds the lock that this line waits for.";
+    const struct finding *finding = words->finding;
+    const struct death_evidence *death = &finding->death;
+    const char *place = finding->where.count ? intern_printf(" in %s", say_place(finding->where.places)) : "";
+    words->title = intern_printf("%s was ended by %s%s.", who, finding->subject, place);
+    if (death->worker >= 0)
+        SAY(words->evidence, "; worker %d raised it", death->worker);
+    else if (death->from_loader)
+        SAY(words->evidence, "; the loader raised it");
+    if (strstr(finding->subject, "MemoryError") && death->private_kb)
+        SAY(words->evidence, "; it had %s of host memory", say_bytes((double)death->private_kb * 1024));
+    SAY(words->fix, "The traceback is in the job's own output.%s",
+        death->worker >= 0 ? " Run with num_workers=0 to debug the sample." : "");
 }
 
-void words_for_hang(struct words *words)
+static void say_signal(struct words *words, const char *who)
 {
-    const struct hang_evidence *hang = &words->finding->hang;
-    words->title = "The loader hangs.";
-    SAY(words->evidence, "the trainer (pid %d) %s %s, from %s into the trace, ", words->loader->pid,
-        hang->timed_out ? "timed out after" : "has waited", say_time(words->finding->seconds), say_time(hang->from_s));
-    if (hang->phase == ST_PHASE_NEXT)
-        SAY(words->evidence, "for batch %d", hang->batch);
+    const struct death_evidence *death = &words->finding->death;
+    words->title = intern_printf("%s was killed by signal %d (%s).", who, death->signal, g_strsignal(death->signal));
+    if (death->signal != SIGKILL) {
+        SAY(words->fix, "Run with PYTHONFAULTHANDLER=1 to see the crash. The line shown is the last one sampled.");
+        return;
+    }
+    if (death->private_kb)
+        SAY(words->evidence, ", with %s of memory", say_bytes((double)death->private_kb * 1024));
+    if (death->earlier_kb && death->private_kb >= death->earlier_kb + GROWTH_KB)
+        SAY(words->evidence, ", up from %s after its first batches", say_bytes((double)death->earlier_kb * 1024));
+    SAY(words->fix, "The kernel sends SIGKILL when memory runs out, and a scheduler at a limit: check dmesg, or the "
+                    "container's or the job's status.");
+}
+
+void words_for_trainer_died(struct words *words)
+{
+    const struct death_evidence *death = &words->finding->death;
+    const char *who = death->rank >= 0 ? intern_printf("Rank %d", death->rank) : "The trainer";
+    SAY(words->evidence, "pid %d ended %s into the trace", death->pid, say_time(death->at_s));
+    if (death->batches)
+        SAY(words->evidence, ", after %s batch%s", say_count((double)death->batches), death->batches == 1 ? "" : "es");
+    if (words->finding->subject)
+        say_exception(words, who);
     else
-        SAY(words->evidence, "%s", hang->phase == ST_PHASE_ITER ? "in iter(loader)" : "for its workers to end");
-    if (hang->tid)
-        SAY(words->evidence, " from worker %d (%s %d), which", hang->worker,
-            words->loader->has_thread_workers ? "thread" : "pid", hang->tid);
-    else
-        SAY(words->evidence, ", and itself");
-    SAY(words->evidence, " is in the state %s", state_names[hang->state]);
-    SAY(words->fix, "%s", fix_for_hang(hang));
+        say_signal(words, who);
 }
 
 void words_for_memory_growth(struct words *words)
@@ -108,6 +122,5 @@ void words_for_memory_growth(struct words *words)
     words->title = "A worker's memory keeps growing.";
     SAY(words->evidence, "worker %d's private memory grew by %s to %s in %s, and was still growing", growth->worker,
         say_bytes(growth->grown_bytes), say_bytes(growth->bytes), say_time(growth->over_s));
-    SAY(words->fix, "Look for a cache without a limit. A forked worker also copies each Python object that it touches: "
-                    "keep large lists as NumPy or Arrow arrays.");
+    SAY(words->fix, "Look for a cache without a limit, or for a list that each sample adds to.");
 }

@@ -9,7 +9,7 @@ struct advice advise(const struct diagnosis *diagnosis, const struct finding *fi
     g_autoptr(GString) evidence = g_string_new(NULL);
     g_autoptr(GString) fix = g_string_new(NULL);
     const struct loader_diagnosis *loader = diagnosis_loader(diagnosis, finding->loader);
-    struct words words = {diagnosis, finding, loader, loader ? &loader->load : NULL, "", evidence, fix, NULL};
+    struct words words = {diagnosis, finding, loader, loader ? &loader->load : NULL, "", evidence, fix, NULL, NULL};
     bool is_wait = cause_kind(finding->cause) == KIND_WAIT;
     if (is_wait && !loader)
         words_for_gap(&words);
@@ -20,9 +20,19 @@ struct advice advise(const struct diagnosis *diagnosis, const struct finding *fi
     return (struct advice){words.title, intern(evidence->str), intern(g_strchomp(fix->str))};
 }
 
+struct advice advise_on_trap(const struct diagnosis *diagnosis, const struct trap_finding *trap)
+{
+    g_autoptr(GString) evidence = g_string_new(NULL);
+    g_autoptr(GString) fix = g_string_new(NULL);
+    const struct loader_diagnosis *loader = diagnosis_loader(diagnosis, trap->loader);
+    words_for_trap(
+        &(struct words){diagnosis, NULL, loader, loader ? &loader->load : NULL, "", evidence, fix, trap, NULL});
+    return (struct advice){trap_name(trap->trap), intern(evidence->str), intern(fix->str)};
+}
+
 static const char *with_share(enum cause cause, const char *title, double wait_s, double training_s, bool estimated)
 {
-    if (training_s <= 0)
+    if (training_s <= 0 || cause == CAUSE_hang) /* a hang's share only says how long it has lasted */
         return title;
     const char *waited = intern_printf("Training waited for data %s%s of %s (%.0f%%).", estimated ? "about " : "",
                                        say_time(wait_s), say_time(training_s), 100 * wait_s / training_s);

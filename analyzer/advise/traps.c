@@ -91,5 +91,5 @@ void words_for_trap(struct words *words)
 {
     static void (*const on_trap[TRAP_COUNT])(struct words *) = {TRAPS(TRAP_ROW)};
     g_string_truncate(words->fix, 0);
-    on_trap[words->finding->wait.trap](words);
+    on_trap[words->trap ? words->trap->trap : words->finding->wait.trap](words);
 }

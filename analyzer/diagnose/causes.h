@@ -37,6 +37,7 @@ enum cause_kind {
     C(shm_full, KIND_FAILURE) \
     C(fd_limit, KIND_FAILURE) \
     C(worker_died, KIND_FAILURE) \
+    C(trainer_died, KIND_FAILURE) \
     C(hang, KIND_FAILURE) \
     C(memory_growth, KIND_WARNING) \
     C(rank_straggler, KIND_JOB) \
@@ -64,10 +65,17 @@ static inline enum cause_kind cause_kind(enum cause cause)
 /* clang-format off */
 #define TRAPS(T) \
     T(sleep_at_end) T(few_shards) T(skipped_rows) T(shuffle_buffer) T(list_columns) T(remote_files) \
-    T(decoded_columns) T(row_by_row)
+    T(decoded_columns) T(row_by_row) T(failing_calls) T(uneven_ranks) T(copy_on_write) T(kept_batches)
 /* clang-format on */
 
 #define TRAP_ENUMERATOR(name) TRAP_##name,
 enum trap { TRAP_NONE, TRAPS(TRAP_ENUMERATOR) TRAP_COUNT };
+
+#define TRAP_NAME(name) [TRAP_##name] = #name,
+static inline const char *trap_name(enum trap trap)
+{
+    static const char *const names[] = {TRAPS(TRAP_NAME)};
+    return names[trap];
+}
 
 #endif

@@ -41,6 +41,7 @@ static struct loader_diagnosis describe_loader(const struct attribution *attribu
     fetch_steps_describe(loader, &described);
     waits_find(attribution, described.findings);
     failures_find(attribution, described.findings);
+    memory_find_growth(loader, described.findings);
     SORT_LARGEST_FIRST(described.findings, struct finding, seconds);
     return described;
 }
@@ -104,6 +105,8 @@ struct diagnosis *diagnose(const struct model *model, GArray *attributions)
         struct attribution attribution;
         attribute(&attribution, model, loader, attributions != NULL);
         struct loader_diagnosis described = describe_loader(&attribution);
+        failing_calls_find(&described, loader, (int)diagnosis->loaders->len, diagnosis->traps);
+        memory_find_traps(model, loader, (int)diagnosis->loaders->len, diagnosis->traps);
         g_array_append_val(diagnosis->loaders, described);
         diagnosis->gpu |= described.has_gpu;
         if (attributions)
@@ -116,6 +119,7 @@ struct diagnosis *diagnose(const struct model *model, GArray *attributions)
     add_notes(diagnosis, model);
     startup_describe(model, &diagnosis->startup);
     trainers_find(model, diagnosis->trainers);
+    standings_find(model, diagnosis->loaders, diagnosis->standings);
     pools_find(model, diagnosis->pools);
     threads_list(model, diagnosis->threads);
     return diagnosis;

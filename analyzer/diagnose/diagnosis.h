@@ -123,6 +123,33 @@ struct trainer {
     struct where where;
 };
 
+/* From `quiet` on, it has stood still in its step for a while. From `stuck` on, it hangs. */
+enum condition {
+    CONDITION_MOVING,
+    CONDITION_ENDED,
+    CONDITION_QUIET,
+    CONDITION_DIED,
+    CONDITION_STUCK,
+    CONDITION_STARVED,
+    CONDITION_STOPPED
+};
+
+/* How a trainer stands at the end of the trace. */
+struct standing {
+    int32_t rank;
+    enum condition condition;
+    double since_unix_s;
+    uint64_t batches; /* from the loader that gave most */
+    bool ran_out, has_ended;
+    struct finding finding; /* its hang or its death, which the job as a whole may not bear out */
+};
+
+/* Ranks that stand alike. */
+struct rank_group {
+    const struct standing *standing; /* of the first */
+    GArray *ranks;                   /* of int32_t, ascending */
+};
+
 /* Workers that serve no loader: the processes of a pool, or the threads of a program without Python. */
 struct pool {
     bool of_threads;
@@ -202,7 +229,8 @@ struct diagnosis {
     struct startup startup;
     struct plain_loop plain_loop;
     int job_status;
-    GArray *notes, *trainers, *loaders, *pools, *threads;
+    GArray *notes, *trainers, *loaders, *pools, *threads, *standings;
+    GArray *traps; /* of struct trap_finding; largest first, once judged */
     int recordings;
     unsigned attempt, attempts;
 
@@ -231,5 +259,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(diagnosis_t, diagnosis_free)
 /* Each of these gives NULL where there is none. */
 const struct loader_diagnosis *diagnosis_loader(const struct diagnosis *diagnosis, int id);
 const struct finding *finding_of(const GArray *findings, enum cause cause);
+const struct trap_finding *trap_of(const struct diagnosis *diagnosis, enum trap trap);
+
+/* standings.c: smallest first, and empty unless the job has ranks. */
+GArray *rank_groups_of(const struct diagnosis *diagnosis);
 
 #endif

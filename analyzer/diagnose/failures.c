@@ -1,9 +1,8 @@
-/* What ends a job or stops it: a dead worker, a hang, a full /dev/shm or descriptor table. And growing memory. */
+/* What goes wrong in a loader: a dead worker, a full /dev/shm or descriptor table, calls that keep failing. */
+#include "diagnose/conduct.h"
 #include "diagnose/rules.h"
 
 #include <signal.h>
-
-#define FEWEST_MEMORY_POINTS 4 /* the ends of three thirds */
 
 static const struct wait *last_wait_with(const struct loader *loader, enum st_outcome outcome)
 {
@@ -51,7 +50,8 @@ static void add_death(const struct model *model, const struct worker *worker, co
                                       .status = process->status,
                                       .last_act = last_act_of(last),
                                       .batch = last ? last->index : -1,
-                                      .private_kb = process->counters.private_kb}};
+                                      .private_kb = process->counters.private_kb,
+                                      .at_s = seconds_between(model->time.begin, process->life.end)}};
     g_array_append_val(findings, death);
 }
 
@@ -85,89 +85,6 @@ static bool add_exhaustion(const struct attribution *attribution, const struct p
     return true;
 }
 
-static bool is_stuck(const struct attribution *attribution, const struct wait *wait, const struct thread *life)
-{
-    const struct thread *thread = life ? life : attribution->loader->thread;
-    const struct st_sample *last = &thread->last_sample;
-    const struct load *load = &attribution->load;
-    bool has_history = attribution->loader->batches >= USUAL_AFTER;
-    double usual = HANG_FETCHES * MAX(load->median_fetch_s, load->mean_fetch_s);
-    bool plain = last->state == ST_LOCK || last->phase == ST_PHASE_IDLE || (has_history && last->state != ST_CPU);
-    double limit = MAX(plain ? HANG_S : DOUBTFUL_HANG_S, MAX(usual, HANG_LONGEST * load->longest_fetch_s));
-    double still = last->state == ST_CPU && has_history ? limit : seconds_between(thread->still_since, last->time);
-    return seconds_between(wait->begin, wait->end) >= limit && still >= limit && (last->state != ST_CPU || has_history);
-}
-
-static void add_hang(const struct attribution *attribution, const struct wait *wait, bool timed_out, GArray *findings)
-{
-    const struct model *model = attribution->model;
-    struct thread *life = model_worker_at(model, wait->peer, wait->end);
-    if (!timed_out && !is_stuck(attribution, wait, life))
-        return;
-    const struct thread *thread = life ? life : attribution->loader->thread;
-    enum st_state state = thread->last_sample.state;
-    uint32_t stack = thread->last_stack;
-    struct thread *maker = NULL;
-    const struct work *fetch = wait_fetch(model, wait, &maker);
-    if (timed_out && fetch && fetch->sightings) { /* the worker may have moved on since */
-        const struct sighting *sighting =
-            &g_array_index(model->sightings, struct sighting, fetch->first_sighting + fetch->sightings / 2);
-        stack = sighting->stack;
-        state = sighting->state;
-    }
-    bool without_task = !fetch && thread->last_sample.phase == ST_PHASE_IDLE;
-    struct finding hang = {
-        .cause = CAUSE_hang,
-        .seconds = rounded(seconds_between(wait->begin, wait->end)),
-        .where = where_of_stack(model, without_task ? 0 : stack),
-        .hang = {.timed_out = timed_out,
-                 .from_s = seconds_between(model->time.begin, wait->begin),
-                 .phase = wait->phase,
-                 .batch = wait->index,
-                 .worker = loader_worker_id(attribution->loader, life),
-                 .tid = life ? life->tid : 0,
-                 .state = without_task ? ST_IDLE : state,
-                 .without_task = without_task,
-                 .forked = life && g_str_equal(attribution->loader->options.start_method, "fork")},
-    };
-    g_array_append_val(findings, hang);
-}
-
-/* Memory that grew, and was still growing in the last third of the worker's life. */
-static double growth_of(const struct process *process)
-{
-    uint32_t count = process->memory_points;
-    if (count < FEWEST_MEMORY_POINTS)
-        return 0;
-    uint32_t early = (count - 1) / 3;
-    uint32_t later = (count - 1) * 2 / 3;
-    double first = (double)process->memory[0].private_kb;
-    double third = (double)process->memory[early].private_kb;
-    double late = (double)process->memory[later].private_kb;
-    double last = (double)process->counters.private_kb;
-    double growth = last - first;
-    return growth >= GROWTH_KB && last - late >= STEADY_GROWTH * growth && late - third >= STEADY_GROWTH * growth
-               ? growth * 1024
-               : 0;
-}
-
-static void add_growth(const struct attribution *attribution, GArray *findings)
-{
-    const struct process *worst = NULL;
-    EACH(struct worker, worker, attribution->loader->workers)
-        EACH_POINTER(struct thread, life, worker->lives)
-            if (is_main_thread(life) && growth_of(life->process) > (worst ? growth_of(worst) : 0))
-                worst = life->process;
-    if (!worst)
-        return;
-    struct finding growth = {.cause = CAUSE_memory_growth,
-                             .growth = {.worker = loader_worker_id(attribution->loader, main_thread(worst)),
-                                        .grown_bytes = growth_of(worst),
-                                        .bytes = (double)worst->counters.private_kb * 1024,
-                                        .over_s = seconds_between(worst->memory[0].time, worst->counters.time)}};
-    g_array_append_val(findings, growth);
-}
-
 void failures_find(const struct attribution *attribution, GArray *findings)
 {
     const struct loader *loader = attribution->loader;
@@ -179,15 +96,28 @@ void failures_find(const struct attribution *attribution, GArray *findings)
         EACH_POINTER(struct thread, life, worker->lives)
             if (!explained && is_main_thread(life) && (hurt || has_died(life->process)))
                 explained = add_exhaustion(attribution, life->process, findings);
-    guint before = findings->len;
     EACH(struct worker, worker, loader->workers)
         EACH_POINTER(struct thread, life, worker->lives)
             if (!explained && is_main_thread(life) &&
                 (has_died(life->process) || was_terminated_early(loader, life->process)))
                 add_death(attribution->model, worker, life, findings);
-    explained |= findings->len > before;
-    bool timed_out = failed && loader->process->timed_out;
-    if (!explained && (timed_out || open || failed))
-        add_hang(attribution, timed_out || !open ? failed : open, timed_out, findings);
-    add_growth(attribution, findings);
+}
+
+/* In a job that goes on, errors that are swallowed matter if they come with every batch and the loop waits. */
+void failing_calls_find(const struct loader_diagnosis *described, const struct loader *loader, int id, GArray *traps)
+{
+    const struct streak *longest = &loader->thread->pulse.failed_in_fetches;
+    uint64_t count = loader->workers->len ? 0 : longest->count;
+    EACH(struct worker, worker, loader->workers)
+        EACH_POINTER(struct thread, life, worker->lives) {
+            const struct streak *streak = &life->pulse.failed_in_fetches;
+            longest = !count || streak->count > longest->count ? streak : longest;
+            count += streak->error == longest->error ? streak->count : 0;
+        }
+    if (count < MAX(loader->batches, MANY_FAILURES) || loader->wait_s < STALL_SHARE * loader->loop_s ||
+        !described->findings->len)
+        return;
+    const struct finding *largest = (void *)described->findings->data;
+    struct trap_finding trap = {TRAP_failing_calls, id, 0, largest->where, .failing = failing_call_of(longest)};
+    g_array_append_val(traps, trap);
 }

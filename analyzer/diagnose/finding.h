@@ -16,12 +16,24 @@ struct place {
     uint32_t line;
     double share; /* of the profile, in this frame or in the one that it called */
     bool caller;  /* of the place before it */
+    bool own;     /* in the user's code */
 };
 
 /* The frames that best explain a profile: the hottest functions, each followed by the user's own that called it. */
 struct where {
     int count;
     struct place places[MAX_WHERE];
+};
+
+/* where.c. Each gives NULL where there is none. */
+const struct place *where_own_place(const struct where *where);
+const struct place *where_telling_place(const struct where *where); /* the user's own, or else the hottest */
+
+struct failing_call {
+    const char *function, *target; /* NULL if nothing keeps failing */
+    int32_t error;                 /* an errno, or if negative one of getaddrinfo's */
+    uint64_t count;
+    double over_s;
 };
 
 struct wait_evidence {
@@ -41,6 +53,13 @@ struct death_evidence {
     enum last_act last_act;
     int32_t batch;
     uint64_t private_kb; /* 0 if it was never measured */
+    double at_s;         /* into the trace */
+
+    /* Of a trainer. `worker` is the one whose exception ended it, or -1. */
+    int32_t rank;
+    uint64_t batches;
+    uint64_t earlier_kb; /* when its first batches had come */
+    bool from_loader;
 };
 
 struct exhaustion_evidence {
@@ -49,14 +68,26 @@ struct exhaustion_evidence {
     uint64_t limit, used;
 };
 
+enum party { PARTY_TRAINER, PARTY_WORKER, PARTY_THREAD, PARTY_CHILD };
+
 struct hang_evidence {
+    double from_s; /* into the trace */
     bool timed_out;
-    double from_s;       /* into the trace */
-    enum st_phase phase; /* of the trainer */
+
+    /* Who waits. */
+    int32_t trainer, rank;
+    enum st_phase phase; /* none if it is in its step */
     int32_t batch;
-    int32_t worker, tid; /* tid is 0 where the trainer waits for no worker */
-    enum st_state state; /* of whoever is stuck */
-    bool without_task, forked;
+    uint64_t batches; /* that it has had */
+    bool in_collective;
+    uint32_t ranks, waiting_ranks; /* of the job; the others that stand still in their steps */
+
+    /* Who is stuck. */
+    enum party party;
+    int32_t worker, pid, tid; /* tid is 0 for the trainer itself */
+    uint32_t alike;           /* threads or children at the same place */
+    enum st_state state;
+    bool stopped, without_task, forked;
 };
 
 struct growth_evidence {
@@ -90,6 +121,8 @@ struct finding {
     const char
         *subject; /* the path, peer or lock that was waited for, what holds a resource, or a likely loader; or NULL */
     const char *peers[MAX_PEERS]; /* that a loader without workers reads from; the rest are NULL */
+    struct place waiter;          /* of a hang: the training thread's line */
+    struct failing_call failing;  /* of a hang */
     union {
         struct wait_evidence wait;
         struct death_evidence death;
@@ -98,6 +131,33 @@ struct finding {
         struct growth_evidence growth;
         struct straggler_evidence straggler;
         struct gap_evidence gap; /* of `unknown` with NO_LOADER */
+    };
+};
+
+struct uneven_evidence {
+    int32_t short_rank, long_rank;
+    uint64_t fewest, most;
+};
+
+struct copy_evidence {
+    double most_bytes, total_bytes;
+};
+
+struct kept_evidence {
+    uint64_t batches, count;
+    double batch_bytes, grown_bytes;
+};
+
+struct trap_finding {
+    enum trap trap;
+    int loader;
+    double seconds; /* that it cost; 0 where it costs memory */
+    struct where where;
+    struct failing_call failing;
+    union {
+        struct uneven_evidence uneven;
+        struct copy_evidence copies;
+        struct kept_evidence kept;
     };
 };
 

@@ -11,6 +11,13 @@
 void waits_find(const struct attribution *attribution, GArray *findings);
 void traps_find(const struct attribution *attribution, struct finding *finding);
 void failures_find(const struct attribution *attribution, GArray *findings);
+void failing_calls_find(const struct loader_diagnosis *described, const struct loader *loader, int id, GArray *traps);
+void memory_find_growth(const struct loader *loader, GArray *findings);
+void memory_find_traps(const struct model *model, const struct loader *loader, int id, GArray *traps);
+void hang_find(const struct model *model, const struct process *process, const GArray *loaders, bool ended_well,
+               struct standing *into);
+void standings_find(const struct model *model, const GArray *loaders, GArray *standings);
+void standings_judge(struct diagnosis *diagnosis); /* adds the finding of a hang or a death, and its traps */
 void fetch_steps_describe(const struct loader *loader, struct loader_diagnosis *into);
 GArray *limits_of(const struct attribution *attribution, const GArray *workers);
 GArray *workers_of(const struct model *model, const GArray *workers, struct interval range);

@@ -51,12 +51,22 @@ static void walk_array(struct walk *walk, GArray **array, size_t size, element_w
 }
 #define WALK_ARRAY(array, type, walk_element) walk_array(walk, &(array), sizeof(type), walk_element)
 
+static void walk_place(struct walk *walk, struct place *place)
+{
+    walk_text(walk, &place->function);
+    walk_text(walk, &place->file);
+}
+
 static void walk_where(struct walk *walk, struct where *where)
 {
-    for (int i = 0; i < where->count; i++) {
-        walk_text(walk, &where->places[i].function);
-        walk_text(walk, &where->places[i].file);
-    }
+    for (int i = 0; i < where->count; i++)
+        walk_place(walk, &where->places[i]);
+}
+
+static void walk_failing_call(struct walk *walk, struct failing_call *call)
+{
+    walk_text(walk, &call->function);
+    walk_text(walk, &call->target);
 }
 
 static void walk_amount(struct walk *walk, void *amount)
@@ -81,8 +91,22 @@ static void walk_finding(struct walk *walk, void *pointer)
     struct finding *finding = pointer;
     walk_where(walk, &finding->where);
     walk_text(walk, &finding->subject);
+    walk_place(walk, &finding->waiter);
+    walk_failing_call(walk, &finding->failing);
     for (int i = 0; i < MAX_PEERS; i++)
         walk_text(walk, &finding->peers[i]);
+}
+
+static void walk_trap(struct walk *walk, void *pointer)
+{
+    struct trap_finding *trap = pointer;
+    walk_where(walk, &trap->where);
+    walk_failing_call(walk, &trap->failing);
+}
+
+static void walk_standing(struct walk *walk, void *standing)
+{
+    walk_finding(walk, &((struct standing *)standing)->finding);
 }
 
 static void walk_slow_item(struct walk *walk, void *pointer)
@@ -151,6 +175,8 @@ static void walk_diagnosis(struct walk *walk, struct diagnosis *diagnosis)
     WALK_ARRAY(diagnosis->loaders, struct loader_diagnosis, walk_loader);
     WALK_ARRAY(diagnosis->pools, struct pool, walk_pool);
     WALK_ARRAY(diagnosis->threads, struct thread_row, walk_thread_row);
+    WALK_ARRAY(diagnosis->standings, struct standing, walk_standing);
+    WALK_ARRAY(diagnosis->traps, struct trap_finding, walk_trap);
     WALK_ARRAY(diagnosis->findings, struct finding, walk_finding);
 }
 
@@ -163,6 +189,8 @@ struct diagnosis *diagnosis_new(void)
         .loaders = ARRAY_OF(struct loader_diagnosis),
         .pools = ARRAY_OF(struct pool),
         .threads = ARRAY_OF(struct thread_row),
+        .standings = ARRAY_OF(struct standing),
+        .traps = ARRAY_OF(struct trap_finding),
         .findings = ARRAY_OF(struct finding),
     };
     return g_memdup2(&empty, sizeof empty);

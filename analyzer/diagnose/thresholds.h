@@ -30,15 +30,29 @@
 #define LEAST_TRAINER_CPU 0.25 /* of the trainer's mean load: what its loops are taken to use at the least */
 
 /* Failures */
-#define HANG_S 3             /* without progress, where earlier batches or the kind of wait make that plain */
-#define DOUBTFUL_HANG_S 15   /* where they do not: a first batch may well take seconds */
-#define HANG_FETCHES 10      /* times the usual fetch: far beyond a slow one */
-#define HANG_LONGEST 2       /* times the longest fetch so far, which did end */
-#define USUAL_AFTER 3        /* batches, before which there is no usual fetch */
+#define HANG_S 3           /* without progress, where earlier batches or the kind of wait make that plain */
+#define DOUBTFUL_HANG_S 15 /* where they do not: a first batch or a checkpoint may well take seconds */
+#define HANG_USUAL 10      /* times the usual fetch, wait or step: far beyond a slow one */
+#define HANG_LONGEST 2     /* times the longest so far, which did end */
+#define USUAL_AFTER 3      /* batches, before which nothing is usual */
+#define LATELY_S 10       /* what a thread is doing is what it did in this time, so that one that polls has one state */
+#define NARROW_STACKS 6   /* a loop that polls or spins has no more, */
+#define NARROW_SHARE 0.95 /* and they hold this much of its time. Work spreads over many */
+#define SILENT_S 5        /* a process writes each second, and a live trace's buffers are up to 2.5 s apart */
+#define FEWEST_FAILURES 3 /* of a call, in a hang: fewer are no retries */
+#define MANY_FAILURES 20  /* in a job that goes on: a library may look in several places for a file, once */
 #define SPARE_DESCRIPTORS 12 /* a process frees a few while its error travels, before they are counted */
 #define SHM_FULL_TENTHS 9    /* SIGBUS has other causes, so /dev/shm must be nearly full as well */
-#define GROWTH_KB 50000      /* allocators and lazy imports account for less */
-#define STEADY_GROWTH 0.15   /* of the growth, in each of the later thirds of a life: a cache that fills levels off */
+
+/* Memory */
+#define COPIED_KB 75000     /* any forked worker copies some tens of MB of the interpreter's own objects */
+#define FEWEST_KEPT 16      /* batches: more than are in flight or collected for one step */
+#define KEPT_LEAST 0.5      /* of a batch's size, in growth per batch, */
+#define KEPT_MOST 1.5       /* and at most this: other growth is of something else */
+#define KEPT_OF_TENSORS 0.1 /* for shared tensors, which can only be batches */
+#define LARGEST_FALL 0.25   /* of the growth: batches in flight give memory back, and a leak does not */
+#define GROWTH_KB 50000     /* allocators and lazy imports account for less */
+#define STEADY_GROWTH 0.15  /* of the growth, in each of the later thirds of a life: a cache that fills levels off */
 
 /* Ranks */
 #define MUCH_MORE 2        /* the straggler waits this many times as long as a rank that it holds up */

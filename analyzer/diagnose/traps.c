@@ -103,7 +103,7 @@ static enum trap trap_without_workers(const struct attribution *attribution, str
     return TRAP_remote_files;
 }
 
-static enum trap trap_of(const struct attribution *attribution, struct finding *finding)
+static enum trap trap_behind(const struct attribution *attribution, struct finding *finding)
 {
     const struct st_loader *options = &attribution->loader->options;
     enum cause cause = finding->cause;
@@ -129,5 +129,5 @@ static enum trap trap_of(const struct attribution *attribution, struct finding *
 
 void traps_find(const struct attribution *attribution, struct finding *finding)
 {
-    finding->wait.trap = trap_of(attribution, finding);
+    finding->wait.trap = trap_behind(attribution, finding);
 }

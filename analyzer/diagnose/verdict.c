@@ -5,7 +5,7 @@ const struct loader_diagnosis *diagnosis_loader(const struct diagnosis *diagnosi
 {
     const struct loader_diagnosis *first = (const void *)diagnosis->loaders->data;
     guint position = first ? (guint)(id - first->id) : 0; /* all are kept, or only one */
-    return position < diagnosis->loaders->len ? first + position : NULL;
+    return id != NO_LOADER && position < diagnosis->loaders->len ? first + position : NULL;
 }
 
 const struct finding *finding_of(const GArray *findings, enum cause cause)
@@ -13,6 +13,14 @@ const struct finding *finding_of(const GArray *findings, enum cause cause)
     EACH(struct finding, finding, findings)
         if (finding->cause == cause)
             return finding;
+    return NULL;
+}
+
+const struct trap_finding *trap_of(const struct diagnosis *diagnosis, enum trap trap)
+{
+    EACH(struct trap_finding, found, diagnosis->traps)
+        if (found->trap == trap)
+            return found;
     return NULL;
 }
 
@@ -41,6 +49,10 @@ static void number_from(struct diagnosis *part, int first_loader, int recording)
     EACH(struct trainer, trainer, part->trainers)
         EACH(int, loader, trainer->loaders)
             *loader += first_loader;
+    EACH(struct standing, standing, part->standings)
+        standing->finding.loader += standing->finding.loader == NO_LOADER ? 0 : first_loader;
+    EACH(struct trap_finding, trap, part->traps)
+        trap->loader += first_loader;
     EACH(struct thread_row, thread, part->threads)
         thread->recording = recording;
 }
@@ -50,6 +62,8 @@ void diagnosis_merge(struct diagnosis *whole, struct diagnosis *part)
     number_from(part, (int)whole->loaders->len, whole->recordings++);
     move_elements(whole->trainers, part->trainers);
     move_elements(whole->loaders, part->loaders);
+    move_elements(whole->standings, part->standings);
+    move_elements(whole->traps, part->traps);
     move_elements(whole->pools, part->pools);
     move_elements(whole->threads, part->threads);
     EACH(struct note, note, part->notes)
@@ -207,6 +221,9 @@ static void keep_one_loader(struct diagnosis *diagnosis, int id)
             g_array_remove_index(diagnosis->loaders, i);
         }
     }
+    for (guint i = diagnosis->traps->len; i-- > 0;)
+        if (g_array_index(diagnosis->traps, struct trap_finding, i).loader != id)
+            g_array_remove_index(diagnosis->traps, i);
 }
 
 void diagnosis_judge(struct diagnosis *diagnosis, int only_loader)
@@ -215,13 +232,15 @@ void diagnosis_judge(struct diagnosis *diagnosis, int only_loader)
         set_share_of_trainers(diagnosis);
     else
         keep_one_loader(diagnosis, only_loader);
+    standings_judge(diagnosis);
+    SORT_LARGEST_FIRST(diagnosis->traps, struct trap_finding, seconds);
     EACH(struct loader_diagnosis, loader, diagnosis->loaders) {
         loader->verdict = judge_loader(loader);
         g_array_append_vals(diagnosis->findings, loader->findings->data, loader->findings->len);
     }
     SORT_LARGEST_FIRST(diagnosis->findings, struct finding, seconds);
     diagnosis->verdict = judge_job(diagnosis, only_loader == NO_LOADER);
-    if (diagnosis->verdict.loader == NO_LOADER)
+    if (diagnosis->verdict.loader == NO_LOADER && cause_kind(diagnosis->verdict.cause) != KIND_FAILURE)
         g_array_append_val(diagnosis->findings, diagnosis->verdict);
     SORT_LARGEST_FIRST(diagnosis->findings, struct finding, seconds);
 }

@@ -50,7 +50,8 @@ static bool add_place(struct where *where, const struct frame *frame, double sha
     for (const struct place *known = where->places; known < where->places + where->count; known++)
         if (known->function == frame->function && known->file == frame->file)
             return false;
-    where->places[where->count++] = (struct place){frame->function, frame->file, frame->line, rounded(share), caller};
+    where->places[where->count++] =
+        (struct place){frame->function, frame->file, frame->line, rounded(share), caller, frame->origin == ORIGIN_USER};
     return true;
 }
 
@@ -83,6 +84,32 @@ struct where where_of_stack(const struct model *model, uint32_t stack)
     struct where where = where_in(model, one);
     profile_clear(&one);
     return where;
+}
+
+const struct place *where_own_place(const struct where *where)
+{
+    for (const struct place *place = where->places; place < where->places + where->count; place++)
+        if (place->own)
+            return place;
+    return NULL;
+}
+
+const struct place *where_telling_place(const struct where *where)
+{
+    const struct place *own = where_own_place(where);
+    return own || !where->count ? own : where->places;
+}
+
+void where_append(struct where *where, const struct place *place)
+{
+    for (const struct place *known = where->places; place && known < where->places + where->count; known++)
+        if (known->function == place->function && known->file == place->file)
+            return;
+    if (!place)
+        return;
+    where->count = MIN(where->count + 1, MAX_WHERE);
+    where->places[where->count - 1] = *place;
+    where->places[where->count - 1].caller = where->count > 1;
 }
 
 double share_with_frame(const struct model *model, profile *stacks, const char *function, const char *in_file,

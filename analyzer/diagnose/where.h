@@ -9,6 +9,8 @@
 
 struct where where_in(const struct model *model, profile *stacks);
 struct where where_of_stack(const struct model *model, uint32_t stack);
+/* As the caller of the rest, unless it is NULL or there already. In a full list it takes the last one's place. */
+void where_append(struct where *where, const struct place *place);
 
 /* The position, in an expanded stack, of the innermost frame that says something. */
 int explaining_frame(const struct frame *frames, int depth);

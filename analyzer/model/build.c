@@ -47,7 +47,8 @@ static void add_memory_point(struct process *process, const struct st_counters *
     uint32_t count = process->memory_points;
     uint64_t spacing = count > 1 ? (process->memory[count - 1].time - process->memory[0].time) / (count - 1) : 0;
     if (!count || event->time >= process->memory[count - 1].time + spacing * 3 / 4)
-        process->memory[process->memory_points++] = (struct memory_point){event->time, event->private_kb};
+        process->memory[process->memory_points++] =
+            (struct memory_point){event->time, event->private_kb, event->copied_kb, event->tensors_kb, event->batches};
 }
 
 /* Each process says how many events it has written, so a loss shows wherever it happened. */
@@ -222,6 +223,7 @@ void model_add(void *pointer, enum st_event_type type, const union st_event *eve
     process->life.end = MAX(process->life.end, common->time);
     bool in_window = common->time >= model->window.begin && common->time <= model->window.end;
 
+    pulse_add(model, process, type, event);
     switch (type) { /* no default, so that a new event has to be given its place */
     case ST_EVENT_sample:
     case ST_EVENT_native_sample:
@@ -294,6 +296,10 @@ void model_add(void *pointer, enum st_event_type type, const union st_event *eve
             add_call(process, type, &event->call_event);
         break;
     case ST_EVENT_stopped:
+    case ST_EVENT_failure: /* these four are the pulse's alone */
+    case ST_EVENT_exception:
+    case ST_EVENT_batch:
+    case ST_EVENT_standstill:
     case ST_EVENT_process:
     case ST_EVENT_COUNT:
         break;

@@ -13,11 +13,6 @@ struct channel_call {
     bool control;
 };
 
-static inline uint64_t start_of(uint64_t end, uint64_t duration)
-{
-    return end > duration ? end - duration : 0;
-}
-
 /* entities.c */
 struct process *process_new(struct model *model, int32_t pid, uint64_t time);
 struct thread *thread_of(struct model *model, struct process *process, int32_t tid);

@@ -13,6 +13,7 @@ static void free_thread(void *pointer)
     g_array_unref(thread->sections);
     g_array_unref(thread->blocked);
     g_array_unref(thread->pending);
+    thread_pulse_clear(&thread->pulse);
     g_free(thread->timeline);
     g_free(thread);
 }
@@ -30,6 +31,7 @@ static void free_process(void *pointer)
     g_ptr_array_unref(process->threads);
     g_array_unref(process->fetch_steps);
     g_array_unref(process->items);
+    g_array_unref(process->pulse.loaders);
     g_clear_pointer(&process->channel_calls, g_array_unref);
     for (int state = 0; state < STATE_COUNT; state++)
         g_clear_pointer(&process->targets[state], g_hash_table_unref);
@@ -126,6 +128,7 @@ struct process *process_new(struct model *model, int32_t pid, uint64_t time)
     process->threads = g_ptr_array_new_with_free_func(free_thread);
     process->channel_calls = ARRAY_OF(struct channel_call);
     process->fetch_steps = ARRAY_OF(struct fetch_step);
+    process->pulse.loaders = ARRAY_OF(struct loader_pulse);
     process->items = ARRAY_OF(struct item);
     g_array_set_clear_func(process->items, clear_item);
     g_ptr_array_add(model->processes, process);

@@ -155,6 +155,11 @@ static void estimate(struct model *model, struct thread *thread)
 {
     g_autofree bool *is_waiting = g_new0(bool, thread->runs->len + 1);
     struct main_loop loop = loop_find(model->frames, thread->runs);
+    for (guint i = 0; loop.frame && thread->pulse.stays && i < thread->pulse.stays->len; i++) {
+        const struct stay *stay = &g_array_index(thread->pulse.stays, struct stay, i);
+        if (frames_activation(model->frames, stay->frame.stack) == frames_activation(model->frames, loop.frame))
+            loop.halted_s = seconds_between(MAX(stay->since, loop.time.begin), loop.time.end);
+    }
     if (thread->has_spans) {
         if (length_of(loop.time) < SHORTEST_LOOP_S || !outweighs_feeds(model, thread, loop))
             return;

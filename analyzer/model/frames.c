@@ -33,6 +33,11 @@ bool frame_is_import(const struct frame *frame)
     return g_str_has_prefix(frame->file, "<frozen importlib");
 }
 
+bool frame_is_iterator(const struct frame *frame)
+{
+    return frame_is(frame, "__next__", NULL) || (frame->generator && !frame_is(frame, "<genexpr>", NULL));
+}
+
 struct frames *frames_new(void)
 {
     struct frames *frames = g_new(struct frames, 1);

@@ -42,6 +42,7 @@ bool frames_show_training(struct frames *frames, uint32_t stack); /* a model, it
 GArray *frames_functions(const struct frames *frames);            /* of struct frame: all that were seen */
 
 bool frame_is_import(const struct frame *frame);
+bool frame_is_iterator(const struct frame *frame);
 bool frame_is(const struct frame *frame, const char *function, const char *in_file); /* NULL matches any */
 
 /* symbols.c: fills in function, file and line from the library on this machine, if it is still the same build. */

@@ -92,7 +92,7 @@ static struct main_loop longest_loop(GHashTable *activations)
         EACH(struct lines, loop, activation->loops) {
             double gain = length_of(loop->time) - length_of(longest.time);
             if (loop->turns >= FEWEST_TURNS && (gain > 0 || (gain == 0 && activation->depth < depth))) {
-                longest = (struct main_loop){loop->time, activation->stack};
+                longest = (struct main_loop){loop->time, activation->stack, 0};
                 depth = activation->depth;
             }
         }
@@ -137,5 +137,5 @@ struct main_loop loop_find(struct frames *frames, const GArray *runs)
     visit_frames(frames, runs, activations, note_time);
     struct main_loop loop = longest_loop(activations);
     struct interval line = only_line(frames, runs);
-    return length_of(line) > length_of(loop.time) ? (struct main_loop){line, 0} : loop;
+    return length_of(line) > length_of(loop.time) ? (struct main_loop){line, 0, 0} : loop;
 }

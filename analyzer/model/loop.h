@@ -16,6 +16,7 @@ struct run {
 struct main_loop {
     struct interval time; /* empty if there is none */
     uint32_t frame;       /* a stack that ends in the loop's frame; 0 if only one line was ever seen */
+    double halted_s;      /* at its end, in which it stayed at one line */
 };
 
 struct main_loop loop_find(struct frames *frames, const GArray *runs);

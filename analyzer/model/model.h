@@ -5,7 +5,7 @@
 #ifndef MODEL_MODEL_H
 #define MODEL_MODEL_H
 
-#include "model/profile.h"
+#include "model/pulse.h"
 
 /* The parts of a span of work: the states up to ST_IDLE, then kinds of CPU time that have a cause of their own. */
 enum { STATE_COUNT = ST_THREAD, PART_GC = STATE_COUNT, PART_SNAPSHOT, PART_OTHER_THREAD, PART_COUNT };
@@ -19,10 +19,6 @@ G_STATIC_ASSERT(ST_PHASE_COUNT <= 1 << ENUM_BITS && ST_ASIDE_COUNT <= 1 << ENUM_
 #define LARGEST_PART UINT16_MAX /* what a span's parts are scaled to */
 #define TIMELINE_BINS 64
 #define MEMORY_POINTS 64
-
-struct interval {
-    uint64_t begin, end;
-};
 
 /* A stack that was seen in a span of work, with the seconds that it stands for. */
 struct sighting {
@@ -88,9 +84,8 @@ struct thread {
     GArray *sections, *blocked; /* of struct section; of struct wait */
     int section_depth;
 
-    struct st_sample last_sample;
+    struct thread_pulse pulse;
     uint32_t last_stack; /* of the latest sample at work */
-    uint64_t still_since;
     struct st_wait open; /* the span that had not ended; phase is none if there is none */
     GArray *pending;     /* samples that wait for their span */
     float evidence[3][PART_COUNT];
@@ -118,7 +113,7 @@ struct resource {
 };
 
 struct memory_point {
-    uint64_t time, private_kb;
+    uint64_t time, private_kb, copied_kb, tensors_kb, batches;
 };
 
 struct process {
@@ -144,6 +139,7 @@ struct process {
     uint64_t seen, lost;
     struct memory_point memory[MEMORY_POINTS];
     uint32_t memory_points;
+    struct pulse pulse;
 };
 
 /* A worker id over all epochs. Each of its lives is a thread with spans: the main thread of a worker process, or a
@@ -224,6 +220,10 @@ void model_free(struct model *model);
 static inline double seconds_between(uint64_t begin, uint64_t end)
 {
     return end > begin ? (double)(end - begin) / 1e9 : 0;
+}
+static inline uint64_t start_of(uint64_t end, uint64_t duration)
+{
+    return end > duration ? end - duration : 0;
 }
 extern const char *const state_names[ST_STATE_COUNT];
 struct process *model_process_at(const struct model *model, int32_t pid, uint64_t time);

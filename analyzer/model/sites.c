@@ -20,11 +20,6 @@ static void free_site(void *pointer)
     g_free(pointer);
 }
 
-static bool is_iterator(const struct frame *frame)
-{
-    return frame_is(frame, "__next__", NULL) || (frame->generator && !frame_is(frame, "<genexpr>", NULL));
-}
-
 static bool is_function(const struct frame *frame)
 {
     return frame->origin == ORIGIN_USER && !frame->generator && last_name(frame->function)[0] != '<';
@@ -46,7 +41,7 @@ static const void *key_at(const struct search *search, const struct frame *frame
     case SITE_NAMED:
         return *name = name_given(search, frame);
     case SITE_ITERATOR:
-        *name = callee && is_iterator(callee) ? callee->function : NULL;
+        *name = callee && frame_is_iterator(callee) ? callee->function : NULL;
         return frame->origin == ORIGIN_USER && (frame->asks || *name) ? intern_printf("%s:%u", frame->file, frame->line)
                                                                       : NULL;
     case SITE_FUNCTION:
@@ -123,7 +118,7 @@ static GPtrArray *sort_runs(const struct search *search, const GArray *runs, GHa
 
 static bool refuse_steps(struct search *search, GHashTable *by_key)
 {
-    double most = seconds_between(search->loop.time.begin, search->loop.time.end) *
+    double most = (seconds_between(search->loop.time.begin, search->loop.time.end) - search->loop.halted_s) *
                   (search->kind == SITE_ITERATOR ? WHOLE_LOOP : MOST_OF_LOOP);
     guint before = g_hash_table_size(search->refused);
     GHashTableIter each;
@@ -131,7 +126,7 @@ static bool refuse_steps(struct search *search, GHashTable *by_key)
     void *found = NULL;
     for (g_hash_table_iter_init(&each, by_key); g_hash_table_iter_next(&each, &key, &found);) {
         const struct site *site = found;
-        if (site->training_s >= TRAINING_SHARE * site->seconds || site->seconds >= most)
+        if (site->training_s >= TRAINING_SHARE * site->seconds || site->seconds - search->loop.halted_s >= most)
             g_hash_table_add(search->refused, key);
     }
     return g_hash_table_size(search->refused) > before;

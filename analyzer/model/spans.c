@@ -107,9 +107,6 @@ void add_sample(struct model *model, struct thread *thread, const struct st_samp
     uint64_t begin = start_of(sample.time, (uint64_t)(sample.weight_ms * 1e6));
     model->samples++;
     thread->life = (struct interval){thread->life.begin ? thread->life.begin : begin, sample.time};
-    if (sample.stack != thread->last_sample.stack || sample.state != thread->last_sample.state || !thread->still_since)
-        thread->still_since = begin;
-    thread->last_sample = sample;
     if (sample.stack)
         thread->last_stack = (uint32_t)sample.stack;
 

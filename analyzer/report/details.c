@@ -99,7 +99,7 @@ void print_startup(FILE *out, const struct diagnosis *diagnosis, bool full)
         const struct startup_part *part = &g_array_index(startup->parts, struct startup_part, i);
         g_autoptr(GString) place = g_string_new(NULL);
         if (part->where.count && (part->activity == ACTIVITY_FUNCTION || part->activity == ACTIVITY_LINE))
-            say_place(g_string_append(place, ", in "), &part->where.places[0]);
+            g_string_append_printf(place, ", in %s", say_place(&part->where.places[0]));
         if (full && part->seconds >= SHOWN_OF_STARTUP * startup->seconds)
             print_line(out, "  %8s  %s%s", say_time(part->seconds), say_activity(part), place->str);
         else if (i < BRIEF_PARTS)
@@ -121,9 +121,9 @@ static void add_to_group(GArray *groups, const struct thread_row *thread)
     const char *maker = pool.name[0] ? pool.name : thread->library;
     g_autoptr(GString) label = g_string_new(maker);
     if (thread->where.count)
-        say_place(g_string_append(label, " at "), &thread->where.places[0]);
+        g_string_append_printf(label, " at %s", say_place(&thread->where.places[0]));
     if (thread->where.count > 1 && thread->where.places[1].caller)
-        say_place(g_string_append(label, " ← "), &thread->where.places[1]);
+        g_string_append_printf(label, " ← %s", say_place(&thread->where.places[1]));
     struct thread_group added = {intern(label->str), maker, pool.setting, 1, thread->cpu_s};
     EACH(struct thread_group, group, groups)
         if (group->label == added.label) {

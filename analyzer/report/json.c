@@ -30,6 +30,32 @@ static json_t *where_json(const struct where *where)
     return list;
 }
 
+static json_t *rank_group_json(const struct rank_group *group)
+{
+    const struct standing *standing = group->standing;
+    return json_pack("{so so sb ss so}", "ranks", LIST(int32_t, rank, group->ranks, json_integer(*rank)), "batches",
+                     json_count(standing->batches), "ran_out", standing->ran_out, "state", say_condition(standing),
+                     "where", where_json(&standing->finding.where));
+}
+
+static void put_failure(json_t *json, const struct diagnosis *diagnosis, const struct finding *finding)
+{
+    bool hangs = finding->cause == CAUSE_hang;
+    PUT(json, "at_s", json_figure(hangs ? finding->hang.from_s : finding->death.at_s));
+    PUT(json, "pid", json_integer(hangs ? finding->hang.pid : finding->death.pid));
+    g_autoptr(GArray) groups = rank_groups_of(diagnosis);
+    if (groups->len && finding->cause != CAUSE_worker_died)
+        PUT(json, "rank_groups", LIST(struct rank_group, group, groups, rank_group_json(group)));
+}
+
+static json_t *trap_json(const struct diagnosis *diagnosis, const struct trap_finding *trap)
+{
+    struct advice advice = advise_on_trap(diagnosis, trap);
+    return json_pack("{ss ss ss so so}", "name", trap_name(trap->trap), "evidence", advice.evidence, "advice",
+                     advice.fix, "where", where_json(&trap->where), "loader",
+                     trap->loader == NO_LOADER ? json_null() : json_integer(trap->loader));
+}
+
 static json_t *finding_json(const struct diagnosis *diagnosis, const struct finding *finding)
 {
     struct advice advice = advise(diagnosis, finding);
@@ -42,6 +68,8 @@ static json_t *finding_json(const struct diagnosis *diagnosis, const struct find
     PUT(json, "where", where_json(&finding->where));
     if (finding->loader != NO_LOADER)
         PUT(json, "loader", json_integer(finding->loader));
+    if (finding->cause == CAUSE_hang || finding->cause == CAUSE_worker_died || finding->cause == CAUSE_trainer_died)
+        put_failure(json, diagnosis, finding);
     if (finding->cause == CAUSE_rank_straggler) {
         const struct trainer *late = &g_array_index(diagnosis->trainers, struct trainer, finding->straggler.trainer);
         PUT(json, "rank", json_integer(late->rank));
@@ -266,6 +294,7 @@ json_t *json_report(const struct diagnosis *diagnosis, bool with_threads)
                   "python_frames", layers->python_frames));
     PUT(json, "notes", LIST(struct note, note, diagnosis->notes, json_string(say_note(note))));
     PUT(json, "findings", LIST(struct finding, finding, diagnosis->findings, finding_json(diagnosis, finding)));
+    PUT(json, "traps", LIST(struct trap_finding, trap, diagnosis->traps, trap_json(diagnosis, trap)));
     PUT(json, "startup", startup);
     PUT(json, "trainers", LIST(struct trainer, trainer, diagnosis->trainers, trainer_json(trainer)));
     PUT(json, "loaders", LIST(struct loader_diagnosis, loader, diagnosis->loaders, loader_json(diagnosis, loader)));

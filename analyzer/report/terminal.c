@@ -50,10 +50,3 @@ void print_note(FILE *out, const char *text)
     static const char lead[] = "Note:";
     print_wrapped(out, lead, sizeof lead, text);
 }
-
-void say_place(GString *text, const struct place *place)
-{
-    bool in_cell = g_pattern_match_simple("*/ipykernel_*/*.py", place->file); /* a notebook's has a hash for a name */
-    g_string_append_printf(text, "%s (%s", place->function, in_cell ? "cell" : base_name(place->file));
-    g_string_append_printf(text, place->line ? ":%u)" : ")", place->line);
-}

@@ -5,6 +5,7 @@
 #define SHOWN_FINDINGS 3
 #define SHOWN_LOADERS 4
 #define SHOWN_WORKERS 8
+#define SHOWN_GROUPS 6
 #define SHOWN_SPOTS 3
 #define MANY_TRAINERS 2    /* beyond these, one loader stands for all */
 #define SHOWN_SHARE 0.03   /* of a loop or a worker's life */
@@ -40,7 +41,7 @@ static void print_where(FILE *out, const struct where *where, int indent)
             g_string_append_printf(line, "%.0f%% in ", 100 * place->share);
         else
             g_string_append(line, "in ");
-        say_place(line, place);
+        g_string_append(line, say_place(place));
         if (i + 1 < where->count && place[1].caller)
             continue;
         if (!spots++ || place->share >= SHOWN_SPOT)
@@ -49,15 +50,48 @@ static void print_where(FILE *out, const struct where *where, int indent)
     }
 }
 
-static void print_finding(FILE *out, const struct diagnosis *diagnosis, const struct finding *finding)
+static void print_entry(FILE *out, const char *name, double seconds, struct advice advice, const struct where *where)
 {
-    struct advice advice = advise(diagnosis, finding);
-    g_autofree char *lead = g_strdup_printf("  %8s  %s", finding->seconds > 0 ? say_time(finding->seconds) : "",
-                                            cause_name(finding->cause));
+    g_autofree char *lead = g_strdup_printf("  %8s  %s", seconds > 0 ? say_time(seconds) : "", name);
     print_wrapped(out, lead, INDENT, advice.evidence);
-    print_where(out, &finding->where, INDENT);
+    print_where(out, where, INDENT);
     g_autofree char *arrow = g_strdup_printf("%*s→", INDENT, "");
     print_wrapped(out, arrow, INDENT + 2, advice.fix);
+}
+
+static void print_finding(FILE *out, const struct diagnosis *diagnosis, const struct finding *finding)
+{
+    print_entry(out, cause_name(finding->cause), finding->seconds, advise(diagnosis, finding), &finding->where);
+}
+
+/* Returns how many it printed. Their lines are those of the findings. */
+static int print_traps(FILE *out, const struct diagnosis *diagnosis, int loader)
+{
+    int shown = 0;
+    EACH(struct trap_finding, trap, diagnosis->traps)
+        if (trap->loader == loader) {
+            print_entry(out, trap_name(trap->trap), 0, advise_on_trap(diagnosis, trap), &(struct where){0});
+            shown++;
+        }
+    return shown;
+}
+
+static void print_rank_groups(FILE *out, const struct diagnosis *diagnosis, bool all)
+{
+    g_autoptr(GArray) groups = rank_groups_of(diagnosis);
+    guint shown = all ? groups->len : MIN(groups->len, SHOWN_GROUPS);
+    if (shown)
+        fputc('\n', out);
+    for (guint i = 0; i < shown; i++) {
+        const struct rank_group *group = &g_array_index(groups, struct rank_group, i);
+        const struct standing *standing = group->standing;
+        const struct place *place = where_telling_place(&standing->finding.where);
+        print_line(out, "  %s: %s batch%s%s, %s%s%s", say_ranks(group->ranks), say_count((double)standing->batches),
+                   standing->batches == 1 ? "" : "es", standing->ran_out ? " and out of data" : "",
+                   say_condition(standing), place ? " in " : "", place ? say_place(place) : "");
+    }
+    if (shown < groups->len)
+        print_line(out, "  and %u more groups of ranks (--all)", groups->len - shown);
 }
 
 static void print_workers(FILE *out, const GArray *workers, const char *noun, bool all)
@@ -125,7 +159,7 @@ static int print_findings(FILE *out, const struct diagnosis *diagnosis, const st
             shown++;
         }
     }
-    return shown;
+    return shown + print_traps(out, diagnosis, loader->id);
 }
 
 static void print_loader(FILE *out, const struct diagnosis *diagnosis, const struct loader_diagnosis *loader,
@@ -149,13 +183,15 @@ static void print_loaders(FILE *out, const struct diagnosis *diagnosis, struct d
     g_autoptr(GArray) loaders = g_array_copy(diagnosis->loaders);
     guint room = diagnosis->trainers->len > MANY_TRAINERS ? 1 : SHOWN_LOADERS;
     guint shown = details.findings ? loaders->len : MIN(loaders->len, room);
+    if (diagnosis->verdict.cause == CAUSE_hang && !details.findings) /* only the loader that hangs matters now */
+        shown = 0;
     SORT_LARGEST_FIRST(loaders, struct loader_diagnosis, wait_s);
     for (guint i = 0; i < loaders->len; i++) {
         const struct loader_diagnosis *loader = &g_array_index(loaders, struct loader_diagnosis, i);
         if (i < shown || cause_kind(loader->verdict) == KIND_FAILURE)
             print_loader(out, diagnosis, loader, details);
     }
-    if (shown < loaders->len)
+    if (shown && shown < loaders->len)
         print_line(out, "  and %u more loader%s that waited less (--all, or --loader N)", loaders->len - shown,
                    plural(loaders->len - shown));
 }
@@ -212,7 +248,12 @@ static bool finish_text(struct writer *writer, const struct diagnosis *diagnosis
         fputc('\n', out);
         print_finding(out, diagnosis, &diagnosis->verdict);
     }
-    print_ranks(out, diagnosis, details.findings);
+    print_traps(out, diagnosis, NO_LOADER);
+    bool hangs = diagnosis->verdict.cause == CAUSE_hang;
+    if (hangs || diagnosis->verdict.cause == CAUSE_trainer_died)
+        print_rank_groups(out, diagnosis, details.findings);
+    if (!hangs || details.findings)
+        print_ranks(out, diagnosis, details.findings);
     print_loaders(out, diagnosis, details);
     print_pools(out, diagnosis, details.findings);
     fputc('\n', out);
@@ -220,7 +261,7 @@ static bool finish_text(struct writer *writer, const struct diagnosis *diagnosis
         print_sections(out, &g_array_index(diagnosis->trainers, struct trainer, 0));
     print_startup(out, diagnosis, details.startup);
     print_threads(out, diagnosis, details.threads);
-    if (!details.limits && diagnosis->training_s > 0)
+    if (!details.limits && diagnosis->training_s > 0 && !hangs)
         print_line(out, "The loop runs at %.0f%% of its rate with no wait (--limits)",
                    100 * (1 - diagnosis->wait_share));
     print_notes(out, diagnosis);

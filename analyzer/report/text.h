@@ -18,6 +18,5 @@ void print_ranks(FILE *out, const struct diagnosis *diagnosis, bool full);
 void print_line(FILE *out, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void print_wrapped(FILE *out, const char *lead, int indent, const char *text); /* `lead` fills the first indent */
 void print_note(FILE *out, const char *text);
-void say_place(GString *text, const struct place *place);
 
 #endif

@@ -73,7 +73,13 @@
 #define ST_FIELDS_counters(F) \
     F(U64, written) F(U64, dropped) F(U64, cpu_ns) F(U64, private_kb) F(U64, disk_bytes) F(U32, descriptors) \
     F(U32, descriptor_limit) F(U64, shm_free_kb) F(U32, allowed_cpus) F(U32, quota_millicpus) \
-    F(U64, throttled_ns) F(U64, idle_ns) F(U32, busy_threads) F(U64, steal_ns)
+    F(U64, throttled_ns) F(U64, idle_ns) F(U32, busy_threads) F(U64, steal_ns) F(U64, copied_kb) \
+    F(U64, tensors_kb) F(U64, batches) F(U64, last_batch) F(U64, network_bytes) F(U64, written_bytes) \
+    F(U64, children_bytes)
+#define ST_FIELDS_failure(F) \
+    F(TEXT, function) F(TEXT, target) F(I32, error) F(U32, count) F(U32, looks_up) F(PHASE, phase)
+#define ST_FIELDS_exception(F) F(TEXT, name) F(TEXT, function) F(TEXT, file) F(U32, line) F(U32, ends)
+#define ST_FIELDS_batch(F) F(U32, loader) F(U64, bytes) F(U32, arrays)
 #define ST_FIELDS_stopped(F) F(U64, duration_ns)
 #define ST_FIELDS_resource(F) F(TEXT, what) F(U64, limit) F(U64, used) F(TEXT, holders)
 #define ST_FIELDS_code(F) F(ID, id) F(TEXT, function) F(TEXT, file) F(TEXT, build_id) F(U32, native) F(U32, generator)
@@ -100,7 +106,8 @@
 /* The layouts, and the events that have each. */
 #define ST_CLASSES(C) \
     C(process) C(note) C(exit) C(child_exit) C(fork) C(pthread_create) C(call_event) C(thread_totals) C(counters) C(resource) \
-    C(code) C(stack) C(sample) C(loader) C(worker) C(wait) C(work) C(section) C(step) C(item) C(stopped)
+    C(code) C(stack) C(sample) C(loader) C(worker) C(wait) C(work) C(section) C(step) C(item) C(stopped) \
+    C(failure) C(exception) C(batch)
 
 #define ST_EVENTS(E) \
     E(process, process) E(note, note) E(exit, exit) E(child_exit, child_exit) E(fork, fork) \
@@ -108,7 +115,7 @@
     E(connect, call_event) E(lock, call_event) E(sleep, call_event) E(child_wait, call_event) E(thread, thread_totals) E(counters, counters) \
     E(resource, resource) E(code, code) E(stack, stack) E(sample, sample) E(native_sample, sample) \
     E(loader, loader) E(worker, worker) E(wait, wait) E(work, work) E(section, section) E(step, step) E(item, item) \
-    E(stopped, stopped)
+    E(stopped, stopped) E(failure, failure) E(exception, exception) E(batch, batch) E(standstill, sample)
 
 #define ST_ENUMERATOR(constant, label) constant,
 enum st_state { ST_STATES(ST_ENUMERATOR) ST_STATE_COUNT };

@@ -15,7 +15,7 @@
 static const struct {
     const char *prefix, *name;
 } descriptor_kinds[] = {
-    {"/dev/shm/torch_", ST_HOLDER_TENSORS}, {"socket:", "sockets"}, {"pipe:", "pipes"}, {"/", "files"}, {"", "others"}};
+    {ST_TENSOR_FILES, ST_HOLDER_TENSORS}, {"socket:", "sockets"}, {"pipe:", "pipes"}, {"/", "files"}, {"", "others"}};
 
 static void count_descriptors(void)
 {

@@ -1,4 +1,4 @@
-/* What no call shows: memory, descriptors, /dev/shm, the cores that the process may use, and throttling. */
+/* What no call shows: descriptors, /dev/shm, the cores that the process may use, and throttling. */
 #include "tracer/sample.h"
 
 #include <dirent.h>
@@ -11,14 +11,10 @@
 #include <sys/statvfs.h>
 
 #define MAX_CPUS 4096
-#define WALK_SHARE 2000  /* walking the page tables may cost one part in this many of the time */
-#define WALKS_PER_LIFE 4 /* an old worker changes slowly */
-#define LONGEST_PAUSE (60 * ST_SECOND)
 
 enum { IDLE_COLUMN = 4, IOWAIT_COLUMN = 5, STEAL_COLUMN = 8 }; /* of a CPU's line in /proc/stat */
 
 static struct {
-    uint64_t next_walk, private_kb, anonymous_kb;
     uint64_t step_calls[ST_MAX_STEPS], step_ns[ST_MAX_STEPS], step_sightings[ST_MAX_STEPS];
     bool gpu_noted, cgroup_known;
     char cgroup[ST_MAX_TEXT]; /* the folder of the nearest ancestor with a CPU quota, or "" */
@@ -48,7 +44,6 @@ __attribute__((constructor)) static void read_rank(void)
 void st_counters_forget(void)
 {
     memset(&known, 0, sizeof known);
-    known.next_walk = shim->started + ST_SECOND / 2;
 }
 
 void st_report_process(void)
@@ -138,32 +133,6 @@ static void find_quota(void)
     known.cgroup_known = true;
 }
 
-/* Pages that a forked worker copies by touching them are not new resident memory, so only a walk finds them. Between
- * walks, the change in anonymous memory is added. */
-static uint64_t private_memory(uint64_t now)
-{
-    char text[2048];
-    char *rest = NULL;
-    st_read_file("/proc/self/statm", text, sizeof text);
-    strtoull(text, &rest, 10);
-    uint64_t resident = strtoull(rest, &rest, 10);
-    uint64_t anonymous = (resident - strtoull(rest, NULL, 10)) * (uint64_t)sysconf(_SC_PAGESIZE) / 1024;
-    if (!shim->is_worker)
-        return anonymous;
-    if (now >= known.next_walk && !shim->parked) {
-        uint64_t cpu = st_clock(CLOCK_THREAD_CPUTIME_ID);
-        st_read_file("/proc/self/smaps_rollup", text, sizeof text);
-        known.private_kb = st_number_after(text, "Private_Dirty:");
-        known.anonymous_kb = anonymous;
-        uint64_t by_cost = (st_clock(CLOCK_THREAD_CPUTIME_ID) - cpu) * WALK_SHARE;
-        uint64_t by_age = (now - shim->started) / WALKS_PER_LIFE;
-        by_age = by_age < LONGEST_PAUSE ? by_age : LONGEST_PAUSE;
-        known.next_walk = now + (by_cost > by_age ? by_cost : by_age);
-    }
-    uint64_t estimate = known.private_kb + anonymous;
-    return known.private_kb && estimate > known.anonymous_kb ? estimate - known.anonymous_kb : 0;
-}
-
 uint32_t st_count_descriptors(void)
 {
     struct stat status;
@@ -218,7 +187,6 @@ void st_report_counters(uint64_t now, uint32_t busy_threads)
         .time = now,
         .dropped = shim->dropped,
         .cpu_ns = st_clock(CLOCK_PROCESS_CPUTIME_ID),
-        .private_kb = private_memory(now),
         .disk_bytes = (uint64_t)usage.ru_inblock * S_BLKSIZE,
         .descriptors = st_count_descriptors(),
         .descriptor_limit = (uint32_t)files.rlim_cur,
@@ -227,6 +195,8 @@ void st_report_counters(uint64_t now, uint32_t busy_threads)
         .quota_millicpus = known.quota,
         .busy_threads = busy_threads,
     };
+    st_measure_memory(&event, now);
+    st_measure_progress(&event, now);
     if (!shim->is_worker)
         add_idle_and_steal(&event, allowed, sizeof allowed);
     if (known.quota) {

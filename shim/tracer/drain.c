@@ -60,6 +60,7 @@ void st_drain(uint64_t head, bool fire)
             break;
         if (record->type == ST_EVENT_loader || record->type == ST_EVENT_worker)
             keep(record, size);
+        st_count_batches(record->type, &record->event);
         if (fire && record->type != ST_PADDING)
             st_fire(record->type, (char *)record + offsetof(struct st_record, event));
         memset((void *)record, 0, size);

@@ -20,4 +20,7 @@ void st_drain(uint64_t head, bool fire);
 void st_drain_repeat_definitions(void);
 void st_drain_forget(void);
 
+/* progress.c */
+void st_count_batches(enum st_event_type type, const union st_event *event);
+
 #endif

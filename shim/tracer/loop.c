@@ -80,6 +80,7 @@ static void tick(uint64_t now, bool flush)
         loop.reported_at = now;
         uint32_t busy = st_threads_report(now, flush);
         st_report_steps();
+        st_watch_for_standstill(now);
         st_report_counters(now, busy);
     }
     if (ticket)
@@ -154,6 +155,8 @@ void stalltrace_tracer_main(struct st_shim *shared, bool forked)
     st_written = 0;
     st_drain_forget();
     st_counters_forget();
+    st_memory_forget(forked);
+    st_progress_forget();
     st_stops_forget();
     st_session_open(forked);
 

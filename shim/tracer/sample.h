@@ -19,7 +19,7 @@ struct st_watch {
     uintptr_t python_state;
     uint64_t cpu_ns, runqueue_ns, looked_at, active_at, searched_at;
     uint64_t reported_at, reported_cpu_ns, counted_cpu_ns, calls_seen, blocked_since;
-    uint64_t span_began;
+    uint64_t span_began, network_bytes;
     struct st_sample held; /* a run of like samples, not yet written */
     struct st_interrupter *interrupter;
 };
@@ -90,6 +90,16 @@ void st_stops_forget(void);
 void st_threads_update(uint64_t now);
 void st_threads_discard(void); /* frees the slots of ended threads while nothing records */
 uint32_t st_threads_report(uint64_t now, bool all);
+
+/* memory.c */
+#define ST_TENSOR_FILES "/dev/shm/torch_"
+void st_measure_memory(struct st_counters *event, uint64_t now);
+void st_memory_forget(bool forked);
+
+/* progress.c */
+void st_measure_progress(struct st_counters *event, uint64_t now);
+void st_watch_for_standstill(uint64_t now);
+void st_progress_forget(void);
 
 /* counters.c and census.c */
 void st_report_process(void);

@@ -10,12 +10,6 @@
 #define CONTROL_BYTES 256
 #define RETRY_WITHIN (2 * ST_MS)
 
-/* A token bucket, so that the trace's size does not depend on how many slow calls a job makes. */
-struct allowance {
-    uint64_t interval, burst;
-    _Atomic uint64_t due;
-};
-
 bool st_marks_active;
 void (*st_path_listener)(const char *path);
 
@@ -24,25 +18,17 @@ static ST_TLS struct {
     uint64_t at;
 } tried;
 
-static struct allowance slow_calls = {.interval = 500 * ST_MS, .burst = 200};
-static struct allowance long_calls = {.interval = 500 * ST_MS, .burst = 50};
-static struct allowance channel_calls = {.interval = 100 * ST_US, .burst = 20000};
-static struct allowance failed_calls = {.interval = ST_SECOND, .burst = 5};
+static struct st_allowance slow_calls = {.interval = 500 * ST_MS, .burst = 200};
+static struct st_allowance long_calls = {.interval = 500 * ST_MS, .burst = 50};
+static struct st_allowance channel_calls = {.interval = 100 * ST_US, .burst = 20000};
+static struct st_allowance failed_calls = {.interval = ST_SECOND, .burst = 5};
 static uint8_t written[ST_EVENT_COUNT];
 static ST_TLS uint64_t inspected_at;
-
-static bool allow(struct allowance *allowance, uint64_t now)
-{
-    uint64_t due = allowance->due > now ? allowance->due : now;
-    if (due - now > allowance->interval * allowance->burst)
-        return false;
-    allowance->due = due + allowance->interval;
-    return true;
-}
 
 void st_call_forget(void)
 {
     memset(written, 0, sizeof written);
+    st_failures_forget();
     slow_calls.due = long_calls.due = channel_calls.due = failed_calls.due = 0;
 }
 
@@ -155,15 +141,15 @@ static bool deserves_event(const struct st_call *call, int error)
 {
     uint64_t duration = call->ended - call->began;
     if (is_exhaustion(call, error))
-        return allow(&failed_calls, call->ended);
-    if (is_channel(call) && allow(&channel_calls, call->ended))
+        return st_allow(&failed_calls, call->ended);
+    if (is_channel(call) && st_allow(&channel_calls, call->ended))
         return true;
     if (written[call->event] < FIRST_CALLS) {
         written[call->event]++;
         return true;
     }
     return duration >= ST_SLOW_CALL &&
-           (allow(&slow_calls, call->ended) || (st_self->stall_stack && allow(&long_calls, call->ended)));
+           (st_allow(&slow_calls, call->ended) || (st_self->stall_stack && st_allow(&long_calls, call->ended)));
 }
 
 static bool transfers(const struct st_call *call)
@@ -178,6 +164,8 @@ static inline void add_to_totals(struct st_thread *self, const struct st_call *c
     self->call_ns[call->state] += duration;
     if (transfers(call) && result > 0 && call->kind != ST_FD_UNIX)
         self->bytes[call->state] += (uint64_t)result;
+    if (call->kind == ST_FD_INET && call->event == ST_EVENT_write && result > 0)
+        self->sent_bytes += (uint64_t)result;
     self->call_state = ST_UNKNOWN;
     self->stall_stack = 0;
     self->call_frame = 0;
@@ -198,6 +186,8 @@ __attribute__((noinline)) static void close_with_care(struct st_thread *self, st
     }
     if (deserves_event(call, error))
         write_event(call, result, error);
+    if (error)
+        st_call_failed(call, error);
     add_to_totals(self, call, result, duration);
 
     if (is_exhaustion(call, error))

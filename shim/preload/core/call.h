@@ -20,6 +20,21 @@ struct st_call {
     uint64_t began, ended; /* known only once it has ended, and only if it may become an event */
 };
 
+/* A token bucket, so that the trace's size does not depend on how many calls a job makes. */
+struct st_allowance {
+    uint64_t interval, burst;
+    _Atomic uint64_t due;
+};
+
+static inline bool st_allow(struct st_allowance *allowance, uint64_t now)
+{
+    uint64_t due = allowance->due > now ? allowance->due : now;
+    if (due - now > allowance->interval * allowance->burst)
+        return false;
+    allowance->due = due + allowance->interval;
+    return true;
+}
+
 extern bool st_marks_active;
 /* If set, hears of each path that a call has opened or found. */
 extern void (*st_path_listener)(const char *path);
@@ -47,6 +62,10 @@ void st_tried_in_vain(enum st_state state);
 
 void st_call_close(struct st_call *call, long result);
 void st_call_forget(void);
+
+/* failures.c. `error` is an errno, or one of getaddrinfo's, which are negative. May change errno. */
+void st_call_failed(const struct st_call *call, int error);
+void st_failures_forget(void);
 
 #define ST_CALL_OPEN(call, name) st_call_open(call, #name, (uintptr_t)__builtin_frame_address(0))
 

@@ -146,8 +146,11 @@ static void end_fetch(struct st_visit *visit, PyObject *result, PyObject *error)
     fetch.running = NULL;
     st_timing_end(fetcher, indices, samples);
     fetcher->fetches++;
-    if (worker.loop_code)
-        st_span_leave(st_outcome_of(error), worker.task, 0, samples);
+    if (!worker.loop_code)
+        return;
+    st_span_leave(st_outcome_of(error), worker.task, 0, samples);
+    if (st_outcome_of(error) == ST_ERROR && !py.PyErr_Occurred()) /* the trainer gets only its text */
+        py.Py_DecRef(st_call_embedded("tell_exception", py.Py_BuildValue("(O)", error)));
 }
 
 /* StatefulDataLoader's worker takes its state after a fetch, and the batch waits for that. */

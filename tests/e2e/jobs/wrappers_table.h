@@ -121,6 +121,7 @@ TIMED(socket, connect, unknown, f(family, SOCK_STREAM, 0))
 TIMED(connect, connect, network, f(socket(family, SOCK_STREAM, 0), listening(), sizeof address))
 UNTIMED(accept, f(called_listener(), NULL, NULL))
 UNTIMED(accept4, f(called_listener(), NULL, NULL, SOCK_CLOEXEC))
+UNTIMED(getsockopt, f(socket(family, SOCK_STREAM, 0), SOL_SOCKET, SO_ERROR, &(int){0}, &(socklen_t){sizeof(int)}))
 TIMED(getaddrinfo, connect, network, f(bad ? "no number" : "127.0.0.1", "80", &numeric, &unchecked.found))
 TIMED(gethostbyname, connect, network, f("127.0.0.1") ? 0 : -1)
 

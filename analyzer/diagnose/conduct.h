@@ -1,0 +1,31 @@
+/* What a thread was doing at the end of a time in which no batch came, and whether that was getting anywhere. */
+#ifndef DIAGNOSE_CONDUCT_H
+#define DIAGNOSE_CONDUCT_H
+
+#include "diagnose/finding.h"
+#include "model/model.h"
+
+struct conduct {
+    const struct thread *thread;
+    enum st_state state; /* for most of the time */
+    uint32_t stack;      /* likewise */
+    int32_t followed;    /* the thread in whose frames that stack ends, or 0 */
+    bool is_narrow;      /* a few lines hold nearly all the time */
+    bool runs_model;
+    struct where where;
+    struct failing_call failing;
+    bool retries; /* the failing call is an attempt, and no look-up */
+};
+
+struct conduct conduct_of(const struct model *model, const struct thread *thread, struct interval lull);
+
+/* The thread or child process that a waiting thread depends on, if one is seen to be stuck. Else `thread` is NULL. */
+struct conduct conduct_behind(const struct model *model, const struct conduct *waiter, struct interval lull,
+                              bool for_feed, uint32_t *alike);
+
+struct failing_call failing_call_of(const struct streak *streak);
+
+/* It has not ended, and has written nothing for `seconds` before `time`. Not even its tracer runs, then. */
+bool process_is_silent(const struct model *model, const struct process *process, uint64_t time, double seconds);
+
+#endif

@@ -1,0 +1,415 @@
+/* Whether one trainer has come to a standstill: in a wait for data, or in its step. */
+#include "diagnose/conduct.h"
+#include "diagnose/rules.h"
+
+struct inquiry {
+    const struct model *model;
+    const struct process *process;
+    const GArray *loaders; /* the diagnoses of the model's */
+    uint64_t end;          /* of what is known of the process, or of its training */
+    struct standing *standing;
+};
+
+/* A wait that has not brought its batch. */
+struct vain_wait {
+    struct st_wait span;
+    const struct thread *thread;
+    const struct loader *loader; /* NULL if nothing else is known of it */
+    int position;                /* of the loader */
+    bool timed_out;
+};
+
+static double length_of_lull(struct interval lull)
+{
+    return seconds_between(lull.begin, lull.end);
+}
+
+static void blame(struct finding *hang, enum party party, const struct conduct *conduct)
+{
+    hang->where = conduct->where;
+    hang->failing = conduct->failing;
+    hang->hang.party = party;
+    hang->hang.state = conduct->state;
+    hang->hang.pid = conduct->thread->process->pid;
+    hang->hang.tid = party == PARTY_TRAINER ? 0 : conduct->thread->tid;
+}
+
+static void blame_stopped(struct finding *hang, enum party party, const struct process *process)
+{
+    blame(hang, party, &(struct conduct){.thread = main_thread(process)});
+    hang->hang.stopped = true;
+}
+
+static struct finding *begin_finding(const struct inquiry *inquiry, enum condition condition, struct interval lull,
+                                     const struct conduct *trainer)
+{
+    struct standing *standing = inquiry->standing;
+    const struct place *own = where_own_place(&trainer->where);
+    standing->condition = condition;
+    standing->since_unix_s = (double)((int64_t)lull.begin + inquiry->model->unix_offset_ns) / 1e9;
+    standing->finding = (struct finding){.cause = CAUSE_hang,
+                                         .loader = NO_LOADER,
+                                         .seconds = rounded(length_of_lull(lull)),
+                                         .waiter = own ? *own : (struct place){0},
+                                         .hang = {.from_s = seconds_between(inquiry->model->time.begin, lull.begin),
+                                                  .trainer = inquiry->process->pid,
+                                                  .rank = standing->rank,
+                                                  .batch = -1,
+                                                  .worker = -1,
+                                                  .batches = inquiry->process->pulse.batches}};
+    blame(&standing->finding, PARTY_TRAINER, trainer);
+    return &standing->finding;
+}
+
+/* Where the waiter depends on a thread or a child that is stuck, that is the one to name. */
+static void look_behind(const struct inquiry *inquiry, struct finding *hang, const struct conduct *waiter,
+                        struct interval lull, bool for_feed)
+{
+    EACH_POINTER(struct process, child, inquiry->model->processes)
+        if (waiter->state != ST_CPU && process_descends_from(inquiry->model, child, waiter->thread->process) &&
+            child->pulse.seen_at + (uint64_t)(SILENT_S * 1e9) > lull.begin &&
+            process_is_silent(inquiry->model, child, lull.end, SILENT_S)) {
+            blame_stopped(hang, PARTY_CHILD, child);
+            return;
+        }
+    struct conduct behind = conduct_behind(inquiry->model, waiter, lull, for_feed, &hang->hang.alike);
+    if (behind.thread) {
+        blame(hang, behind.thread->process == waiter->thread->process ? PARTY_THREAD : PARTY_CHILD, &behind);
+    } else if (waiter->followed) {
+        hang->hang.party = PARTY_THREAD;
+        hang->hang.tid = waiter->followed;
+    }
+}
+
+static uint64_t latest_in_family(const struct inquiry *inquiry, size_t member)
+{
+    uint64_t latest = 0;
+    EACH_POINTER(struct process, process, inquiry->model->processes)
+        if (!main_thread(process)->works->len && process_descends_from(inquiry->model, process, inquiry->process))
+            latest = MAX(latest, G_STRUCT_MEMBER(uint64_t, &process->pulse, member));
+    return latest;
+}
+#define LATEST_OF_CHILDREN(inquiry, member) latest_in_family(inquiry, offsetof(struct pulse, member))
+
+static bool grew_lately(const struct conduct *conduct, struct interval lull)
+{
+    return seconds_between(conduct->thread->process->pulse.grew_at, lull.end) < LATELY_S;
+}
+
+/* A first batch may compute for long, and shows that it does by its many lines or by the memory that it fills. */
+static bool is_starved(const struct conduct *maker, struct interval lull, bool has_history, double usual_limit_s)
+{
+    bool computes = maker->state == ST_CPU;
+    if (computes && !has_history && !maker->retries && (!maker->is_narrow || grew_lately(maker, lull)))
+        return false;
+    if (!maker->retries)
+        lull.begin = MAX(lull.begin, maker->thread->process->pulse.fetched_at);
+    bool is_plain = maker->state == ST_LOCK || maker->state == ST_IDLE || (has_history && !computes);
+    return length_of_lull(lull) >= MAX(is_plain ? HANG_S : DOUBTFUL_HANG_S, usual_limit_s);
+}
+
+static double limit_by(const struct rhythm *rhythm)
+{
+    return MAX(HANG_USUAL * rhythm_mean(rhythm), HANG_LONGEST * rhythm->longest_s);
+}
+
+static double usual_limit_of_wait(const struct inquiry *inquiry, const struct vain_wait *wait)
+{
+    const struct loader_pulse *pulse = pulse_of_loader(&inquiry->process->pulse, wait->span.loader);
+    double limit = pulse && pulse->batches ? limit_by(&pulse->waits) : 0;
+    if (!wait->loader || wait->loader->options.feed)
+        return limit;
+    const struct load *load = &g_array_index(inquiry->loaders, struct loader_diagnosis, wait->position).load;
+    if (!wait->loader->workers->len)
+        return limit;
+    return MAX(limit,
+               limit_by(&(struct rhythm){1, MAX(load->median_fetch_s, load->mean_fetch_s), load->longest_fetch_s}));
+}
+
+static bool has_history(const struct inquiry *inquiry, const struct vain_wait *wait)
+{
+    const struct loader_pulse *pulse = pulse_of_loader(&inquiry->process->pulse, wait->span.loader);
+    return wait->span.index >= USUAL_AFTER || (pulse && pulse->batches >= USUAL_AFTER);
+}
+
+/* A stopped worker may hold the queue that all of them share, so it need not be the one that is waited for. */
+static const struct thread *stopped_worker(const struct inquiry *inquiry, const struct vain_wait *wait)
+{
+    for (guint i = 0; wait->loader && i < wait->loader->workers->len; i++) {
+        const struct thread *life =
+            worker_life_at(&g_array_index(wait->loader->workers, struct worker, i), wait->span.time);
+        if (life && is_main_thread(life) && process_is_silent(inquiry->model, life->process, wait->span.time, SILENT_S))
+            return life;
+    }
+    return NULL;
+}
+
+/* The worker may have moved on since the wait timed out, so its fetch's own samples count. */
+static void look_at_fetch(const struct model *model, const struct st_wait *span, struct conduct *conduct)
+{
+    struct thread *maker = NULL;
+    const struct work *fetch =
+        wait_fetch(model, &(struct wait){.end = span->time, .index = span->index, .peer = span->peer}, &maker);
+    if (!fetch || !fetch->sightings)
+        return;
+    const struct sighting *sighting =
+        &g_array_index(model->sightings, struct sighting, fetch->first_sighting + fetch->sightings / 2);
+    conduct->state = sighting->state;
+    conduct->where = where_of_stack(model, sighting->stack);
+}
+
+static bool judge_wait(const struct inquiry *inquiry, const struct vain_wait *wait)
+{
+    const struct model *model = inquiry->model;
+    const struct pulse *pulse = &inquiry->process->pulse;
+    struct interval lull = {start_of(wait->span.time, wait->span.duration_ns), wait->span.time};
+    if (!wait->timed_out)
+        lull.begin = MIN(MAX(lull.begin, MAX(pulse->asked_at, pulse->resumed_at)), lull.end);
+    const struct thread *stopped = stopped_worker(inquiry, wait);
+    const struct thread *life = stopped ? stopped : model_worker_at(model, wait->span.peer, wait->span.time);
+    struct conduct waiter = conduct_of(model, wait->thread, lull);
+    struct conduct maker = life ? conduct_of(model, life, lull) : waiter;
+    bool for_feed = !wait->loader || wait->loader->options.feed;
+    if (life && wait->timed_out)
+        look_at_fetch(model, &wait->span, &maker);
+    struct interval unfed = lull;
+    if (!life && for_feed)
+        unfed.begin = MAX(lull.begin, LATEST_OF_CHILDREN(inquiry, fetched_at));
+    if (!wait->timed_out &&
+        !is_starved(&maker, unfed, stopped || has_history(inquiry, wait), usual_limit_of_wait(inquiry, wait)))
+        return false;
+
+    struct finding *hang = begin_finding(inquiry, CONDITION_STARVED, lull, &waiter);
+    hang->loader = wait->loader ? wait->position : NO_LOADER;
+    hang->hang.timed_out = wait->timed_out;
+    hang->hang.phase = wait->span.phase;
+    hang->hang.batch = wait->span.index;
+    if (!life) {
+        look_behind(inquiry, hang, &waiter, lull, for_feed);
+        return true;
+    }
+    if (stopped) {
+        blame_stopped(hang, PARTY_WORKER, life->process);
+    } else {
+        struct conduct behind = conduct_behind(model, &maker, lull, false, &(uint32_t){0});
+        blame(hang, PARTY_WORKER, behind.thread ? &behind : &maker);
+        hang->hang.pid = life->process->pid;
+        hang->hang.tid = life->tid;
+    }
+    hang->hang.worker = wait->loader ? loader_worker_id(wait->loader, life) : -1;
+    hang->hang.without_task = maker.state == ST_IDLE && !stopped;
+    hang->hang.forked = wait->loader && g_str_equal(wait->loader->options.start_method, "fork");
+    return true;
+}
+
+static struct vain_wait vain_wait_of(const struct inquiry *inquiry, const struct st_wait *span)
+{
+    struct vain_wait wait = {.span = *span, .thread = main_thread(inquiry->process)};
+    EACH_POINTER(struct thread, thread, inquiry->process->threads)
+        wait.thread = thread->tid == span->tid ? thread : wait.thread;
+    for (guint i = 0; i < inquiry->model->loaders->len; i++) {
+        const struct loader *loader = inquiry->model->loaders->pdata[i];
+        if (loader->process == inquiry->process && loader->number == span->loader) {
+            wait.loader = loader;
+            wait.position = (int)i;
+        }
+    }
+    return wait;
+}
+
+/* Without marks, only the loader that was inferred knows of its waits. */
+static GArray *open_waits(const struct inquiry *inquiry)
+{
+    GArray *spans = ARRAY_OF(struct st_wait);
+    EACH_POINTER(struct thread, thread, inquiry->process->threads)
+        if (thread->pulse.open.phase != ST_PHASE_NONE && thread->pulse.open.phase < ST_PHASE_SETUP)
+            g_array_prepend_val(spans, thread->pulse.open); /* a loader's own thread knows more than the main one */
+    EACH_POINTER(struct loader, loader, inquiry->model->loaders) {
+        const struct wait *last = &g_array_index(loader->waits, struct wait, loader->waits->len - 1);
+        if (loader->process == inquiry->process && loader->inferred && last->outcome == ST_OPEN)
+            g_array_append_val(spans, ((struct st_wait){.time = last->end,
+                                                        .duration_ns = last->end - last->begin,
+                                                        .phase = last->phase,
+                                                        .loader = loader->number,
+                                                        .index = last->index}));
+    }
+    return spans;
+}
+
+/* A wait that an interrupt ended was a hang until then. One that raised an error of its own is explained by that. */
+static bool judge_waits(const struct inquiry *inquiry, bool *is_waiting)
+{
+    const struct process *process = inquiry->process;
+    const struct st_wait *failed = &process->pulse.failed;
+    g_autoptr(GArray) spans = open_waits(inquiry);
+    struct vain_wait wait = vain_wait_of(inquiry, failed);
+    wait.timed_out = process->timed_out;
+    bool was_last = failed->time > process->pulse.asked_at;
+    if (failed->time && (wait.timed_out || (was_last && !process->raised)) && judge_wait(inquiry, &wait))
+        return true;
+    *is_waiting = was_last && seconds_between(failed->time, inquiry->end) < DOUBTFUL_HANG_S;
+    EACH(struct st_wait, span, spans) {
+        wait = vain_wait_of(inquiry, span);
+        *is_waiting |= is_main_thread(wait.thread) || (wait.loader && wait.loader->in_background);
+        if (judge_wait(inquiry, &wait))
+            return true;
+    }
+    return false;
+}
+
+static const struct section *open_section(const struct thread *thread, uint64_t time)
+{
+    EACH(struct section, section, thread->sections)
+        if (section->time.begin <= time && section->time.end >= time)
+            return section;
+    return NULL;
+}
+
+static bool is_in_debugger_or_import(const struct model *model, uint32_t stack)
+{
+    struct frame frames[MAX_FRAMES];
+    for (int i = frames_expand(model->frames, stack, frames); i-- > 0;)
+        if (frame_is(&frames[i], NULL, "/bdb.py") || frame_is(&frames[i], NULL, "/pdb.py") ||
+            frame_is_import(&frames[i]))
+            return true;
+    return false;
+}
+
+static bool is_in_collective(const struct model *model, uint32_t stack)
+{
+    struct frame frames[MAX_FRAMES];
+    return frames_expand(model->frames, stack, frames) &&
+           (frame_is(frames, NULL, "/torch/distributed/") || frame_is(frames, NULL, "/torch/autograd/") ||
+            frame_is(frames, NULL, "/torch/nn/parallel/"));
+}
+
+/* A line that spins looks like one that computes, except where the steps so far did nothing of the kind. */
+static bool is_at_work(const struct inquiry *inquiry, const struct conduct *conduct, struct interval lull,
+                       bool in_epoch, bool has_history)
+{
+    const struct section *section = open_section(conduct->thread, lull.end);
+    if ((section && section->is_pause) || is_in_debugger_or_import(inquiry->model, conduct->stack))
+        return true;
+    if (conduct->retries)
+        return false;
+    if (!conduct->is_narrow || conduct->runs_model)
+        return true;
+    if (conduct->state != ST_CPU)
+        return conduct->state == ST_UNKNOWN && !in_epoch; /* as at a prompt */
+    bool spins_for_device = inquiry->process->has_gpu && inquiry->standing->rank >= 0;
+    return grew_lately(conduct, lull) || !(spins_for_device || (in_epoch && has_history && !section));
+}
+
+/* A job that is ended writes as it does: a traceback, or a last checkpoint. */
+static struct interval without_movement(const struct inquiry *inquiry, struct interval lull)
+{
+    const struct pulse *pulse = &inquiry->process->pulse;
+    bool was_ending = inquiry->standing->has_ended && seconds_between(pulse->unmoved.end, lull.end) < DOUBTFUL_HANG_S;
+    if (was_ending)
+        lull.end = MIN(pulse->unmoved.end, lull.end);
+    uint64_t by_children = MAX(LATEST_OF_CHILDREN(inquiry, moved_at), LATEST_OF_CHILDREN(inquiry, asked_at));
+    lull.begin = MAX(lull.begin, MAX(was_ending ? pulse->unmoved.begin : pulse->moved_at, by_children));
+    return (struct interval){MIN(lull.begin, lull.end), lull.end};
+}
+
+static void judge_step(const struct inquiry *inquiry, const struct thread *thread, uint64_t since, bool in_epoch,
+                       const struct rhythm *steps)
+{
+    struct interval lull = {MIN(MAX(since, inquiry->process->pulse.resumed_at), inquiry->end), inquiry->end};
+    struct conduct conduct = conduct_of(inquiry->model, thread, lull);
+    if (!conduct.retries) {
+        lull = without_movement(inquiry, lull);
+        conduct = conduct_of(inquiry->model, thread, lull);
+    }
+    bool has_history = MAX(steps->count, inquiry->process->pulse.batches) >= USUAL_AFTER;
+    bool children_compute = seconds_between(LATEST_OF_CHILDREN(inquiry, computed_at), lull.end) < LATELY_S;
+    if (length_of_lull(lull) < HANG_S || children_compute || is_at_work(inquiry, &conduct, lull, in_epoch, has_history))
+        return;
+    bool is_long = length_of_lull(lull) >= MAX(DOUBTFUL_HANG_S, limit_by(steps));
+    struct finding *hang = begin_finding(inquiry, is_long ? CONDITION_STUCK : CONDITION_QUIET, lull, &conduct);
+    const struct section *section = open_section(thread, lull.end);
+    hang->subject = section ? section->name : NULL;
+    hang->hang.in_collective = inquiry->standing->rank >= 0 && is_in_collective(inquiry->model, conduct.stack);
+    if (conduct.state != ST_CPU || conduct.followed) {
+        struct where own = hang->where;
+        look_behind(inquiry, hang, &conduct, lull, false);
+        where_append(&hang->where, where_own_place(&own));
+    }
+}
+
+/* The outermost loop of the user's that has not left its line lately. */
+static const struct stay *halted_loop(const GArray *stays, uint64_t end)
+{
+    EACH(struct stay, stay, stays)
+        if (stay->frame.origin == ORIGIN_USER && (stay->turns.count >= USUAL_AFTER || stay->frame.asks) &&
+            seconds_between(stay->since, end) >= HANG_S)
+            return stay;
+    return NULL;
+}
+
+static int estimated_loader_at(const struct inquiry *inquiry, uint64_t time)
+{
+    for (guint i = 0; i < inquiry->model->loaders->len; i++) {
+        const struct loader *loader = inquiry->model->loaders->pdata[i];
+        if (loader->process == inquiry->process &&
+            g_array_index(loader->waits, struct wait, loader->waits->len - 1).end > time)
+            return (int)i;
+    }
+    return NO_LOADER;
+}
+
+static void judge_plain_loop(const struct inquiry *inquiry)
+{
+    const struct thread *thread = main_thread(inquiry->process);
+    const struct stay *stay = halted_loop(thread->pulse.stays, inquiry->end);
+    if (!stay)
+        return;
+    struct interval lull = {MIN(MAX(stay->since, inquiry->process->pulse.resumed_at), inquiry->end), inquiry->end};
+    struct conduct conduct = conduct_of(inquiry->model, thread, lull);
+    bool has_turned = stay->turns.count >= USUAL_AFTER;
+    bool in_loop = has_turned && stay->frame.line >= stay->first_line && stay->frame.line <= stay->last_line;
+    bool is_innermost = stay + 1 == (struct stay *)(void *)thread->pulse.stays->data + thread->pulse.stays->len;
+    bool asks = stay->frame.asks || (!is_innermost && frame_is_iterator(&stay[1].frame));
+    if (!asks) { /* a line that no sample has seen before may lie at the loop's end, or after it */
+        if (in_loop || (thread->is_fed && conduct.state != ST_CPU && conduct.state != ST_SLEEP))
+            judge_step(inquiry, thread, stay->since, in_loop, &stay->turns);
+        return;
+    }
+    struct interval unfed = {MAX(lull.begin, LATEST_OF_CHILDREN(inquiry, fetched_at)), lull.end};
+    if ((!in_loop && conduct.state == ST_SUBPROCESS) || conduct.runs_model || /* a launcher, or an iterator of steps */
+        !is_starved(&conduct, unfed, in_loop, in_loop ? limit_by(&stay->turns) : DOUBTFUL_HANG_S))
+        return;
+    struct finding *hang = begin_finding(inquiry, CONDITION_STARVED, lull, &conduct);
+    hang->loader = estimated_loader_at(inquiry, stay->since);
+    hang->hang.phase = ST_PHASE_NEXT;
+    hang->waiter = (struct place){stay->frame.function, stay->frame.file, stay->frame.line, 1, false, true};
+    look_behind(inquiry, hang, &conduct, lull, true);
+}
+
+static const struct thread *training_thread_of(const struct inquiry *inquiry)
+{
+    const struct thread *thread = main_thread(inquiry->process);
+    EACH_POINTER(struct loader, loader, inquiry->model->loaders)
+        if (loader->process == inquiry->process && !loader->in_background && !thread->pulse.settled_at)
+            return loader->thread;
+    return thread;
+}
+
+void hang_find(const struct model *model, const struct process *process, const GArray *loaders, bool ended_well,
+               struct standing *into)
+{
+    const struct pulse *pulse = &process->pulse;
+    struct inquiry inquiry = {model, process, loaders, pulse->fatal.name ? pulse->fatal.time : pulse->seen_at, into};
+    bool is_waiting = false;
+    if (!into->has_ended && process_is_silent(model, process, model->window.end, DOUBTFUL_HANG_S)) {
+        struct interval lull = {pulse->seen_at, model->window.end};
+        begin_finding(&inquiry, CONDITION_STOPPED, lull, &(struct conduct){.thread = main_thread(process)})
+            ->hang.stopped = true;
+    } else if (judge_waits(&inquiry, &is_waiting) || is_waiting || ended_well) {
+        return;
+    } else if (pulse->asked_at) {
+        judge_step(&inquiry, training_thread_of(&inquiry), pulse->asked_at, pulse->in_epoch, &pulse->steps);
+    } else if (main_thread(process)->pulse.stays) {
+        judge_plain_loop(&inquiry);
+    }
+}

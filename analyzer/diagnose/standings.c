@@ -1,0 +1,303 @@
+/* How each trainer stands at the end of the trace, and what that makes of the job: a hang, a death, or neither. */
+#include "diagnose/rules.h"
+
+#include <signal.h>
+
+static bool asks_for_batches(const struct model *model, const struct process *process)
+{
+    bool asks = process->pulse.loaders->len || process->pulse.batches || main_thread(process)->likely_loader;
+    EACH_POINTER(struct loader, loader, model->loaders)
+        asks |= loader->process == process;
+    return asks;
+}
+
+/* A child that reads a dataset for its parent is no trainer. Nor is a mere loop beside a loader. */
+static bool is_trainer(const struct model *model, const struct process *process, bool any_asks)
+{
+    const struct process *parent = model_process_at(model, process->ppid, process->life.begin);
+    bool is_own_rank = process->rank >= 0 && (!parent || parent->rank != process->rank);
+    if (process->is_worker || main_thread(process)->runs_tasks ||
+        (parent && parent->pulse.asked_at > process->life.begin && !is_own_rank) ||
+        (parent && main_thread(parent)->is_fed))
+        return false;
+    return any_asks ? asks_for_batches(model, process)
+                    : process->python[0] && (!parent || !parent->python[0] || is_own_rank);
+}
+
+/* A process's end as its parent saw it. The recorder is the parent of the first. */
+static bool find_end(const struct model *model, const struct process *process, struct death_evidence *end)
+{
+    bool is_command = !model_process_at(model, process->ppid, process->life.begin);
+    bool is_over = process->pulse.seen_at >= process->life.end; /* else it lived on after the window */
+    if (process->reaped) {
+        end->status = process->status;
+        end->signal = process->signal;
+    } else if (is_command) {
+        end->status = MAX(model->job_status, 0);
+        end->signal = process->exited ? 0 : MAX(-model->job_status, 0);
+    }
+    return is_over && (process->reaped || process->exited || end->signal);
+}
+
+/* Any other signal is somebody's request that the job end. */
+static bool is_fatal(int signal)
+{
+    return signal == SIGKILL || signal == SIGSEGV || signal == SIGBUS || signal == SIGABRT || signal == SIGILL ||
+           signal == SIGFPE;
+}
+
+/* A worker's exception is raised again in the trainer, where its own line is lost. */
+static const struct thrown *origin_of_exception(const struct model *model, const struct process *trainer,
+                                                struct death_evidence *death)
+{
+    const struct thrown *origin = &trainer->pulse.fatal;
+    EACH_POINTER(struct loader, loader, model->loaders)
+        EACH(struct worker, worker, loader->workers) {
+            const struct thread *life = worker_life_at(worker, trainer->pulse.failed.time);
+            const struct thrown *thrown = life ? &life->process->pulse.in_fetch : NULL;
+            if (loader->process == trainer && loader->number == trainer->pulse.failed.loader && thrown &&
+                thrown->name && (death->worker < 0 || thrown->time < origin->time)) {
+                origin = thrown;
+                death->worker = worker->id;
+            }
+        }
+    return origin;
+}
+
+static void add_memory(const struct process *process, struct death_evidence *death)
+{
+    const struct st_counters *last = &process->pulse.counters;
+    death->private_kb = last->private_kb + last->tensors_kb;
+    for (uint32_t i = 0; i < process->memory_points && !death->earlier_kb; i++)
+        if (process->memory[i].batches)
+            death->earlier_kb = process->memory[i].private_kb + process->memory[i].tensors_kb;
+}
+
+/* Returns whether it was a death, and no ordinary end or interruption. */
+static bool describe_death(const struct model *model, const struct process *process, bool trains,
+                           struct finding *finding)
+{
+    const struct pulse *pulse = &process->pulse;
+    struct death_evidence *death = &finding->death;
+    bool from_loader = process->raised && pulse->failed.time > pulse->asked_at;
+    const char *exception = pulse->fatal.name              ? pulse->fatal.name
+                            : from_loader && death->status ? process->raised
+                                                           : NULL;
+    death->batches = pulse->batches;
+    death->at_s = seconds_between(model->time.begin, pulse->fatal.name ? pulse->fatal.time : pulse->seen_at);
+    add_memory(process, death);
+    if (!exception) {
+        finding->where = where_of_stack(model, main_thread(process)->last_stack);
+        return is_fatal(death->signal);
+    }
+    const struct thrown *origin = from_loader ? origin_of_exception(model, process, death) : &pulse->fatal;
+    finding->subject = origin->name ? origin->name : exception;
+    death->from_loader = from_loader;
+    if (origin->name)
+        where_append(&finding->where, &(struct place){origin->function, origin->file, origin->line, 1, false, true});
+    return trains && !g_str_equal(exception, "KeyboardInterrupt");
+}
+
+static void count_batches(const struct pulse *pulse, struct standing *standing)
+{
+    uint64_t known = 0;
+    EACH(struct loader_pulse, loader, pulse->loaders) {
+        known += loader->batches;
+        standing->ran_out = loader->batches > standing->batches ? loader->ran_out : standing->ran_out;
+        standing->batches = MAX(standing->batches, loader->batches);
+    }
+    if (known < pulse->batches) /* the earlier ones are not in what was read, so all loaders count as one */
+        standing->batches = pulse->batches;
+}
+
+static struct standing standing_of(const struct model *model, const struct process *process, const GArray *loaders)
+{
+    struct standing standing = {.rank = process->world_size == 1 ? -1 : process->rank};
+    struct finding death = {.cause = CAUSE_trainer_died,
+                            .loader = NO_LOADER,
+                            .death = {.pid = process->pid, .worker = -1, .rank = standing.rank}};
+    standing.has_ended = find_end(model, process, &death.death) || process->pulse.fatal.name;
+    bool ended_well = standing.has_ended && !death.death.signal && !death.death.status && !process->pulse.fatal.name;
+    count_batches(&process->pulse, &standing);
+    hang_find(model, process, loaders, ended_well, &standing);
+    if (!standing.has_ended || standing.condition >= CONDITION_STUCK)
+        return standing;
+    if (describe_death(model, process, asks_for_batches(model, process), &death)) {
+        standing.condition = CONDITION_DIED;
+        standing.since_unix_s = (double)((int64_t)model->time.begin + model->unix_offset_ns) / 1e9 + death.death.at_s;
+        standing.finding = death;
+    } else if (standing.condition == CONDITION_MOVING) {
+        standing.condition = CONDITION_ENDED;
+    }
+    return standing;
+}
+
+void standings_find(const struct model *model, const GArray *loaders, GArray *standings)
+{
+    bool any_asks = false;
+    EACH_POINTER(struct process, process, model->processes)
+        any_asks |= asks_for_batches(model, process);
+    EACH_POINTER(struct process, process, model->processes)
+        if (process->pulse.seen_at >= model->window.begin || (!process->exited && !process->reaped))
+            if (is_trainer(model, process, any_asks)) {
+                struct standing standing = standing_of(model, process, loaders);
+                g_array_append_val(standings, standing);
+            }
+}
+
+static bool is_at_same_line(const struct standing *one, const struct standing *other)
+{
+    const struct place *first = where_telling_place(&one->finding.where);
+    const struct place *second = where_telling_place(&other->finding.where);
+    return first && second ? first->file == second->file && first->line == second->line : first == second;
+}
+
+static bool are_alike(const struct standing *one, const struct standing *other)
+{
+    bool both_blocked = (one->condition == CONDITION_QUIET || one->condition == CONDITION_STUCK) &&
+                        (other->condition == CONDITION_QUIET || other->condition == CONDITION_STUCK);
+    return (both_blocked || one->condition == other->condition) && one->batches == other->batches &&
+           one->ran_out == other->ran_out && is_at_same_line(one, other);
+}
+
+static int count_alike(const GArray *standings, const struct standing *one)
+{
+    int count = 0;
+    EACH(struct standing, other, standings)
+        count += are_alike(one, other);
+    return count;
+}
+
+static void clear_group(void *group)
+{
+    g_array_unref(((struct rank_group *)group)->ranks);
+}
+
+static int ascending(const void *one, const void *other)
+{
+    return ORDER(*(const int32_t *)one, *(const int32_t *)other);
+}
+
+static int by_size(const void *one, const void *other)
+{
+    const GArray *first = ((const struct rank_group *)one)->ranks;
+    const GArray *second = ((const struct rank_group *)other)->ranks;
+    return first->len != second->len ? ORDER(first->len, second->len) : ascending(first->data, second->data);
+}
+
+GArray *rank_groups_of(const struct diagnosis *diagnosis)
+{
+    GArray *groups = ARRAY_OF(struct rank_group);
+    g_array_set_clear_func(groups, clear_group);
+    EACH(struct standing, standing, diagnosis->standings) {
+        guint at = 0;
+        if (standing->rank < 0)
+            continue;
+        while (at < groups->len && !are_alike(g_array_index(groups, struct rank_group, at).standing, standing))
+            at++;
+        if (at == groups->len)
+            g_array_append_val(groups, ((struct rank_group){standing, ARRAY_OF(int32_t)}));
+        g_array_append_val(g_array_index(groups, struct rank_group, at).ranks, standing->rank);
+    }
+    EACH(struct rank_group, group, groups)
+        g_array_sort(group->ranks, ascending);
+    g_array_sort(groups, by_size);
+    return groups;
+}
+
+/* Ranks wait for each other for as long as one of them is at work, as in an evaluation that it does alone. */
+static bool is_hung(const GArray *standings, const struct standing *standing)
+{
+    if (standing->condition != CONDITION_STUCK)
+        return standing->condition == CONDITION_STARVED || standing->condition == CONDITION_STOPPED;
+    EACH(struct standing, other, standings)
+        if (standing->rank >= 0 && other->rank >= 0 && other->condition == CONDITION_MOVING)
+            return false;
+    return true;
+}
+
+/* Of ranks that are all stuck in their steps, the one that is elsewhere than the rest is what they wait for. */
+static bool explains_more(const GArray *standings, const struct standing *one, const struct standing *other)
+{
+    if (one->condition != other->condition)
+        return one->condition > other->condition;
+    if (one->condition != CONDITION_STUCK || one->rank < 0)
+        return one->since_unix_s < other->since_unix_s;
+    if (one->ran_out != other->ran_out && one->batches != other->batches)
+        return other->ran_out == (other->batches < one->batches);
+    if (!are_alike(one, other) && count_alike(standings, one) != count_alike(standings, other))
+        return count_alike(standings, one) < count_alike(standings, other);
+    return one->finding.hang.in_collective != other->finding.hang.in_collective ? other->finding.hang.in_collective
+                                                                                : one->batches < other->batches;
+}
+
+static void find_uneven_ranks(struct diagnosis *diagnosis)
+{
+    const struct standing *shortest = NULL;
+    const struct standing *longest = NULL;
+    EACH(struct standing, standing, diagnosis->standings) {
+        if (standing->rank < 0)
+            continue;
+        if (standing->ran_out && (!shortest || standing->batches < shortest->batches))
+            shortest = standing;
+        bool waits = standing->condition >= CONDITION_QUIET && standing->condition != CONDITION_STARVED &&
+                     standing->condition != CONDITION_STOPPED;
+        if (waits && (!longest || standing->batches > longest->batches))
+            longest = standing;
+    }
+    if (!shortest || !longest || longest->batches <= shortest->batches)
+        return;
+    struct trap_finding trap = {.trap = TRAP_uneven_ranks,
+                                .loader = NO_LOADER,
+                                .seconds = longest->finding.seconds,
+                                .where = longest->finding.where,
+                                .uneven = {shortest->rank, longest->rank, shortest->batches, longest->batches}};
+    g_array_append_val(diagnosis->traps, trap);
+}
+
+static bool has_failure(const GArray *findings)
+{
+    EACH(struct finding, finding, findings)
+        if (cause_kind(finding->cause) == KIND_FAILURE)
+            return true;
+    return false;
+}
+
+static void add_hang(struct diagnosis *diagnosis, struct finding hang)
+{
+    struct loader_diagnosis *loader = (struct loader_diagnosis *)diagnosis_loader(diagnosis, hang.loader);
+    if ((hang.loader != NO_LOADER && !loader) || (loader && has_failure(loader->findings)))
+        return;
+    EACH(struct standing, other, diagnosis->standings) {
+        hang.hang.ranks += hang.hang.rank >= 0 && other->rank >= 0;
+        hang.hang.waiting_ranks += hang.hang.rank >= 0 && other->rank >= 0 && other->rank != hang.hang.rank &&
+                                   (other->condition == CONDITION_QUIET || other->condition == CONDITION_STUCK);
+    }
+    g_array_prepend_val(loader ? loader->findings : diagnosis->findings, hang);
+    if (!hang.failing.function)
+        return;
+    for (guint i = diagnosis->traps->len; i-- > 0;) /* this one says more */
+        if (g_array_index(diagnosis->traps, struct trap_finding, i).trap == TRAP_failing_calls)
+            g_array_remove_index(diagnosis->traps, i);
+    struct trap_finding trap = {TRAP_failing_calls, hang.loader, hang.seconds, hang.where, .failing = hang.failing};
+    g_array_append_val(diagnosis->traps, trap);
+}
+
+void standings_judge(struct diagnosis *diagnosis)
+{
+    const GArray *standings = diagnosis->standings;
+    const struct standing *hung = NULL;
+    const struct standing *dead = NULL;
+    EACH(struct standing, standing, standings) {
+        if (standing->condition == CONDITION_DIED && (!dead || standing->since_unix_s < dead->since_unix_s))
+            dead = standing;
+        if (is_hung(standings, standing) && (!hung || explains_more(standings, standing, hung)))
+            hung = standing;
+    }
+    if (hung && (!dead || hung->since_unix_s + HANG_S <= dead->since_unix_s))
+        add_hang(diagnosis, hung->finding);
+    else if (dead)
+        g_array_append_val(diagnosis->findings, dead->finding);
+    if (hung || dead)
+        find_uneven_ranks(diagnosis);
+}

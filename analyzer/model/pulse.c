@@ -1,0 +1,223 @@
+#include "model/builder.h"
+
+#define UNSETTLED_NS 1000000000ULL /* the samples of a thread that ends spans more often are of no use */
+#define MOST_GLIMPSES 512
+#define LONG_UNMOVED_S 10
+#define STREAK_GAP_S 120 /* failures that are further apart are not retries */
+
+/* Less than these, in a second, is a log, a heartbeat or an error's page. */
+#define WRITTEN_BYTES 4000
+#define NETWORK_BYTES 20000
+#define DISK_BYTES 100000
+#define GROWN_KB 1000
+#define COMPUTING 0.1 /* of a core */
+
+static void add_beat(struct rhythm *rhythm, double seconds)
+{
+    rhythm->count++;
+    rhythm->total_s += seconds;
+    rhythm->longest_s = MAX(rhythm->longest_s, seconds);
+}
+
+const struct loader_pulse *pulse_of_loader(const struct pulse *pulse, uint32_t number)
+{
+    for (guint i = pulse->loaders->len; i-- > 0;)
+        if (g_array_index(pulse->loaders, struct loader_pulse, i).number == number)
+            return &g_array_index(pulse->loaders, struct loader_pulse, i);
+    return NULL;
+}
+
+static struct loader_pulse *find_or_add_loader(struct pulse *pulse, uint32_t number)
+{
+    if (!pulse_of_loader(pulse, number))
+        g_array_append_val(pulse->loaders, ((struct loader_pulse){.number = number}));
+    return (struct loader_pulse *)pulse_of_loader(pulse, number);
+}
+
+static void add_wait(struct pulse *pulse, const struct st_wait *wait)
+{
+    struct loader_pulse *loader = find_or_add_loader(pulse, wait->loader);
+    if (wait->outcome == ST_OPEN)
+        return;
+    if (wait->outcome == ST_ERROR) {
+        pulse->failed = *wait;
+        return;
+    }
+    if (wait->phase == ST_PHASE_SHUTDOWN) { /* an interrupted loop also ends its workers */
+        loader->ran_out |= !pulse->fatal.name;
+        return;
+    }
+    if (pulse->asked_at)
+        add_beat(&pulse->steps, seconds_between(pulse->asked_at, start_of(wait->time, wait->duration_ns)));
+    add_beat(&loader->waits, (double)wait->duration_ns / 1e9);
+    uint32_t batches = wait->outcome == ST_BATCH ? MAX(wait->grouped, 1) : 0;
+    loader->batches += batches;
+    loader->ran_out = wait->outcome == ST_EXHAUSTED;
+    pulse->batches += batches;
+    pulse->in_epoch = !loader->ran_out;
+    pulse->asked_at = wait->time;
+}
+
+static void add_pulse_of_span(struct thread *thread, const struct st_wait *span)
+{
+    struct thread_pulse *pulse = &thread->pulse;
+    if (span->phase == ST_PHASE_NONE || span->phase == ST_PHASE_IDLE || span->phase == ST_PHASE_BLOCKED)
+        return;
+    if (span->phase < ST_PHASE_SETUP)
+        add_wait(&thread->process->pulse, span);
+    g_clear_pointer(&pulse->stays, g_array_unref);
+    if (span->outcome == ST_OPEN)
+        pulse->open = *span;
+    else if (start_of(pulse->open.time, pulse->open.duration_ns) < span->time)
+        pulse->open.phase = ST_PHASE_NONE;
+    if (span->outcome != ST_OPEN && span->outcome != ST_ERROR)
+        pulse->settled_at = span->time;
+}
+
+static void move_to_line(struct stay *stay, const struct frame *frame, uint64_t time)
+{
+    if (frame->line && frame->line < stay->frame.line) {
+        if (frame->line > stay->last_line) /* an earlier loop has ended */
+            *stay = (struct stay){.frame = stay->frame, .first_line = frame->line, .turned_at = time};
+        add_beat(&stay->turns, seconds_between(stay->turned_at, time));
+        stay->first_line = MIN(stay->first_line, frame->line);
+        stay->last_line = MAX(stay->last_line, stay->frame.line);
+        stay->turned_at = time;
+    }
+    stay->frame = *frame;
+    stay->since = time;
+}
+
+static void follow_frames(struct frames *frames, GArray *stays, uint32_t stack, uint64_t time)
+{
+    struct frame all[MAX_FRAMES];
+    int depth = frames_expand(frames, stack, all);
+    if (!depth || all[depth - 1].generator) /* it has lost its callers */
+        return;
+    guint same = 0;
+    struct stay *known = (void *)stays->data;
+    while (same < MIN(stays->len, (guint)depth) && known[same].frame.stack == all[depth - 1 - same].stack)
+        same++;
+    if (same < MIN(stays->len, (guint)depth) &&
+        frames_activation(frames, known[same].frame.stack) == frames_activation(frames, all[depth - 1 - same].stack)) {
+        move_to_line(&known[same], &all[depth - 1 - same], time);
+        same++;
+    }
+    g_array_set_size(stays, same);
+    for (int i = depth - 1 - (int)same; i >= 0; i--)
+        g_array_append_val(stays, ((struct stay){.frame = all[i], .since = time}));
+}
+
+static void add_glimpse(struct model *model, struct thread *thread, const struct st_sample *sample)
+{
+    struct thread_pulse *pulse = &thread->pulse;
+    if (pulse->settled_at && sample->time < pulse->settled_at + UNSETTLED_NS)
+        return;
+    struct glimpse glimpse = {{start_of(sample->time, (uint64_t)(sample->weight_ms * 1e6)), sample->time},
+                              frames_stack(model->frames, sample->stack),
+                              sample->followed,
+                              sample->phase == ST_PHASE_IDLE ? ST_IDLE : sample->state};
+    if (!pulse->glimpses) {
+        pulse->glimpses = ARRAY_OF(struct glimpse);
+        if (!pulse->settled_at && !pulse->open.phase && is_main_thread(thread) && thread->process->python[0])
+            pulse->stays = ARRAY_OF(struct stay);
+    }
+    guint count = pulse->glimpses->len;
+    struct glimpse *last = count ? &g_array_index(pulse->glimpses, struct glimpse, count - 1) : NULL;
+    if (last && last->stack == glimpse.stack && last->state == glimpse.state && last->followed == glimpse.followed &&
+        last->time.end > pulse->settled_at) {
+        last->time.end = glimpse.time.end;
+        return;
+    }
+    if (count == MOST_GLIMPSES)
+        g_array_remove_range(pulse->glimpses, 0, MOST_GLIMPSES / 2);
+    g_array_append_val(pulse->glimpses, glimpse);
+    if (pulse->stays && !thread->process->pulse.fatal.name)
+        follow_frames(model->frames, pulse->stays, glimpse.stack, glimpse.time.begin);
+}
+
+static void lengthen(struct streak *streak, const struct st_failure *failure)
+{
+    bool goes_on = streak->error == failure->error && seconds_between(streak->time.end, failure->time) < STREAK_GAP_S;
+    g_free(streak->target);
+    *streak = (struct streak){.function = intern(failure->function),
+                              .target = g_utf8_make_valid(failure->target, -1),
+                              .error = failure->error,
+                              .count = goes_on ? streak->count + failure->count : 1,
+                              .time = {goes_on ? streak->time.begin : failure->time, failure->time}};
+}
+
+static void add_failure(struct thread_pulse *pulse, const struct st_failure *failure)
+{
+    lengthen(failure->looks_up ? &pulse->failed_lookups : &pulse->failed_attempts, failure);
+    if (!failure->looks_up && (failure->phase == ST_PHASE_FETCH || failure->phase == ST_PHASE_NEXT))
+        lengthen(&pulse->failed_in_fetches, failure);
+}
+
+static void add_progress(struct pulse *pulse, const struct st_counters *now)
+{
+    const struct st_counters *before = pulse->counters.time ? &pulse->counters : now;
+    double seconds = MAX(seconds_between(before->time, now->time), 1);
+#define ROSE(field, by) (now->field > before->field && (double)(now->field - before->field) >= (by)*seconds)
+    bool fetched = ROSE(network_bytes, NETWORK_BYTES) || ROSE(disk_bytes, DISK_BYTES);
+    bool by_children = before->children_bytes && ROSE(children_bytes, WRITTEN_BYTES);
+    if (fetched || by_children || ROSE(written_bytes, WRITTEN_BYTES)) {
+        if (seconds_between(pulse->moved_at, now->time) >= LONG_UNMOVED_S)
+            pulse->unmoved = (struct interval){pulse->moved_at, before->time};
+        pulse->moved_at = now->time;
+    }
+    pulse->fetched_at = fetched ? now->time : pulse->fetched_at;
+    pulse->grew_at = ROSE(private_kb, GROWN_KB) ? now->time : pulse->grew_at;
+    pulse->computed_at = ROSE(cpu_ns, COMPUTING * 1e9) ? now->time : pulse->computed_at;
+#undef ROSE
+    pulse->counters = *now;
+    if (now->last_batch > pulse->asked_at) { /* its waits are not in what was read */
+        pulse->asked_at = now->last_batch;
+        pulse->in_epoch = true;
+    }
+    pulse->batches = MAX(pulse->batches, now->batches);
+}
+
+static struct thrown thrown_by(const struct st_exception *event)
+{
+    return (struct thrown){intern(event->name), intern(event->function), intern(event->file), event->line, event->time};
+}
+
+void pulse_add(struct model *model, struct process *process, enum st_event_type type, const union st_event *event)
+{
+    struct pulse *pulse = &process->pulse;
+    if (event->common.time > model->window.end)
+        return;
+    pulse->seen_at = MAX(pulse->seen_at, event->common.time);
+    if (type == ST_EVENT_sample || type == ST_EVENT_native_sample) {
+        add_glimpse(model, thread_of(model, process, event->common.tid), &event->sample);
+    } else if (type == ST_EVENT_wait || type == ST_EVENT_work) {
+        add_pulse_of_span(thread_of(model, process, event->common.tid), &event->wait);
+    } else if (type == ST_EVENT_counters) {
+        add_progress(pulse, &event->counters);
+    } else if (type == ST_EVENT_failure) {
+        add_failure(&thread_of(model, process, event->common.tid)->pulse, &event->failure);
+    } else if (type == ST_EVENT_standstill) {
+        struct st_sample *called = &thread_of(model, process, event->common.tid)->pulse.called;
+        *called = event->sample;
+        called->stack = frames_stack(model->frames, called->stack);
+    } else if (type == ST_EVENT_exception) {
+        *(event->exception.ends ? &pulse->fatal : &pulse->in_fetch) = thrown_by(&event->exception);
+    } else if (type == ST_EVENT_batch) {
+        struct loader_pulse *loader = find_or_add_loader(pulse, event->batch.loader);
+        loader->batch_bytes = loader->batch_bytes ? (loader->batch_bytes + event->batch.bytes) / 2 : event->batch.bytes;
+    } else if (type == ST_EVENT_stopped) {
+        pulse->resumed_at = event->common.time;
+    } else if (type == ST_EVENT_exit) {
+        pulse->exited_at = event->common.time;
+    }
+}
+
+void thread_pulse_clear(struct thread_pulse *pulse)
+{
+    g_clear_pointer(&pulse->glimpses, g_array_unref);
+    g_clear_pointer(&pulse->stays, g_array_unref);
+    g_free(pulse->failed_attempts.target);
+    g_free(pulse->failed_lookups.target);
+    g_free(pulse->failed_in_fetches.target);
+}
