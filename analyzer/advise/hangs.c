@@ -96,10 +96,10 @@ static const char *fix_for(const struct words *words)
         return intern_printf("A signal, a debugger or a frozen cgroup holds it: `ps -o stat= -p %d` shows T, and "
                              "`kill -CONT %d` resumes it.",
                              hang->pid, hang->pid);
-    if (words->finding->failing.function)
-        return "Fix what the call needs, and limit the retries so that the error shows.";
-    if (hang->rank >= 0 && trap_of(words->diagnosis, TRAP_uneven_ranks))
-        return "Give all ranks the same number of batches.";
+    const struct trap_finding *trap =
+        trap_of(words->diagnosis, words->finding->failing.function ? TRAP_failing_calls : TRAP_uneven_ranks);
+    if (trap)
+        return advise_on_trap(words->diagnosis, trap).fix;
     if (hang->without_task)
         return "The batch was lost on its way: look in the job's output for an error from a queue's feeder thread.";
     if (hang->in_collective)

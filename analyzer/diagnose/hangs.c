@@ -197,7 +197,7 @@ static bool judge_wait(const struct inquiry *inquiry, const struct vain_wait *wa
         hang->hang.tid = life->tid;
     }
     hang->hang.worker = wait->loader ? loader_worker_id(wait->loader, life) : -1;
-    hang->hang.without_task = maker.state == ST_IDLE && !stopped;
+    hang->hang.without_task = maker.state == ST_IDLE && !stopped && !maker.retries;
     hang->hang.forked = wait->loader && g_str_equal(wait->loader->options.start_method, "fork");
     return true;
 }

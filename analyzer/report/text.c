@@ -56,12 +56,16 @@ static void print_entry(FILE *out, const char *name, double seconds, struct advi
     print_wrapped(out, lead, INDENT, advice.evidence);
     print_where(out, where, INDENT);
     g_autofree char *arrow = g_strdup_printf("%*s→", INDENT, "");
-    print_wrapped(out, arrow, INDENT + 2, advice.fix);
+    if (advice.fix)
+        print_wrapped(out, arrow, INDENT + 2, advice.fix);
 }
 
 static void print_finding(FILE *out, const struct diagnosis *diagnosis, const struct finding *finding)
 {
-    print_entry(out, cause_name(finding->cause), finding->seconds, advise(diagnosis, finding), &finding->where);
+    struct advice advice = advise(diagnosis, finding);
+    EACH(struct trap_finding, trap, diagnosis->traps) /* the trap follows, with the same fix */
+        advice.fix = advise_on_trap(diagnosis, trap).fix == advice.fix ? NULL : advice.fix;
+    print_entry(out, cause_name(finding->cause), finding->seconds, advice, &finding->where);
 }
 
 /* Returns how many it printed. Their lines are those of the findings. */

@@ -8,7 +8,8 @@ import pytest
 from support import ROOT
 
 JOB = ROOT / "tests" / "accuracy" / "job.py"
-NOT_WAITS = {"worker_died", "hang", "shm_full", "fd_limit", "not_loader", "memory_growth", "rank_straggler"}
+FAILURES = {"worker_died", "trainer_died", "hang", "shm_full", "fd_limit"}
+NOT_WAITS = {*FAILURES, "not_loader", "memory_growth", "rank_straggler"}
 BLOCKED = {"storage", "network", "lock", "sleep", "subprocess"}
 EVENT = re.compile(r"stalltrace:(\w+): .*?\{ pid = (\d+), tid = (\d+), time = (\d+)(.*)")
 

@@ -6,7 +6,7 @@ import signal
 import textwrap
 
 import pytest
-from report_support import finding, functions, verdict_finding
+from report_support import FAILURES, finding, functions, verdict_finding
 from support import PYTHON, ROOT, STALLTRACE, Trace, conda, stalltrace, started, wait_until
 
 LOOP = """
@@ -80,11 +80,71 @@ def test_a_hang_shows_while_it_hangs_and_after_the_job_is_killed(tmp_path):
         assert functions(finding(report, "hang"))[0] == "wait_for_ever"
 
 
-def test_a_dataset_that_raises_is_no_hang_or_death(trace):
-    traced = trace(job("def make(i): return 1 // (i - 30)"))
-    assert traced.status == 1
+@pytest.mark.parametrize("python", [PYTHON, pytest.param(conda(), marks=pytest.mark.conda)], ids=["default", "current"])
+@pytest.mark.parametrize(
+    ("body", "step", "function"),
+    [("def make(i): return 1 // (i - 30)", "pass", "make"), ("make = int\ndef step(): 1 // 0", "step()", "step")],
+    ids=["in a worker", "in the step"],
+)
+def test_an_exception_that_ends_the_job_leads_with_its_class_and_line(trace, python, body, step, function):
+    traced = trace(job(body, step), python=python)
+    assert (traced.status, traced.report["verdict"]["cause"]) == (1, "trainer_died")
+    assert traced.text.startswith(f"The trainer was ended by ZeroDivisionError in {function} (job.py:")
     assert not {"hang", "worker_died", "fd_limit"} & {each["cause"] for each in traced.report["findings"]}
-    assert "ZeroDivisionError" in traced.text
+
+
+@pytest.mark.parametrize("ending", ["raise KeyboardInterrupt", "raise SystemExit(3)", "os.kill(os.getpid(), 15)"])
+def test_a_job_that_is_asked_to_end_has_not_died(trace, ending):
+    traced = trace(job("make = int", f"if batch[0] == 40: {ending}"))
+    assert traced.status and traced.report["verdict"]["cause"] not in FAILURES
+
+
+def test_a_rank_that_raises_is_named_and_not_those_that_lose_it(trace):
+    traced = trace(
+        """
+        import os, time, torch, torch.distributed as dist, torch.multiprocessing
+        def main(rank):
+            dist.init_process_group("gloo", f"file://{os.getcwd()}/store", rank=rank, world_size=2)
+            for batch in torch.utils.data.DataLoader(range(100)):
+                {}[rank] if rank == 1 and batch == 10 else dist.barrier()
+        torch.multiprocessing.start_processes(main, nprocs=2, start_method="fork")
+        """,
+        {"GLOO_SOCKET_IFNAME": "lo"},
+    )
+    assert traced.text.startswith("Rank 1 was ended by KeyError in main (job.py:6).")
+
+
+KEEPS = "time.sleep(0.03); kept.append(batch)"
+
+
+@pytest.mark.parametrize(
+    ("make", "step", "keeps"),
+    [
+        ("torch.zeros(100_000)", KEEPS, True),
+        ("b'x' * 400_000", KEEPS, True),
+        ("torch.zeros(100_000)", "time.sleep(0.03); kept.append(batch.sum().item())", False),
+    ],
+    ids=["tensors", "bytes", "none"],
+)
+def test_a_killed_trainer_leads_with_its_memory_and_the_batches_that_it_kept(trace, make, step, keeps):
+    report = trace(job(f"def make(i): return {make}", step, length=600) + "os.kill(os.getpid(), 9)").report
+    assert report["verdict"]["cause"] == "trainer_died"
+    assert ("up from" in finding(report, "trainer_died")["evidence"]) == keeps
+    assert [trap["name"] for trap in report["traps"]] == ["kept_batches"] * keeps
+    assert not keeps or "batches of 1.6 MB" in report["traps"][0]["evidence"]
+
+
+@pytest.mark.parametrize("form", ["bytes(400) + b'x' for _ in range(300_000)]", "bytes(400)] * 300_000"])
+def test_objects_that_a_worker_touches_are_copies_and_no_leak(trace, form):
+    touches = "def make(i): time.sleep(0.1); return sum(map(len, rows[i % 8 :: 8]))"
+    traced = trace(job(f"rows = [{form}\n{touches}"))
+    assert [trap["name"] for trap in traced.report["traps"]] == ["copy_on_write"] * ("for" in form)
+    assert "memory_growth" not in traced.text
+
+
+def test_large_batches_in_flight_are_no_growth_and_not_kept(trace):
+    traced = trace(job("def make(i): return torch.ones(2_500_000)", "time.sleep(0.15); batch.sum()", length=140))
+    assert traced.report["traps"] == [] and "memory_growth" not in traced.text
 
 
 @pytest.mark.parametrize(

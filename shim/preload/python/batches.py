@@ -41,12 +41,12 @@ class BatchSize:
         elif kind in (str, bytes, int, float):
             self.bytes += weight * kind.__sizeof__(thing)
         elif depth < DEEPEST_PART and self.visits < MOST_VISITS:
-            count, parts = parts_of(thing)
+            count, parts = some_parts(thing)
             for part in parts:
                 self.add(part, weight * count / len(parts), depth + 1)
 
 
-def parts_of(thing: Any) -> tuple[int, list[Any]]:
+def some_parts(thing: Any) -> tuple[int, list[Any]]:
     """How many parts a container or an object has, and some of them."""
     for sequence in (list, tuple):
         if issubclass(type(thing), sequence):
