@@ -44,7 +44,7 @@ static const char *say_doing(const struct finding *finding)
 static const char *say_id(const struct hang_evidence *hang)
 {
     bool is_thread = hang->tid && hang->tid != hang->pid;
-    return intern_printf("%s %d", is_thread ? "thread" : "pid", is_thread ? hang->tid : hang->pid);
+    return intern_printf("%s %d", is_thread ? "tid" : "pid", is_thread ? hang->tid : hang->pid);
 }
 
 static void say_waiting(struct words *words)
@@ -110,8 +110,8 @@ static const char *fix_for(const struct words *words)
     if (hang->state != ST_LOCK)
         return "What this line waits for does not come: give it a timeout, and find out why.";
     if (hang->forked)
-        return "A lock that another thread held at fork stays held forever. Start that thread after the workers, make "
-               "a new lock in worker_init_fn, or use multiprocessing_context=\"spawn\".";
+        return "Find who holds the lock. One that a thread held at fork stays held forever: then make a new lock in "
+               "worker_init_fn, or use multiprocessing_context=\"spawn\".";
     return "Find who should release or signal what this line waits for, and give the wait a timeout.";
 }
 

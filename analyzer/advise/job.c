@@ -62,6 +62,11 @@ void words_for_gap(struct words *words)
     case GAP_LOOP_ALONE:
         say_loop_alone(words);
         return;
+    case GAP_BETWEEN_BATCHES:
+        words->title = "The job asked for no batch in this time.";
+        SAY(words->evidence, "it had batches before, and is not seen to be stuck");
+        SAY(words->fix, "Look at a stretch of the job that has some steps.");
+        return;
     case GAP_NO_BATCH:
         words->title = "No batch was loaded, so there is no verdict.";
         SAY(words->evidence, "a loader was started or ended, but gave no batch in this time");

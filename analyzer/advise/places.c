@@ -11,11 +11,16 @@ const char *say_place(const struct place *place)
                        : intern_printf("%s (%s)", place->function, file);
 }
 
+/* Without the marks of libc's variants, as in __xstat64 and __open_2. */
+static const char *plain_name(const char *function)
+{
+    g_autoptr(GRegex) variant = g_regex_new("^__|x(?=stat)|64|_2$|_chk$", 0, 0, NULL);
+    g_autofree char *plain = g_regex_replace_literal(variant, function, -1, 0, "", 0, NULL);
+    return intern(plain);
+}
+
 const char *say_failing_call(const struct failing_call *call)
 {
-    g_autofree char *function = g_strdup(call->function);
-    if (g_str_has_suffix(function, "64"))
-        function[strlen(function) - 2] = '\0';
-    return intern_printf("%s(%s) failed with \"%s\"", function, call->target,
+    return intern_printf("%s(%s) failed with \"%s\"", plain_name(call->function), call->target,
                          call->error < 0 ? gai_strerror(call->error) : g_strerror(call->error));
 }

@@ -105,7 +105,7 @@ struct straggler_evidence {
 };
 
 /* Why the job as a whole has no verdict. */
-enum gap { GAP_MISSING_TRACE, GAP_ONLY_POOLS, GAP_NO_LOADER, GAP_LOOP_ALONE, GAP_NO_BATCH };
+enum gap { GAP_MISSING_TRACE, GAP_ONLY_POOLS, GAP_NO_LOADER, GAP_LOOP_ALONE, GAP_NO_BATCH, GAP_BETWEEN_BATCHES };
 
 struct gap_evidence {
     enum gap gap;

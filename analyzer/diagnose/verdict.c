@@ -169,6 +169,9 @@ static enum gap gap_without_batches(const struct diagnosis *diagnosis)
 {
     if (diagnosis->loaders->len)
         return GAP_NO_BATCH;
+    EACH(struct standing, standing, diagnosis->standings)
+        if (standing->batches)
+            return GAP_BETWEEN_BATCHES;
     if (diagnosis->pools->len && !diagnosis->plain_loop.likely_loader)
         return GAP_ONLY_POOLS;
     return diagnosis->plain_loop.seconds > 0 ? GAP_LOOP_ALONE : GAP_NO_LOADER;

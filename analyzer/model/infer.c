@@ -209,8 +209,20 @@ static void infer_epoch(struct model *model, struct process *trainer, int32_t ti
     }
 }
 
+/* Any child that feeds a queue has a worker's traffic. Where there are frames, they say whether it is PyTorch's. */
+static bool may_have_dataloader(const struct model *model)
+{
+    g_autoptr(GArray) functions = frames_functions(model->frames);
+    EACH(struct frame, function, functions)
+        if (frame_is(function, NULL, "/torch/utils/data/") && !frame_is(function, "<module>", NULL))
+            return true;
+    return !model->has_python_frames;
+}
+
 void infer_loaders(struct model *model)
 {
+    if (!may_have_dataloader(model))
+        return;
     g_autoptr(GHashTable) pipes = find_fed_pipes(model);
     EACH_POINTER(struct process, process, model->processes) {
         g_autoptr(GHashTable) tried = g_hash_table_new(NULL, NULL);
