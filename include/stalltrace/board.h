@@ -16,6 +16,7 @@
 #define ST_APPS_SOCKET ".lttng/lttng-ust-sock-8"
 #define ST_BOARD_MAGIC 0x53544231U
 #define ST_BOARD_WRITERS 500
+#define ST_BOARD_POSTINGS 1024
 
 /* The compiled marks, which only the shim reads and writes. */
 struct st_shared_code {
@@ -23,6 +24,13 @@ struct st_shared_code {
     uint32_t size;
     uint64_t key;
     char bytes[160 * 1024];
+};
+
+/* What a trainer tells a worker that it did not fork. `pid` is 0 while the rest is written. */
+struct st_posting {
+    _Atomic int32_t pid;
+    _Atomic uint32_t loader, epoch;
+    _Atomic uint64_t time;
 };
 
 struct st_board {
@@ -38,6 +46,7 @@ struct st_board {
     struct st_shared_code code;
     _Atomic uint32_t untraced; /* processes whose tracer could not start */
     char untraced_why[256];    /* the first one's reason; it need not be terminated */
+    struct st_posting postings[ST_BOARD_POSTINGS]; /* by pid */
 };
 
 #endif

@@ -66,7 +66,8 @@
 #define ST_FIELDS_pthread_create(F) F(I32, thread) F(TEXT, library) F(ID, stack) F(ID, native_stack)
 #define ST_FIELDS_call_event(F) \
     F(TEXT, function) F(U64, duration_ns) F(STATE, state) F(I32, fd) F(KIND, kind) F(TEXT, target) F(U64, inode) \
-    F(I64, result) F(I32, error) F(U32, control) F(ID, native_stack)
+    F(I64, result) F(I32, error) F(U32, control) F(ID, native_stack) F(PHASE, phase) F(U32, loader) F(I32, index) \
+    F(I32, peer)
 #define ST_FIELDS_thread_totals(F) \
     F(TEXT, name) F(U64, cpu_ns) F(U64, runqueue_ns) F(U64, calls) F(U64, call_ns) F(U64, storage_bytes) \
     F(U64, network_bytes)
@@ -92,7 +93,7 @@
     F(U32, num_workers) F(U32, prefetch_factor) F(U32, batch_size) F(U32, persistent_workers) F(U32, in_order) \
     F(U32, pin_memory) F(U32, iterable) F(TEXT, start_method) F(U32, shards) F(U32, source_shards) \
     F(U32, shuffle_buffer) F(U64, skipped) F(U32, dispatches) F(U32, feed) F(U32, no_grad)
-#define ST_FIELDS_worker(F) F(U32, loader) F(I32, worker) F(I32, worker_pid)
+#define ST_FIELDS_worker(F) F(U32, loader) F(I32, worker) F(I32, worker_pid) F(U32, epoch)
 #define ST_FIELDS_wait(F) \
     F(PHASE, phase) F(OUTCOME, outcome) F(U64, duration_ns) F(U32, loader) F(U32, epoch) F(I32, index) \
     F(I32, peer) F(MS, cpu_ms) F(MS, sampler_ms) F(MS, snapshot_ms) F(MS, wrapper_ms) F(U32, grouped)
@@ -102,6 +103,21 @@
 #define ST_FIELDS_section(F) F(TEXT, name) F(U32, begins)
 #define ST_FIELDS_step(F) F(U32, loader) F(TEXT, name) F(U64, calls) F(U64, total_ns) F(U32, sightings)
 #define ST_FIELDS_item(F) F(U32, loader) F(U64, duration_ns) F(U32, samples) F(TEXT, indices) F(TEXT, files)
+
+/* Remarks: further fields at the end of some layouts, for people who read the trace. The tracer fills them in as it
+ * fires the event, so they are in neither the queue nor the analyzer. A layout's row is `~, LIST`; one without a row
+ * has none. */
+#define ST_CALL_REMARKS(F) F(I32, worker) F(TEXT, purpose) F(TEXT, caller) F(TEXT, file) F(U32, line)
+#define ST_SPAN_REMARKS(F) F(I32, worker) F(TEXT, function) F(TEXT, file) F(U32, line)
+#define ST_SAMPLE_REMARKS(F) F(TEXT, purpose) F(TEXT, function) F(TEXT, file) F(U32, line)
+#define ST_NO_REMARKS(F)
+#define ST_REMARKS_call_event ~, ST_CALL_REMARKS
+#define ST_REMARKS_wait ~, ST_SPAN_REMARKS
+#define ST_REMARKS_work ~, ST_SPAN_REMARKS
+#define ST_REMARKS_sample ~, ST_SAMPLE_REMARKS
+#define ST_SECOND_ARGUMENT(first, second, ...) second
+#define ST_LIST_IN_ROW(...) ST_SECOND_ARGUMENT(__VA_ARGS__, ST_NO_REMARKS, ~)
+#define ST_REMARKS(layout) ST_LIST_IN_ROW(ST_REMARKS_##layout)
 
 /* The layouts, and the events that have each. */
 #define ST_CLASSES(C) \
@@ -148,6 +164,7 @@ enum st_event_type { ST_EVENTS(ST_EVENT_TYPE) ST_EVENT_COUNT };
 #define ST_STRUCT(layout) struct st_##layout { ST_COMMON_FIELDS(ST_MEMBER) ST_FIELDS_##layout(ST_MEMBER) };
 struct st_common { ST_COMMON_FIELDS(ST_MEMBER) };
 ST_CLASSES(ST_STRUCT)
+struct st_remarks { ST_CALL_REMARKS(ST_MEMBER) const char *function; };
 
 #define ST_UNION_MEMBER(layout) struct st_##layout layout;
 union st_event { struct st_common common; ST_CLASSES(ST_UNION_MEMBER) };

@@ -92,6 +92,8 @@ struct st_shim {
     char python_version[16];
     const struct st_python_reader *_Atomic python;
     bool is_worker;
+    int32_t worker_id;        /* in a worker: its number, or -1 */
+    struct st_span forked_in; /* that of the parent's thread */
     bool has_unmarked_names; /* the user named loaders, and only samples can find them */
 
     unsigned char *queue;

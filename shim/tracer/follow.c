@@ -173,4 +173,7 @@ void st_follow(const struct st_thread *waiter, struct st_sample *sample, uint64_
     sample->state = watch->courier ? ST_HANDOFF : state;
     sample->stack = stack;
     sample->followed = watch->tid;
+    struct st_watch *waiting = &st_watches[waiter - shim->threads];
+    if (watch->place.code && watch->place.origin >= waiting->place.origin)
+        waiting->explaining = watch->place;
 }

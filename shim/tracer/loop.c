@@ -60,7 +60,7 @@ static bool define_if_due(uint64_t now)
     loop.defined_at = now;
     st_stacks_forget();
     st_report_process();
-    st_drain_repeat_definitions();
+    st_definitions_repeat();
     return true;
 }
 
@@ -153,7 +153,9 @@ void stalltrace_tracer_main(struct st_shim *shared, bool forked)
     memset(st_watches, 0, watched * sizeof st_watches[0]);
     loop = (struct loop){.period = SHORTEST_PERIOD};
     st_written = 0;
-    st_drain_forget();
+    st_definitions_forget();
+    st_staff_forget();
+    st_places_forget();
     st_counters_forget();
     st_memory_forget(forked);
     st_progress_forget();

@@ -54,7 +54,9 @@ void st_proc_close(struct st_watch *watch)
         close(watch->syscall_fd);
     if (watch->schedstat_fd > 0)
         close(watch->schedstat_fd);
-    watch->syscall_fd = watch->schedstat_fd = 0;
+    if (watch->stat_fd > 0)
+        close(watch->stat_fd);
+    watch->syscall_fd = watch->schedstat_fd = watch->stat_fd = 0;
 }
 
 void st_proc_close_all(void)
@@ -150,13 +152,26 @@ static enum st_state state_of_call(long number, unsigned long first_argument)
     }
 }
 
+/* Where `syscall` is missing or refused, as under gVisor. The state's letter follows the name, which may hold anything. */
+static enum st_state state_by_letter(struct st_watch *watch)
+{
+    char text[128];
+    read_task_file(watch, &watch->stat_fd, "stat", text, sizeof text);
+    const char *name_end = strrchr(text, ')');
+    if (!name_end || name_end[1] != ' ')
+        return ST_UNKNOWN;
+    if (name_end[2] == 'R')
+        return ST_CPU;
+    return name_end[2] == 'D' ? ST_STORAGE : ST_UNKNOWN;
+}
+
 /* The file holds "running", or the call's number, its arguments, and the stack and instruction pointers. */
 struct st_whereabouts st_thread_whereabouts(struct st_watch *watch)
 {
     char text[256];
     struct st_whereabouts where = {ST_UNKNOWN, 0, 0};
     if (!read_task_file(watch, &watch->syscall_fd, "syscall", text, sizeof text))
-        return where;
+        return (struct st_whereabouts){state_by_letter(watch), 0, 0};
     if (text[0] == 'r') {
         where.state = ST_CPU;
         return where;

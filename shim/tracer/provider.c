@@ -13,10 +13,15 @@ bool st_recording(void)
 
 #define FIRE(name, layout)                             \
     case ST_EVENT_##name:                              \
-        lttng_ust_tracepoint(stalltrace, name, event); \
+        lttng_ust_tracepoint(stalltrace, name, event, remarks); \
         break;
 
 void st_fire(enum st_event_type type, void *event)
+{
+    st_fire_with(type, event, &(struct st_remarks){.worker = -1});
+}
+
+void st_fire_with(enum st_event_type type, void *event, const struct st_remarks *remarks)
 {
     struct st_common *common = event;
     common->pid = shim->pid;

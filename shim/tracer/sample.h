@@ -4,10 +4,22 @@
 
 #include "tracer/emit.h"
 
+enum st_origin { ST_ORIGIN_RUNTIME, ST_ORIGIN_PACKAGE, ST_ORIGIN_USER };
+
+/* The line that a stack is named by: its innermost of the highest origin. `code` is 0 if there is none. */
+struct st_place {
+    uint64_t code;
+    uint32_t line;
+    enum st_origin origin;
+};
+
+/* What a thread was started for: to receive batches, as for pinning, or to send a worker's. */
+enum st_errand { ST_ERRAND_NONE, ST_ERRAND_RECEIVES, ST_ERRAND_SENDS };
+
 /* The sampler's own record of a host thread, at the same position as its slot. */
 struct st_watch {
     pid_t tid;
-    int syscall_fd, schedstat_fd; /* 0 until opened */
+    int syscall_fd, schedstat_fd, stat_fd; /* 0 until opened */
     bool courier;         /* carries batches to the trainer: a queue's feeder, or the thread that shares descriptors */
     bool feeds;           /* a loop has waited for it while asking for a batch, so it is watched as a worker */
     bool asks;            /* its latest stack was asking an iterator */
@@ -21,6 +33,10 @@ struct st_watch {
     uint64_t reported_at, reported_cpu_ns, counted_cpu_ns, calls_seen, blocked_since;
     uint64_t span_began, network_bytes;
     struct st_sample held; /* a run of like samples, not yet written */
+    struct st_place held_place;
+    const char *held_purpose;
+    struct st_place place, explaining; /* of its latest stack; and the same, or that of the thread that it follows */
+    enum st_errand errand;
     struct st_interrupter *interrupter;
 };
 extern struct st_watch st_watches[ST_MAX_THREADS];
@@ -41,11 +57,34 @@ void st_proc_close_all(void);
 
 /* stacks.c: stacks as hashes, each part defined in the trace once a chunk. */
 enum st_code_kind { ST_CODE_FUNCTION, ST_CODE_GENERATOR, ST_CODE_NATIVE };
+uint64_t st_code_id(const char *function, const char *file, const char *build_id);
 uint64_t st_intern_code(const char *function, const char *file, const char *build_id, enum st_code_kind kind);
 uint64_t st_intern_frame(uint64_t parent, uint64_t code, uint32_t line, bool asks);
 uint64_t st_intern_python(uint64_t parent, const struct st_python_stack *stack, struct st_watch *whose);
 uint64_t st_python_stack_of(const struct st_thread *thread, struct st_watch *watch, uint64_t parent);
 void st_stacks_forget(void);
+
+/* places.c */
+enum st_origin st_origin_of(const struct st_python_line *line);
+void st_places_learn(uint64_t code, const struct st_python_reader *reader, const struct st_python_frame *frame);
+void st_places_note(const struct st_watch *watch, uint64_t from, uint64_t to);
+struct st_place st_place_during(pid_t tid, uint64_t begin, uint64_t end, bool follow); /* the one seen most */
+void st_place_spell(struct st_place place, struct st_remarks *remarks);
+void st_places_forget(void);
+
+/* staff.c. If it is not known, `worker` is -1 and the rest 0. */
+struct st_hiring {
+    uint32_t loader, epoch;
+    int32_t worker;
+};
+struct st_hiring st_hiring_of(pid_t tid);
+void st_staff_post(const struct st_worker *event);
+void st_staff_forget(void);
+
+/* remarks.c */
+enum st_errand st_errand_from(const struct st_python_stack *creator);
+const char *st_purpose_of_sample(const struct st_thread *thread, const struct st_sample *sample);
+void st_fire_sample(struct st_watch *watch); /* the one that it holds */
 
 /* steps.c: the steps of a fetch, where the interpreter cannot time them. */
 int st_step_in(const struct st_python_stack *stack, uint32_t loader);

@@ -13,6 +13,7 @@ static uint64_t defined[DEFINED];
 static struct line {
     uint64_t key, code;
     uint32_t line;
+    uint8_t origin;
     bool courier, ours, asks, iterates;
 } lines[LINES];
 
@@ -30,6 +31,11 @@ static bool is_new(uint64_t id)
     return fresh;
 }
 
+uint64_t st_code_id(const char *function, const char *file, const char *build_id)
+{
+    return st_mix_text(st_mix_text(st_mix_text(1, function), file), build_id);
+}
+
 uint64_t st_intern_code(const char *function, const char *file, const char *build_id, enum st_code_kind kind)
 {
     struct st_code code = {.function = function,
@@ -37,7 +43,7 @@ uint64_t st_intern_code(const char *function, const char *file, const char *buil
                            .build_id = build_id,
                            .native = kind == ST_CODE_NATIVE,
                            .generator = kind == ST_CODE_GENERATOR};
-    code.id = st_mix_text(st_mix_text(st_mix_text(1, function), file), build_id);
+    code.id = st_code_id(function, file, build_id);
     if (is_new(code.id))
         st_fire(ST_EVENT_code, &code);
     return code.id;
@@ -75,6 +81,7 @@ static const struct line *find_line(const struct st_python_reader *reader, const
     *line = (struct line){.key = key,
                           .code = ours ? 0 : st_intern_code(read.function, read.file, "", kind),
                           .line = read.line,
+.origin = st_origin_of(&read),
                           .courier = is_courier(&read),
                           .ours = ours,
                           .asks = read.asks,
@@ -92,6 +99,7 @@ uint64_t st_intern_python(uint64_t parent, const struct st_python_stack *stack, 
     reader->identify(stack, keys);
     if (stack->depth == ST_MAX_DEPTH)
         parent = st_intern_frame(parent, st_intern_code("(more than 128 frames)", "", "", ST_CODE_FUNCTION), 0, false);
+    const struct st_python_frame *named = NULL;
     for (int i = stack->depth - 1; i >= 0; i--) {
         const struct line *line = keys[i] ? find_line(reader, &stack->frames[i], keys[i]) : NULL;
         if (!line || line->ours)
@@ -99,7 +107,13 @@ uint64_t st_intern_python(uint64_t parent, const struct st_python_stack *stack, 
         whose->courier |= line->courier;
         whose->asks |= line->iterates;
         parent = st_intern_frame(parent, line->code, line->line, line->asks);
+        if (!named || line->origin >= whose->place.origin) {
+            named = &stack->frames[i];
+            whose->place = (struct st_place){line->code, line->line, line->origin};
+        }
     }
+    if (named)
+        st_places_learn(whose->place.code, reader, named);
     return parent;
 }
 
@@ -109,6 +123,7 @@ uint64_t st_python_stack_of(const struct st_thread *thread, struct st_watch *wat
     struct st_python_stack stack;
     watch->step = -1;
     watch->asks = false;
+    watch->place = (struct st_place){0};
     if (!reader)
         return parent;
     bool read = false;

@@ -6,7 +6,7 @@
 void st_sample_release(struct st_watch *watch)
 {
     if (watch->held.weight_ms > 0)
-        st_fire(st_is_python() ? ST_EVENT_sample : ST_EVENT_native_sample, &watch->held);
+        st_fire_sample(watch);
     watch->held.weight_ms = watch->held.runqueue_ms = 0;
     watch->held.looks = 0;
 }
@@ -37,11 +37,13 @@ static void look(struct st_thread *thread, struct st_watch *watch, struct st_sam
         sample->state = where.state;
         sample->waits_in = where.state == ST_CPU ? ST_CPU : ST_UNKNOWN;
     }
+    watch->place = (struct st_place){0};
     if (!st_is_python())
         sample->stack =
             where.state == ST_CPU ? st_interrupt_stack(watch, period, 0) : st_native_stack_of(thread, where, 0);
     else if (sample->phase != ST_PHASE_IDLE && !is_only_feeder(thread, watch))
         sample->stack = st_python_stack_of(thread, watch, 0);
+    watch->explaining = watch->place;
 }
 
 /* A call that has lasted long gets a native stack, for its event. */
@@ -76,7 +78,9 @@ static void sample_thread(struct st_thread *thread, struct st_watch *watch, uint
         sample = watch->held;
         sample.time = now;
         sample.runqueue_ms = 0;
+        st_places_note(watch, now, st_now());
     } else {
+        uint64_t began = st_now();
         look(thread, watch, &sample, period);
         watch->follows = sample.state == ST_THREAD || st_is_polling(thread, watch, &sample);
         if (watch->follows && (thread == shim->threads || thread->marked)) {
@@ -85,6 +89,7 @@ static void sample_thread(struct st_thread *thread, struct st_watch *watch, uint
             sample.state = ST_IDLE;
             watch->follows = false;
         }
+        st_places_note(watch, began, st_now());
         uint64_t runqueue = st_thread_runqueue(watch);
         sample.runqueue_ms = runqueue > watch->runqueue_ns ? st_ms(runqueue - watch->runqueue_ns) : 0;
         watch->runqueue_ns = runqueue;
@@ -102,6 +107,10 @@ static void sample_thread(struct st_thread *thread, struct st_watch *watch, uint
     sample.runqueue_ms += watch->held.runqueue_ms;
     sample.looks = watch->held.looks + 1;
     watch->held = sample;
+    if (!settled) {
+        watch->held_place = watch->explaining;
+        watch->held_purpose = st_purpose_of_sample(thread, &sample);
+    }
 }
 
 /* In Python, other threads matter only if a watched one waits for them. */

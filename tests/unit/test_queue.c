@@ -1,5 +1,6 @@
 /* The queue, from st_emit on the host's threads to st_fire on the tracer's. */
 #include "preload/core/queue.c" // NOLINT(bugprone-suspicious-include): the unit tests link only the analyzer
+#include "tracer/definitions.c" // NOLINT(bugprone-suspicious-include)
 #include "tracer/drain.c"       // NOLINT(bugprone-suspicious-include)
 
 #include <sched.h>
@@ -33,6 +34,11 @@ void st_fire(enum st_event_type type, void *event)
 {
     fired++;
     on_fire(type, event);
+}
+
+void st_fire_remarked(enum st_event_type type, void *event)
+{
+    st_fire(type, event);
 }
 
 static void drain(void)
@@ -77,7 +83,7 @@ static int open_queue(void **state)
     fired = 0;
     on_fire = expect_numbered;
     memset(last_number, 0, sizeof last_number);
-    st_drain_forget();
+    st_definitions_forget();
     return st_queue_open() ? 0 : -1;
 }
 
@@ -257,8 +263,41 @@ static void repeats_each_definition_once_with_its_texts(void **state)
         emit_filled(ST_EVENT_note);
     }
     st_drain(st_shim.head, false);
-    st_drain_repeat_definitions();
+    st_definitions_repeat();
     assert_int_equal(fired, 2);
+}
+
+static uint32_t last_defined;
+
+static void expect_loader(enum st_event_type type, void *event)
+{
+    if (type == ST_EVENT_loader)
+        last_defined = ((struct st_loader *)event)->loader;
+}
+
+static void repeats_any_loader_that_is_used_again(void **state)
+{
+    (void)state;
+    on_fire = expect_loader;
+    for (uint32_t number = 1; number <= MOST_LOADERS + 2; number++) {
+        st_emit(ST_EVENT_loader, &(struct st_loader){.loader = number});
+        st_emit(ST_EVENT_worker, &(struct st_worker){.loader = number, .worker_pid = (int32_t)number});
+        st_drain(st_shim.head, false);
+        st_definitions_use(1);
+    }
+    st_definitions_repeat();
+    assert_int_equal(fired, 2 * RECENT_LOADERS);
+    assert_int_equal(last_defined, MOST_LOADERS + 2);
+    assert_int_equal(st_definitions_worker(1)->loader, 1);
+
+    fired = 0;
+    st_definitions_use(1);
+    st_definitions_use(2); /* forgotten */
+    assert_int_equal(fired, 0);
+    st_definitions_use(4);
+    st_definitions_use(4);
+    assert_int_equal(fired, 2);
+    assert_int_equal(last_defined, 4);
 }
 
 static _Atomic int writing;
@@ -309,6 +348,7 @@ int main(void)
         TEST(cuts_a_long_text_and_takes_null_as_empty),
         TEST(carries_every_field_of_every_event),
         TEST(repeats_each_definition_once_with_its_texts),
+        TEST(repeats_any_loader_that_is_used_again),
         TEST(keeps_the_order_of_each_of_several_writers),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -116,7 +116,14 @@ __attribute__((noinline)) static void write_event(const struct st_call *call, lo
         .error = error,
         .control = call->kind == ST_FD_PIPE && is_control_message(call, result),
         .native_stack = st_self->stall_stack,
+        .phase = st_self->span.phase,
+        .index = -1,
     };
+    if (event.phase != ST_PHASE_NONE && event.phase != ST_PHASE_IDLE) {
+        event.loader = st_self->span.loader;
+        event.index = st_self->span.index;
+        event.peer = st_self->aside == ST_ASIDE_NONE ? st_self->span.peer : 0;
+    }
     if (call->fd >= 0 && !call->target) {
         event.kind = st_fd_inspect(call->fd, &event.inode);
         st_fd_name(call->fd, event.kind, name, sizeof name);

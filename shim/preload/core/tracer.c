@@ -18,6 +18,7 @@ static uint64_t launched;
 static _Atomic uint32_t stuck_at; /* the round in which the tracer last outlasted a wait, plus one */
 static st_tracer_main_fn *tracer_main;
 static void (*prepare_load)(void);
+static ST_TLS struct st_span forking_in;
 
 static void wait_while(_Atomic uint32_t *word, uint32_t value, uint64_t deadline)
 {
@@ -177,6 +178,7 @@ void st_tracer_census(enum st_census what)
 bool st_tracer_before_fork(void)
 {
     bool usable = running() || life == ABSENT;
+    forking_in = st_self ? st_self->span : (struct st_span){0};
     st_shim.forking++;
     uint32_t round = st_shim.rounds;
     uint64_t deadline = is_stuck() ? 0 : st_now() + FLUSH_LIMIT;
@@ -197,6 +199,7 @@ void st_tracer_after_fork(bool child, bool consistent)
     st_shim.pid = getpid();
     st_shim.started = st_now();
     st_shim.first_span = 0;
+    st_shim.forked_in = forking_in;
     st_shim.forking = st_shim.ticking = st_shim.parked = st_shim.census = st_shim.tracer_threads = 0;
     st_shim.requested = st_shim.served = st_shim.attached = stuck_at = 0;
     for (uint32_t i = 0; i < st_shim.step_count; i++)

@@ -3,12 +3,14 @@
 #include "preload/python/fetch.h"
 
 #define PLANNED_FETCHES 2 /* the first may import a decoder, which the second then finds */
+#define WORKER_ID_POSITION 10 /* among the parameters of `_worker_loop` */
 
 static ST_TLS struct {
     PyObject *loop_code; /* set in a worker */
     PyObject *loop_frame;
     struct st_fetcher own;
     int32_t task;
+    uint32_t opens, epoch; /* the epoch counts from its first; the tracer adds the rest */
 } worker;
 
 static ST_TLS struct {
@@ -32,6 +34,10 @@ static bool begin_loop(struct st_visit *visit)
 {
     PY_OWNED *dataset = st_visit_argument(visit, 1);
     bool is_process = st_self == &st_shim.threads[0];
+    PY_OWNED *id = st_visit_argument(visit, WORKER_ID_POSITION);
+    if (is_process)
+        st_shim.worker_id = id && py_type_of(id) == py.int_type ? (int32_t)py.PyLong_AsLongLong(id) : -1;
+    worker.opens = worker.epoch = 0;
     st_feeds_forget();
     st_span_become_worker();
     st_self->python_base = st_frames_caller(py_has_monitoring());
@@ -52,7 +58,7 @@ static void end_loop(struct st_visit *visit, PyObject *result, PyObject *error)
     (void)visit, (void)result, (void)error;
     PyObject *frame = worker.loop_frame;
     worker.loop_code = worker.loop_frame = NULL;
-    st_span_enter((struct st_span){.phase = ST_PHASE_EXIT, .exact = true, .index = -1});
+    st_span_enter((struct st_span){.phase = ST_PHASE_EXIT, .exact = true, .epoch = worker.epoch, .index = -1});
     py.Py_DecRef(frame);
 }
 
@@ -81,14 +87,15 @@ static int32_t current_task(void)
 
 static bool enter_task(void)
 {
-    return st_span_enter((struct st_span){.phase = ST_PHASE_FETCH, .exact = true, .index = worker.task});
+    return st_span_enter((struct st_span){.phase = ST_PHASE_FETCH, .exact = true, .epoch = worker.epoch, .index = worker.task});
 }
 
 static bool begin_open(struct st_visit *visit)
 {
     (void)visit;
-    if (!worker.loop_code || !st_span_enter((struct st_span){.phase = ST_PHASE_OPEN, .exact = true, .index = -1}))
+    if (!worker.loop_code || !st_span_enter((struct st_span){.phase = ST_PHASE_OPEN, .exact = true, .epoch = worker.opens, .index = -1}))
         return false;
+    worker.epoch = worker.opens++;
     worker.own.plans = worker.own.fetches ? PLANNED_FETCHES - 1 : 0; /* the job may have changed its transforms */
     return true;
 }

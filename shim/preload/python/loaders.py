@@ -85,7 +85,7 @@ def after_iter(begun: tuple[int, int, int], result: object, error: BaseException
         workers = tuple(map(id_of, fields.get("_workers", ())))
         if not begin_epoch(iterator, number, epoch, workers, to_replay, fields.get("_in_order", True)):
             for worker, pid in enumerate(workers):
-                emit(emit_worker, loader=number, worker=worker, worker_pid=pid)
+                emit(emit_worker, loader=number, worker=worker, worker_pid=pid, epoch=epoch)
     if error is None:
         end_iter("replay" if asked_stranger() else "done")  # StatefulDataLoader catches up in its constructor
     else:
