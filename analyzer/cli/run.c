@@ -47,6 +47,7 @@ static int record(const struct record_options *options)
     run_reports_follow(&job, &recorder.claim, options->every_s);
     if (!recorder_finish(&recorder, job.status))
         problem_print(0);
+    claim_follow(&recorder.claim);
     if (!options->no_summary && claim_summary(&recorder.claim))
         run_reports_summarize(&job, &recorder.claim);
     recorder_clear(&recorder);

@@ -46,14 +46,16 @@ static void end_report(pid_t report)
     waitpid(report, NULL, 0);
 }
 
-void run_reports_follow(struct job *job, const struct claim *claim, double every_s)
+void run_reports_follow(struct job *job, struct claim *claim, double every_s)
 {
     g_autofree char *last = g_strdup_printf("%.10gs", every_s);
     int64_t interval = (int64_t)(every_s * G_USEC_PER_SEC);
     pid_t report = 0;
-    while (!job_wait(job, interval ? g_get_monotonic_time() + interval : INT64_MAX))
+    while (!job_wait(job, interval ? g_get_monotonic_time() + interval : INT64_MAX)) {
+        claim_follow(claim);
         if (!is_running(report))
             report = start_report(claim, last);
+    }
     end_report(report);
 }
 

@@ -21,12 +21,21 @@ static unsigned possible_cpus(void)
     return (unsigned)strtoul(last ? last + 1 : ranges, NULL, 10) + 1;
 }
 
+static uint64_t free_space_in(const struct statvfs *status)
+{
+    return status->f_blocks ? (uint64_t)status->f_bavail * status->f_frsize : UINT64_MAX;
+}
+
 uint64_t buffers_free_space(const char *path)
 {
     struct statvfs status;
-    if (statvfs(path, &status) != 0)
-        return 0;
-    return status.f_blocks ? (uint64_t)status.f_bavail * status.f_frsize : UINT64_MAX;
+    return statvfs(path, &status) == 0 ? free_space_in(&status) : 0;
+}
+
+uint64_t buffers_free_space_at(int fd)
+{
+    struct statvfs status;
+    return fstatvfs(fd, &status) == 0 ? free_space_in(&status) : 0;
 }
 
 struct buffers buffers_plan(void)

@@ -22,5 +22,6 @@ bool buffers_check_shm(void);
 
 /* The bytes that an ordinary user can still write there. */
 uint64_t buffers_free_space(const char *path);
+uint64_t buffers_free_space_at(int fd);
 
 #endif

@@ -174,7 +174,7 @@ static char *default_name(const struct launch *launch)
 
 bool claim_take(struct claim *claim, const char *requested, char **command)
 {
-    *claim = (struct claim){.launch = launch_identify(command)};
+    *claim = (struct claim){.fd = -1, .launch = launch_identify(command)};
     g_autofree char *stem = requested ? g_strdup(requested) : default_name(&claim->launch);
     claim->name = g_strdup(stem);
     enum outcome outcome = try_folder(claim, requested && claim->launch.is_managed);
@@ -187,9 +187,22 @@ bool claim_take(struct claim *claim, const char *requested, char **command)
         problem_set("%s is not empty, and a trace never overwrites anything. Remove it, or choose another folder "
                     "with -o.",
                     claim->name);
-    if (outcome != TAKEN)
+    if (outcome == TAKEN)
+        claim->fd = open(claim->path, O_PATH | O_CLOEXEC);
+    else
         claim_clear(claim);
     return outcome == TAKEN;
+}
+
+void claim_follow(struct claim *claim)
+{
+    char *path = tree_is_at(claim->fd, claim->path) ? NULL : tree_path(claim->fd);
+    if (!path)
+        return;
+    g_free(claim->path);
+    g_free(claim->name);
+    claim->path = path;
+    claim->name = g_strdup(path);
 }
 
 void claim_withdraw(const struct claim *claim)
@@ -216,6 +229,9 @@ bool claim_summary(const struct claim *claim)
 
 void claim_clear(struct claim *claim)
 {
+    if (claim->fd >= 0)
+        close(claim->fd);
+    claim->fd = -1;
     g_clear_pointer(&claim->path, g_free);
     g_clear_pointer(&claim->name, g_free);
 }

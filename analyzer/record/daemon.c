@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #define RUN_FOLDER ".lttng"
+#define CLIENT_SOCKET RUN_FOLDER "/client-lttng-sessiond"
 #define LOG_FILE "daemon.log"
 #define READY_LIMIT_MS 20000
 #define EXIT_LIMIT_MS 3000
@@ -57,6 +58,11 @@ enum daemon_health daemon_health(const struct daemon *daemon)
     if (strchr("XZ", consumer))
         return DAEMON_CONSUMER_DEAD;
     return own == 'T' || consumer == 'T' ? DAEMON_STOPPED : DAEMON_WELL;
+}
+
+bool daemon_is_reachable(const struct home *home)
+{
+    return faccessat(home->fd, ST_APPS_SOCKET, F_OK, 0) == 0 && faccessat(home->fd, CLIENT_SOCKET, F_OK, 0) == 0;
 }
 
 /* The archive may lie where the daemon's user cannot reach it by name, so it is reached through a descriptor. */

@@ -22,6 +22,9 @@ enum daemon_health { DAEMON_WELL, DAEMON_STOPPED, DAEMON_DEAD, DAEMON_CONSUMER_D
 bool daemon_start(struct daemon *daemon, const struct home *home, int recording);
 enum daemon_health daemon_health(const struct daemon *daemon);
 
+/* False once the sockets have been removed by which programs and requests reach it. */
+bool daemon_is_reachable(const struct home *home);
+
 /* Ends the daemon and its children at once. Call session_stop first to keep what is in the buffers. */
 void daemon_kill(struct daemon *daemon);
 

@@ -2,6 +2,7 @@
 
 #include "base/problem.h"
 #include "record/identity.h"
+#include "record/layout.h"
 #include "record/tree.h"
 
 #include <errno.h>
@@ -70,6 +71,7 @@ static bool make_board(struct home *home)
         return problem_set("cannot write to %s: %m. Free some space there.", home->path);
     home->board = page;
     home->board->magic = ST_BOARD_MAGIC;
+    g_snprintf(home->board->path, sizeof home->board->path, "%s/" ST_BOARD_FILE, home->path);
     return true;
 }
 
@@ -95,8 +97,54 @@ bool home_create(struct home *home, bool user_wide)
 
 void home_destroy(struct home *home)
 {
-    tree_remove(AT_FDCWD, home->path);
+    if (tree_is_at(home->fd, home->path))
+        tree_remove(AT_FDCWD, home->path);
     close(home->fd);
+}
+
+bool home_is_whole(const struct home *home)
+{
+    return tree_is_at(home->fd, home->path) && faccessat(home->fd, ST_BOARD_FILE, F_OK, 0) == 0;
+}
+
+static bool remake_folder(struct home *home)
+{
+    int fd = mkdir(home->path, 0700) == 0 ? lock_home(home->path) : -1;
+    if (fd < 0)
+        return problem_set("cannot make %s again: %m", home->path);
+    close(home->fd);
+    home->fd = fd;
+    return identity_admit(fd);
+}
+
+bool home_restore(struct home *home)
+{
+    if (home_is_whole(home))
+        return true;
+    struct st_board *old = home->board;
+    if (!tree_is_at(home->fd, home->path) && !remake_folder(home))
+        return false;
+    if (!make_board(home)) {
+        unlinkat(home->fd, ST_BOARD_FILE, 0);
+        return false;
+    }
+    g_free(home_libraries(home->path));
+    home->board->daemon = old->daemon;
+    home->board->generation = old->generation;
+    home->board->untraced = old->untraced;
+    memcpy(home->board->untraced_why, old->untraced_why, sizeof old->untraced_why);
+    home->board->recording = 1;
+    old->replaced = 1;
+    munmap(old, sizeof *old);
+    return true;
+}
+
+/* LD_PRELOAD splits at spaces and colons, and has no way to quote them. */
+char *home_libraries(const char *path)
+{
+    g_autofree char *alias = g_build_filename(path, "lib", NULL);
+    bool aliased = strpbrk(layout_libraries(), " :") && symlink(layout_libraries(), alias) == 0;
+    return g_strdup(aliased ? alias : layout_libraries());
 }
 
 struct sockaddr_un home_control_address(void)

@@ -2,6 +2,7 @@
 
 #include "base/problem.h"
 #include "record/task.h"
+#include "record/tree.h"
 #include "record/watch.h"
 
 #include <fcntl.h>
@@ -72,6 +73,7 @@ static bool begin(struct keeper *keeper, const struct keeper_orders *orders, int
         recording_create(&keeper->recording, orders->claim, getppid())) {
         if (start_daemon(keeper)) {
             keeper->home.board->recording = 1;
+            recording_note(&keeper->recording, ST_JOURNAL_READY, "%s", "");
             return true;
         }
         recording_discard(&keeper->recording);
@@ -80,13 +82,26 @@ static bool begin(struct keeper *keeper, const struct keeper_orders *orders, int
     return false;
 }
 
-/* Returns when either descriptor is readable. */
-static void keep(struct keeper *keeper, int first, int second)
+/* A cleaner of /tmp may have removed the socket. The new one takes its descriptor. */
+static void listen_again(const struct keeper *keeper, int listener)
+{
+    struct sockaddr_un address = home_control_address();
+    int fresh = -1;
+    if (access(address.sun_path, F_OK) != 0 && home_is_whole(&keeper->home) && listen_for_stop(&fresh))
+        dup3(fresh, listener, O_CLOEXEC);
+    if (fresh >= 0)
+        close(fresh);
+}
+
+/* Returns when either descriptor is readable. `listener` may be -1. */
+static void keep(struct keeper *keeper, int other, int listener)
 {
     struct watch watch = {0};
-    struct pollfd ends[] = {{.fd = first, .events = POLLIN}, {.fd = second, .events = POLLIN}};
+    struct pollfd ends[] = {{.fd = other, .events = POLLIN}, {.fd = listener, .events = POLLIN}};
     while (poll(ends, G_N_ELEMENTS(ends), WATCH_TICK_MS) <= 0) {
         watch_tick(&watch, keeper);
+        if (listener >= 0)
+            listen_again(keeper, listener);
         if (!keeper->untraced.noted)
             untraced_note(&keeper->untraced, keeper->home.board, &keeper->recording);
     }
@@ -108,13 +123,15 @@ static bool keep_for_run(struct keeper *keeper, int link)
 }
 
 /* `stop` is told where the trace is, and waits for its connection to close. */
-static void keep_until_stop(struct keeper *keeper, int listener, const char *trace)
+static void keep_until_stop(struct keeper *keeper, int listener, const char *first_path)
 {
     sigset_t endings;
     sigemptyset(&endings);
     sigaddset(&endings, SIGTERM);
     sigaddset(&endings, SIGINT);
-    keep(keeper, listener, signalfd(-1, &endings, SFD_CLOEXEC));
+    keep(keeper, signalfd(-1, &endings, SFD_CLOEXEC), listener);
+    g_autofree char *recording = tree_path(keeper->recording.fd);
+    g_autofree char *trace = recording ? g_path_get_dirname(recording) : g_strdup(first_path);
     fcntl(listener, F_SETFL, O_NONBLOCK);
     send(accept4(listener, NULL, NULL, SOCK_CLOEXEC), trace, strlen(trace), MSG_NOSIGNAL);
     close(listener);

@@ -59,14 +59,6 @@ static bool start_keeper(struct recorder *recorder, const struct recorder_option
     return true;
 }
 
-/* LD_PRELOAD splits at spaces and colons, and has no way to quote them. */
-static char *preloadable_shim(const char *home)
-{
-    g_autofree char *alias = g_build_filename(home, "lib", NULL);
-    bool aliased = strpbrk(layout_libraries(), " :") && symlink(layout_libraries(), alias) == 0;
-    return g_build_filename(aliased ? alias : layout_libraries(), LAYOUT_SHIM, NULL);
-}
-
 bool recorder_start(struct recorder *recorder, const struct recorder_options *options)
 {
     *recorder = (struct recorder){
@@ -81,7 +73,8 @@ bool recorder_start(struct recorder *recorder, const struct recorder_options *op
         recorder_clear(recorder);
         return false;
     }
-    recorder->shim = preloadable_shim(recorder->home);
+    g_autofree char *libraries = home_libraries(recorder->home);
+    recorder->shim = g_build_filename(libraries, LAYOUT_SHIM, NULL);
     if (recorder->headroom.verdict == HEADROOM_TIGHT && !options->quiet)
         fprintf(stderr, "stalltrace: warning: %s\n", shortage);
     return true;

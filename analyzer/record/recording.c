@@ -74,6 +74,11 @@ void recording_touch(const struct recording_folder *recording)
     futimens(recording->journal, NULL);
 }
 
+bool recording_exists(const struct recording_folder *recording)
+{
+    return faccessat(recording->fd, ST_JOURNAL_FILE, F_OK, 0) == 0 || errno != ENOENT;
+}
+
 static void release(struct recording_folder *recording)
 {
     close(recording->journal);

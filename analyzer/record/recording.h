@@ -26,6 +26,9 @@ void recording_note_at(const struct recording_folder *recording, int64_t time_ns
 /* Tells recorders on other machines that this one lives. Call it every few seconds. */
 void recording_touch(const struct recording_folder *recording);
 
+/* False once somebody has removed the folder. */
+bool recording_exists(const struct recording_folder *recording);
+
 void recording_end(struct recording_folder *recording);
 void recording_discard(struct recording_folder *recording);
 

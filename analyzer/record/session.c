@@ -11,7 +11,6 @@
 
 #define NAME "stalltrace"
 #define CHANNEL "events"
-#define SWITCH_TIMER_US 2000000
 #define READ_TIMER_US 50000
 #define START_LIMIT_MS 20000
 #define ROTATE_LIMIT_MS 5000
@@ -42,13 +41,13 @@ static bool enable_channels(struct lttng_handle *handle, const struct buffers *b
     g_strlcpy(metadata->name, "metadata", sizeof metadata->name);
     metadata->attr.subbuf_size = (uint64_t)sysconf(_SC_PAGESIZE);
     metadata->attr.num_subbuf = 2;
-    metadata->attr.switch_timer_interval = SWITCH_TIMER_US / 4;
+    metadata->attr.switch_timer_interval = SESSION_SWITCH_TIMER_US / 4;
 
     g_strlcpy(events->name, CHANNEL, sizeof events->name);
     events->attr.overwrite = 0;
     events->attr.subbuf_size = buffers->subbuffer_bytes;
     events->attr.num_subbuf = BUFFERS_SUBBUFFERS;
-    events->attr.switch_timer_interval = SWITCH_TIMER_US;
+    events->attr.switch_timer_interval = SESSION_SWITCH_TIMER_US;
     events->attr.read_timer_interval = READ_TIMER_US;
     lttng_channel_set_monitor_timer_interval(events, 0);
 

@@ -5,6 +5,7 @@
 #include "record/buffers.h"
 
 #define SESSION_BUFFER_FOLDER "buffers"
+#define SESSION_SWITCH_TIMER_US 2000000 /* how often the buffers go to disk by themselves */
 
 struct session {
     const char *home;

@@ -27,6 +27,21 @@ GStrv tree_list(int parent, const char *name)
     return (GStrv)g_ptr_array_free(names, FALSE);
 }
 
+bool tree_is_at(int folder, const char *path)
+{
+    struct stat held;
+    struct stat named;
+    return fstat(folder, &held) == 0 && lstat(path, &named) == 0 && held.st_dev == named.st_dev &&
+           held.st_ino == named.st_ino;
+}
+
+char *tree_path(int folder)
+{
+    g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", folder);
+    g_autofree char *path = g_file_read_link(link, NULL);
+    return path && tree_is_at(folder, path) ? g_steal_pointer(&path) : NULL;
+}
+
 /* Visits a folder after its contents. */
 static void walk(int parent, const char *name, visitor *visit, void *context)
 {

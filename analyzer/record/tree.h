@@ -3,10 +3,15 @@
 #define RECORD_TREE_H
 
 #include <glib.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 /* The names in a folder, without "." and "..". Empty if it cannot be read. */
 GStrv tree_list(int parent, const char *name);
+
+/* Where an open folder is now, to be freed; NULL if it was removed. */
+char *tree_path(int folder);
+bool tree_is_at(int folder, const char *path);
 
 uint64_t tree_size(int parent, const char *name);
 void tree_remove(int parent, const char *name);

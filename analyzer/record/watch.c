@@ -9,6 +9,8 @@
 #define TICKS_PER_S (1000 / WATCH_TICK_MS)
 #define STOPPED_TICKS (1 * TICKS_PER_S)
 #define WRITER_DIED "A process died while it was writing an event"
+#define HOME_REMOVED "The recorder's files in the temporary folder were removed"
+#define REACHES_DISK_US (SESSION_SWITCH_TIMER_US * 5 / 4)
 #define STALE_TICKS (3 * TICKS_PER_S)
 #define TOUCH_TICKS (30UL * TICKS_PER_S)
 #define LONGEST_BACKOFF 8 /* 2^8 seconds */
@@ -32,11 +34,18 @@ static void note_full_disk(const struct keeper *keeper)
                    "The trace's disk was full, so nothing was recorded until it had room again.");
 }
 
+static bool has_home(const struct keeper *keeper)
+{
+    return home_is_whole(&keeper->home) && daemon_is_reachable(&keeper->home);
+}
+
 /* Returns true if everything reached the disk. */
 static bool retire(struct keeper *keeper, int limit_ms)
 {
     kill(-keeper->daemon.pid, SIGCONT);
     bool saved = daemon_health(&keeper->daemon) != DAEMON_DEAD && session_stop(&keeper->daemon.session, limit_ms);
+    if (!saved && !has_home(keeper) && daemon_health(&keeper->daemon) == DAEMON_WELL)
+        g_usleep(REACHES_DISK_US); /* it cannot be asked to write its buffers */
     daemon_kill(&keeper->daemon);
     return saved;
 }
@@ -61,14 +70,16 @@ static const char *find_trouble(struct watch *watch, struct keeper *keeper)
     watch->stopped_ticks = health == DAEMON_STOPPED ? watch->stopped_ticks + 1 : 0;
     if (health != DAEMON_WELL && (health != DAEMON_STOPPED || watch->stopped_ticks >= STOPPED_TICKS))
         return troubles[health];
+    if (!has_home(keeper))
+        return HOME_REMOVED;
     return evict_stale_writers(watch, keeper->home.board) ? WRITER_DIED : NULL;
 }
 
 static void revive(struct watch *watch, struct keeper *keeper)
 {
-    if (watch->tick < watch->next_attempt || buffers_free_space(keeper->recording.path) < 2 * KEEPER_DISK_RESERVE)
+    if (watch->tick < watch->next_attempt || buffers_free_space_at(keeper->recording.fd) < 2 * KEEPER_DISK_RESERVE)
         return;
-    if (daemon_start(&keeper->daemon, &keeper->home, keeper->recording.fd)) {
+    if (home_restore(&keeper->home) && daemon_start(&keeper->daemon, &keeper->home, keeper->recording.fd)) {
         watch->failed_attempts = 0;
         keeper->home.board->daemon++;
         return;
@@ -83,6 +94,13 @@ void watch_tick(struct watch *watch, struct keeper *keeper)
 {
     if (++watch->tick % TOUCH_TICKS == 0)
         recording_touch(&keeper->recording);
+    if (watch->tick % TICKS_PER_S == 0 && !watch->is_abandoned && !recording_exists(&keeper->recording)) {
+        watch->is_abandoned = true; /* or it would fill the disk with files that have no name */
+        keeper->home.board->recording = 0;
+        daemon_kill(&keeper->daemon);
+    }
+    if (watch->is_abandoned)
+        return;
     if (!keeper->daemon.pid) {
         revive(watch, keeper);
         return;
@@ -92,7 +110,7 @@ void watch_tick(struct watch *watch, struct keeper *keeper)
         note_gap(keeper, trouble);
         retire(keeper, WEDGED_STOP_LIMIT_MS);
         revive(watch, keeper);
-    } else if (watch->tick % TICKS_PER_S == 0 && buffers_free_space(keeper->recording.path) < KEEPER_DISK_RESERVE) {
+    } else if (watch->tick % TICKS_PER_S == 0 && buffers_free_space_at(keeper->recording.fd) < KEEPER_DISK_RESERVE) {
         note_full_disk(keeper);
         retire(keeper, WEDGED_STOP_LIMIT_MS);
     } else if (watch->tick >= watch->next_cap) {
@@ -126,8 +144,10 @@ void watch_finish(struct keeper *keeper)
     bool saved = retire(keeper, doubtful ? WEDGED_STOP_LIMIT_MS : STOP_LIMIT_MS);
     if (health != DAEMON_WELL)
         note_gap(keeper, troubles[health]);
-    else if (buffers_free_space(keeper->recording.path) < KEEPER_DISK_RESERVE)
+    else if (buffers_free_space_at(keeper->recording.fd) < KEEPER_DISK_RESERVE)
         note_full_disk(keeper);
+    else if (!has_home(keeper))
+        note_gap(keeper, HOME_REMOVED);
     else if (writer_died)
         note_gap(keeper, WRITER_DIED);
     else if (!saved)

@@ -12,6 +12,7 @@ struct watch {
     unsigned long next_cap, next_attempt;
     unsigned failed_attempts;
     unsigned stopped_ticks;
+    bool is_abandoned; /* the trace was removed */
     struct {
         uint32_t ticket;
         unsigned ticks;

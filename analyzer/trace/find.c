@@ -57,6 +57,8 @@ static void read_journal(struct recording *recording, const char *text)
             recording->exited = true;
             recording->status = (int)g_ascii_strtoll(rest, NULL, 10);
         }
+        if (g_str_equal(words[0], ST_JOURNAL_START) || g_str_equal(words[0], ST_JOURNAL_READY))
+            recording->began = g_ascii_strtoull(words[1], NULL, 10);
         recording->trimmed |= g_str_equal(words[0], ST_JOURNAL_TRIMMED);
         recording->ended |= g_str_equal(words[0], ST_JOURNAL_END);
     }

@@ -2,6 +2,7 @@
 #include "trace/decode.h"
 #include "trace/relay.h"
 #include "trace/salvage.h"
+#include "trace/view.h"
 
 #include <stdio.h>
 
@@ -143,10 +144,15 @@ void trace_read(struct recording *recording, trace_handler *handler, void *user)
     }
     reader.relay = relay_new(handler, user);
     for (guint i = 0; i < recording->chunks->len; i++) {
-        char *view = salvage_chunk(recording->chunks->pdata[i], &counts);
-        broken += !read_folder(&reader, view ? view : recording->chunks->pdata[i], ctf, utils);
-        if (view)
-            salvage_remove(view);
+        const char *chunk = recording->chunks->pdata[i];
+        struct view view;
+        if (view_make(&view)) {
+            salvage_chunk(chunk, view.path, &counts);
+            broken += !read_folder(&reader, view.path, ctf, utils);
+            view_remove(&view);
+        } else {
+            broken += !salvage_is_safe_to_read(chunk) || !read_folder(&reader, chunk, ctf, utils);
+        }
     }
     relay_finish(reader.relay);
     if (trace_shows_progress && reader.events >= PROGRESS_EVERY)

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <glib/gstdio.h>
-#include <stdbool.h>
 #include <string.h>
 #include <sys/sendfile.h>
 #include <unistd.h>
@@ -30,6 +29,12 @@ static uint64_t whole_packet(int fd, const struct packet_format *format, off_t a
     return sane ? size / 8 : 0;
 }
 
+static bool is_plain_text(int metadata)
+{
+    uint32_t magic = 0;
+    return pread(metadata, &magic, sizeof magic, 0) != sizeof magic || magic != metadata_format.magic;
+}
+
 /* Returns the bytes that are in no whole packet. Packets begin on page boundaries, so damage costs only its own. */
 static uint64_t copy_packets(int from, int to, const struct packet_format *format, off_t end, uint64_t *packets)
 {
@@ -54,7 +59,7 @@ static uint64_t salvage_file(const char *path, const char *copy, bool is_metadat
     uint64_t skipped = 0;
     if (from >= 0 && fstat(from, &status) == 0 && S_ISREG(status.st_mode) && status.st_size > 0) {
         const struct packet_format *format = is_metadata ? &metadata_format : &stream_format;
-        bool plain_text = is_metadata && !whole_packet(from, format, 0, status.st_size);
+        bool plain_text = is_metadata && is_plain_text(from);
         skipped = plain_text ? 0 : copy_packets(from, -1, format, status.st_size, packets);
         int to = skipped || symlink(path, copy) != 0 ? open(copy, O_WRONLY | O_CREAT | O_EXCL, 0600) : -1;
         if (to >= 0) {
@@ -67,27 +72,27 @@ static uint64_t salvage_file(const char *path, const char *copy, bool is_metadat
     return skipped;
 }
 
-char *salvage_chunk(const char *chunk, struct salvage_counts *counts)
+void salvage_chunk(const char *chunk, const char *view, struct salvage_counts *counts)
 {
     g_autofree char *absolute = g_canonicalize_filename(chunk, NULL);
     g_autoptr(GDir) listing = g_dir_open(absolute, 0, NULL);
-    char *view = listing ? g_dir_make_tmp("stalltrace-view-XXXXXX", NULL) : NULL;
-    for (const char *name = NULL; view && (name = g_dir_read_name(listing));) {
+    for (const char *name = NULL; listing && (name = g_dir_read_name(listing));) {
         g_autofree char *path = g_build_filename(absolute, name, NULL);
         g_autofree char *copy = g_build_filename(view, name, NULL);
         if (name[0] != '.')
             counts->skipped += salvage_file(path, copy, g_str_equal(name, "metadata"), &counts->packets);
     }
-    return view;
 }
 
-void salvage_remove(char *view)
+bool salvage_is_safe_to_read(const char *chunk)
 {
-    g_autoptr(GDir) listing = g_dir_open(view, 0, NULL);
-    for (const char *name = NULL; listing && (name = g_dir_read_name(listing));) {
-        g_autofree char *path = g_build_filename(view, name, NULL);
-        g_unlink(path);
-    }
-    g_rmdir(view);
-    g_free(view);
+    g_autofree char *path = g_build_filename(chunk, "metadata", NULL);
+    struct stat status;
+    uint64_t packets = 0;
+    int fd = open(path, O_RDONLY | O_NONBLOCK);
+    bool safe = fd >= 0 && fstat(fd, &status) == 0 &&
+                (is_plain_text(fd) || !copy_packets(fd, -1, &metadata_format, status.st_size, &packets));
+    if (fd >= 0)
+        close(fd);
+    return safe;
 }

@@ -3,6 +3,7 @@
 #define TRACE_SALVAGE_H
 
 #include <glib.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 struct salvage_counts {
@@ -10,8 +11,10 @@ struct salvage_counts {
     uint64_t skipped; /* bytes in no whole packet */
 };
 
-/* Makes a temporary view of a chunk with only its whole packets, and adds to the counts. NULL on failure. */
-char *salvage_chunk(const char *chunk, struct salvage_counts *counts);
-void salvage_remove(char *view);
+/* Fills the folder `view` with a chunk's whole packets, and adds to the counts. */
+void salvage_chunk(const char *chunk, const char *view, struct salvage_counts *counts);
+
+/* False for metadata that ends inside a packet, on which libbabeltrace2 2.0 never returns. */
+bool salvage_is_safe_to_read(const char *chunk);
 
 #endif

@@ -14,6 +14,7 @@ struct recording {
     GPtrArray *chunks; /* folders with a CTF trace each, oldest first */
     GPtrArray *gaps;   /* sentences on what is missing; reading adds to them */
     unsigned attempt;  /* which start of the job it belongs to, from 1 */
+    uint64_t began;    /* on the events' clock, also if the first chunks are gone; 0 without a journal */
     bool has_journal, trimmed, ended, exited;
     int status;         /* the command's, or minus its signal */
     uint64_t discarded; /* by LTTng; set by reading */

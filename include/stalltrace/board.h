@@ -47,6 +47,8 @@ struct st_board {
     _Atomic uint32_t untraced; /* processes whose tracer could not start */
     char untraced_why[256];    /* the first one's reason; it need not be terminated */
     struct st_posting postings[ST_BOARD_POSTINGS]; /* by pid */
+    _Atomic uint32_t replaced; /* its file was removed, and the recorder has put a new board at `path` */
+    char path[96];
 };
 
 #endif

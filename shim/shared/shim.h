@@ -88,7 +88,7 @@ enum st_census { ST_CENSUS_DESCRIPTORS = 1, ST_CENSUS_SHM = 2 };
 struct st_shim {
     pid_t pid;
     uint64_t started, first_span;
-    struct st_board *board; /* NULL in the user's own LTTng session */
+    struct st_board *_Atomic board; /* NULL in the user's own LTTng session */
     char python_version[16];
     const struct st_python_reader *_Atomic python;
     bool is_worker;

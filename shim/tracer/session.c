@@ -1,3 +1,4 @@
+#include "shared/map_board.h"
 #include "tracer/emit.h"
 #include "tracer/sample.h"
 
@@ -77,8 +78,20 @@ void st_session_open(bool forked)
         register_again();
 }
 
+/* The old board stays mapped: a thread of the host's may be reading it. */
+static void follow_board(void)
+{
+    char path[sizeof shim->board->path + 1] = "";
+    memcpy(path, shim->board->path, sizeof shim->board->path);
+    struct st_board *board = st_map_board(path);
+    if (board)
+        shim->board = board;
+}
+
 void st_session_follow(void)
 {
+    if (shim->board && shim->board->replaced)
+        follow_board();
     if (shim->board && shim->board->daemon != known_daemon) {
         known_daemon = shim->board->daemon;
         if (!has_listener) /* a listener reconnects by itself */

@@ -1,18 +1,22 @@
 """Traces that are missing, foreign, cut short or damaged, read by the build with sanitizers."""
 
+import contextlib
 import json
+import os
 import random
 import shutil
+import signal
 import tarfile
+import time
 
 import pytest
 from report_support import assert_waits_are_charged, finding, functions, worker_lives
-from support import ROOT, STALLTRACE_ASAN, Trace, run
+from support import ROOT, STALLTRACE, STALLTRACE_ASAN, Trace, run, stalltrace, started, wait_until
 
 
-def report(folder, *flags):
+def report(folder, *flags, **env):
     leaks = {"LSAN_OPTIONS": f"suppressions={ROOT}/tests/e2e/traces/leaks.txt:print_suppressions=0"}
-    done = run([STALLTRACE_ASAN, "report", folder, *flags], leaks, timeout=120)
+    done = run([STALLTRACE_ASAN, "report", folder, *flags], leaks | env, timeout=120)
     assert "Sanitizer" not in done.stderr and "runtime error" not in done.stderr, done.stderr
     return done
 
@@ -65,6 +69,42 @@ def test_a_stream_that_ends_inside_a_packet_gives_a_partial_report(recorded):
         assert min(worker["states"].values()) >= 0
         assert sum(worker["states"].values()) == pytest.approx(worker["wall_s"], abs=1e-4)
         assert 0 < worker["wall_s"] < lives[worker["id"]]
+
+
+@pytest.mark.parametrize("size, has_tmp", [(40, True), (2000, True), (2000, False), (6000, False)])
+def test_metadata_that_is_cut_short_is_an_error(recorded, tmp_path, size, has_tmp):
+    metadata = next(recorded.rglob("metadata"))
+    metadata.write_bytes(metadata.read_bytes()[:size])
+    done = report(recorded, TMPDIR=tmp_path if has_tmp else tmp_path / "absent")
+    assert done.returncode == 1 and "damaged" in done.stderr
+
+
+def test_a_report_removes_the_views_of_killed_reports_only(recorded, tmp_path):
+    temporary = tmp_path / "tmp"
+    temporary.mkdir()
+
+    def stop_inside_a_view(stack):
+        process = stack.enter_context(started([STALLTRACE, "report", recorded], {"TMPDIR": temporary}))
+        while process.poll() is None and not any(temporary.glob("*/metadata")):
+            pass
+        with contextlib.suppress(ProcessLookupError):
+            os.killpg(process.pid, signal.SIGSTOP)
+        time.sleep(0.1)
+        views = [path.parent for path in temporary.glob("*/metadata")]
+        if not views:
+            stack.close()
+        return views
+
+    for copy in range(30):  # so that a report spends most of its time in views
+        shutil.copytree(next(recorded.glob("*/ctf-0")), next(recorded.glob("*/ctf-0")).with_name(f"ctf-{copy + 1}"))
+    with contextlib.ExitStack() as stack:
+        views = wait_until(lambda: stop_inside_a_view(stack), "a report is stopped while it reads")
+        stalltrace("report", recorded, env={"TMPDIR": temporary}, check=True)
+        assert list(temporary.iterdir()) == views
+    wait_until(
+        lambda: stalltrace("report", recorded, env={"TMPDIR": temporary}) and not any(temporary.iterdir()),
+        "the killed report's view is gone",
+    )
 
 
 def test_lost_events_are_counted_and_no_wrong_cause_is_given(recorded):

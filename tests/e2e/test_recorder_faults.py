@@ -2,13 +2,14 @@
 
 import mmap
 import os
+import shutil
 import signal
 import struct
 from pathlib import Path
 
 import pytest
-from recorder_support import after_mounting, journal, marks_in, recorded
-from support import stalltrace, wait_until
+from recorder_support import PUPPET_COMMAND, Puppet, after_mounting, journal, marks_in, recorded
+from support import SHIM, run, stalltrace, started, wait_until
 
 FIRST_WRITER_OFFSET = 24  # of struct st_board
 UNTRACED_OFFSET = FIRST_WRITER_OFFSET + 4 * 500 + 16 + 160 * 1024
@@ -168,6 +169,40 @@ def test_shm_that_fills_up_does_not_touch_the_recording(tmp_path):
         mark = job.mark(50)
         trace = job.finish()
     assert trace.status == 0 and mark in marks_in(trace.dir) and not journal(trace.dir, "gap")
+
+
+def test_a_renamed_trace_goes_on_and_is_summarized(tmp_path):
+    with recorded(tmp_path / "trace") as job:
+        job.dir = job.dir.rename(tmp_path / "renamed")
+        marks = {job.recorded_mark(), job.recorded_mark()}
+        trace = job.finish()
+    assert marks <= marks_in(trace.dir) and not journal(trace.dir, "gap")
+    assert f"The trace is in {trace.dir}" in trace.stderr and "cannot read" not in trace.stderr
+
+
+def test_a_removed_trace_ends_the_recording(tmp_path):
+    with recorded(tmp_path / "trace") as job:
+        shutil.rmtree(job.dir)
+        wait_until(lambda: job.recorder_processes() == [job.keeper], "the daemons have ended")
+        job.mark()
+        assert job.finish().status == 0 and job.left_nothing()
+
+
+@pytest.mark.parametrize("victim", [".", ".lttng", "board"])
+def test_recording_resumes_after_tmp_is_cleaned(tmp_path, victim):
+    with recorded(tmp_path / "trace", "--max-size", "1M") as job:
+        before = job.mark()
+        (job.home / victim).rename(job.home.with_name(f"cleaned-{job.pid}"))
+        run(["rm", "-r", job.home.with_name(f"cleaned-{job.pid}")], check=True)
+        later = wait_until(lambda: list(job.dir.glob("*/ctf-1")), "a new daemon records")[0]
+        job.recorded_mark(later)
+        assert before in marks_in(job.dir)
+        with started(PUPPET_COMMAND, {"LD_PRELOAD": SHIM, "STALLTRACE_HOME": job.home}) as newcomer:
+            Puppet(newcomer, later).recorded_mark()
+        wait_until(lambda: job.mark(20) and list(later.glob("archives/*")), "the cap begins a chunk", timeout=240)
+        trace = job.finish()
+        assert job.left_nothing()
+    assert trace.status == 0 and "temporary folder were removed" in journal(trace.dir, "gap")[0]
 
 
 def test_size_cap_keeps_the_newest_chunks(tmp_path):

@@ -1,7 +1,9 @@
 """`stalltrace start` and `stop`. A user has one such recording, so root's tests act as a user of their own."""
 
 import os
+import shutil
 import signal
+from pathlib import Path
 
 import pytest
 from recorder_support import PUPPET_COMMAND, Puppet, as_user, journal, marks_in, process_status, public_build
@@ -36,6 +38,19 @@ def test_records_preloaded_programs_until_stop(program):
     assert last.returncode == 1 and "stalltrace start" in last.stderr
     assert during in marks_in(folder) and after not in marks_in(folder)
     assert journal(folder, "end") == [""]
+
+
+def test_stop_finds_a_renamed_trace_after_tmp_is_cleaned(program):
+    user = as_user(61007) if USER else []
+    home = Path(f"/tmp/stalltrace-{61007 if USER else os.getuid()}")
+    run([*user, program, "start", "-o", program.parent / "trace"], check=True)
+    try:
+        folder = (program.parent / "trace").rename(program.parent / "renamed")
+        shutil.rmtree(home.rename(program.parent / "cleaned"))
+        wait_until((home / "control").exists, "the recorder listens again")
+    finally:
+        stopped = run([*user, program, "stop"])
+    assert stopped.returncode == 0 and str(folder) in stopped.stderr and journal(folder, "end") == [""]
 
 
 def keeper_of(program):

@@ -1,12 +1,11 @@
 /* Finds what is recording: a stalltrace recorder, else the user's or the system's own LTTng daemon. */
 #include "preload/lttng/lttng.h"
+#include "shared/map_board.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
@@ -29,31 +28,13 @@ static bool listens(const char *path)
     return answered;
 }
 
-static struct st_board *map_board(const char *home)
-{
-    char path[PATH_MAX];
-    struct stat status;
-    snprintf(path, sizeof path, "%s/" ST_BOARD_FILE, home);
-    int fd = open(path, O_RDWR | O_CLOEXEC | O_NOFOLLOW);
-    if (fd < 0)
-        return NULL;
-    struct st_board *board = MAP_FAILED;
-    if (fstat(fd, &status) == 0 && status.st_uid == geteuid() && status.st_size >= (off_t)sizeof *board)
-        board = mmap(NULL, sizeof *board, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-    close(fd);
-    if (board == MAP_FAILED)
-        return NULL;
-    if (board->magic == ST_BOARD_MAGIC && board->recording)
-        return board;
-    munmap(board, sizeof *board);
-    return NULL;
-}
-
 static bool find_recorder(const char *home)
 {
+    char path[PATH_MAX];
     int length = snprintf(st_daemons.private_socket, sizeof st_daemons.private_socket, "%s/" ST_APPS_SOCKET, home);
+    snprintf(path, sizeof path, "%s/" ST_BOARD_FILE, home);
     if (length < (int)sizeof st_daemons.private_socket)
-        st_shim.board = map_board(home);
+        st_shim.board = st_map_board(path);
     return st_shim.board != NULL;
 }
 
