@@ -155,11 +155,15 @@ static bool has_loader(int wanted, int count)
     return wanted < count || problem_set("there is no loader %d: the trace has %d, numbered from 0.", wanted, count);
 }
 
-static bool has_time(struct window window, double seconds)
+static bool has_time(const struct recording *first, struct window window, double seconds)
 {
+    if (seconds <= 0 && window.to_s > 0 && first->trimmed)
+        return problem_set(
+            "nothing is left of that time before --to %s: the size cap removed the oldest part of the trace.",
+            say_time(window.to_s));
     return window.from_s <= 0 || seconds > 0 ||
-           problem_set("the trace ends before --from %s. `wall_s` in `report --json` is its length.",
-                       say_time(window.from_s));
+           problem_set("the trace ends before --from %s.%s", say_time(window.from_s),
+                       first->trimmed ? "" : " `wall_s` in `report --json` is its length.");
 }
 
 static bool is_usable(const struct diagnosis *whole, const char *folder, const GPtrArray *recordings,
@@ -168,7 +172,8 @@ static bool is_usable(const struct diagnosis *whole, const char *folder, const G
     if (!whole->events)
         return fail_empty(folder, recordings,
                           whole->notes->len ? say_note(&g_array_index(whole->notes, struct note, 0)) : NULL);
-    return has_time(selection.window, whole->wall_s) && has_loader(selection.loader, (int)whole->loaders->len);
+    return has_time(recordings->pdata[0], selection.window, whole->wall_s) &&
+           has_loader(selection.loader, (int)whole->loaders->len);
 }
 
 static struct diagnosis *read_trace(const char *folder, struct selection selection, const struct format *format,

@@ -211,8 +211,11 @@ void model_add(void *pointer, enum st_event_type type, const union st_event *eve
     struct process *process = model->last_process;
     if (!process)
         process = process_new(model, common->pid, common->time);
-    if (!model->events++)
-        model->time.begin = common->time;
+    if (!model->events++) {
+        model->first_event = common->time;
+        model->time.begin = model->began ? MIN(model->began, common->time) : common->time;
+        set_window(model);
+    }
     model->time.end = MAX(model->time.end, common->time);
     if (type == ST_EVENT_process) {
         add_process(model, process, &event->process);
@@ -306,6 +309,17 @@ void model_add(void *pointer, enum st_event_type type, const union st_event *eve
     }
 }
 
+/* Of the time before the first event that was read, only a span that is still open tells anything. */
+static uint64_t start_of_evidence(const struct model *model)
+{
+    uint64_t start = model->began ? model->first_event : 0;
+    EACH_POINTER(const struct process, process, model->processes)
+        EACH_POINTER(const struct thread, thread, process->threads)
+            if (thread->open.phase != ST_PHASE_NONE)
+                start = MIN(start, start_of(thread->open.time, thread->open.duration_ns));
+    return MAX(start, model->time.begin);
+}
+
 void model_finish(struct model *model)
 {
     EACH(struct st_child_exit, end, model->child_exits) {
@@ -325,7 +339,7 @@ void model_finish(struct model *model)
     }
     model->lost_events = MAX(model->lost_events, lost) + dropped;
     model->window =
-        (struct interval){MAX(model->window.begin, model->time.begin), MIN(model->window.end, model->time.end)};
+        (struct interval){MAX(model->window.begin, start_of_evidence(model)), MIN(model->window.end, model->time.end)};
     close_open_spans(model);
     infer_loaders(model);
     estimate_loaders(model);
@@ -362,8 +376,11 @@ struct model *model_read(struct recording *recording, struct window window)
 {
     struct model *model = model_new(window);
     model->trimmed = recording->trimmed;
+    guint chunks = recording->chunks->len;
     if (window.last_s > 0)
         model->window.begin = start_of_last(recording, window.last_s);
+    if (recording->trimmed || recording->chunks->len < chunks)
+        model->began = recording->began;
     trace_read(recording, model_add, model);
     model->unix_offset_ns = recording->unix_offset_ns;
     model->lost_events = recording->discarded;

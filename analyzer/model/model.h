@@ -199,11 +199,13 @@ struct model {
     GPtrArray *notes;                 /* interned sentences on missing evidence */
     GPtrArray *data_names, *data_ran; /* that the user named as loaders, and those of them that the marks saw run */
     uint64_t events, lost_events, samples;
+    uint64_t first_event; /* its time */
     uint32_t format;
     bool trimmed, has_marks, has_python_frames;
     struct window wanted;
 
     /* From the recorder and the reader. */
+    uint64_t began; /* the start of the recording, if its first chunks are not read; or 0 */
     bool unfinished;
     int job_status; /* or minus its signal */
     double unread_share;

@@ -16,7 +16,8 @@ struct home {
 bool home_create(struct home *home, bool user_wide);
 void home_destroy(struct home *home);
 
-/* A cleaner of /tmp may remove any of it. Restoring makes the folder and the board again, but not the daemon's files. */
+/* A cleaner of /tmp may remove any of it. Restoring makes the folder and the board again, but not the daemon's files.
+ */
 bool home_is_whole(const struct home *home);
 bool home_restore(struct home *home);
 

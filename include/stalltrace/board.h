@@ -44,8 +44,8 @@ struct st_board {
      * A ticket that stays for seconds is a process that died there, and may have wedged a buffer. */
     _Atomic uint32_t writers[ST_BOARD_WRITERS];
     struct st_shared_code code;
-    _Atomic uint32_t untraced; /* processes whose tracer could not start */
-    char untraced_why[256];    /* the first one's reason; it need not be terminated */
+    _Atomic uint32_t untraced;                     /* processes whose tracer could not start */
+    char untraced_why[256];                        /* the first one's reason; it need not be terminated */
     struct st_posting postings[ST_BOARD_POSTINGS]; /* by pid */
     _Atomic uint32_t replaced; /* its file was removed, and the recorder has put a new board at `path` */
     char path[96];

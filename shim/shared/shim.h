@@ -94,7 +94,7 @@ struct st_shim {
     bool is_worker;
     int32_t worker_id;        /* in a worker: its number, or -1 */
     struct st_span forked_in; /* that of the parent's thread */
-    bool has_unmarked_names; /* the user named loaders, and only samples can find them */
+    bool has_unmarked_names;  /* the user named loaders, and only samples can find them */
 
     unsigned char *queue;
     _Atomic uint64_t head, tail, dropped;

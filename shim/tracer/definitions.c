@@ -62,9 +62,9 @@ void st_definitions_keep(const struct st_record *record, size_t size)
 {
     struct loader *loader = bring_to_front(
         record->type == ST_EVENT_loader ? record->event.loader.loader : record->event.worker.loader, true);
-    struct definition *copy = loader ? calloc(1, offsetof(struct definition, record) +
-                                                     (size < sizeof *record ? sizeof *record : size))
-                                     : NULL;
+    struct definition *copy =
+        loader ? calloc(1, offsetof(struct definition, record) + (size < sizeof *record ? sizeof *record : size))
+               : NULL;
     if (!copy)
         return;
     memcpy((void *)&copy->record, record, size);

@@ -20,7 +20,7 @@ static struct name {
     uint64_t code;
     const char *file;
     char function[];
-} *names[NAMES];
+} * names[NAMES];
 
 static struct name **slot_of(uint64_t code)
 {

@@ -152,7 +152,8 @@ static enum st_state state_of_call(long number, unsigned long first_argument)
     }
 }
 
-/* Where `syscall` is missing or refused, as under gVisor. The state's letter follows the name, which may hold anything. */
+/* Where `syscall` is missing or refused, as under gVisor. The state's letter follows the name, which may hold anything.
+ */
 static enum st_state state_by_letter(struct st_watch *watch)
 {
     char text[128];

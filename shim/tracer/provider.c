@@ -11,8 +11,8 @@ bool st_recording(void)
     return lttng_ust_tracepoint_enabled(stalltrace, process);
 }
 
-#define FIRE(name, layout)                             \
-    case ST_EVENT_##name:                              \
+#define FIRE(name, layout)                                      \
+    case ST_EVENT_##name:                                       \
         lttng_ust_tracepoint(stalltrace, name, event, remarks); \
         break;
 

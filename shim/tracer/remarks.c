@@ -105,7 +105,8 @@ static void fire_call(enum st_event_type type, struct st_call_event *call)
     st_fire_with(type, call, &remarks);
 }
 
-#define IS_CALL(name, layout) [ST_EVENT_##name] = __builtin_types_compatible_p(struct st_##layout, struct st_call_event),
+#define IS_CALL(name, layout) \
+    [ST_EVENT_##name] = __builtin_types_compatible_p(struct st_##layout, struct st_call_event),
 
 void st_fire_remarked(enum st_event_type type, void *event)
 {

@@ -81,7 +81,7 @@ static const struct line *find_line(const struct st_python_reader *reader, const
     *line = (struct line){.key = key,
                           .code = ours ? 0 : st_intern_code(read.function, read.file, "", kind),
                           .line = read.line,
-.origin = st_origin_of(&read),
+                          .origin = st_origin_of(&read),
                           .courier = is_courier(&read),
                           .ours = ours,
                           .asks = read.asks,

@@ -1,7 +1,8 @@
 /* Which worker a thread is, of which loader, since which epoch. Only the trainer knows that by itself. */
 #include "tracer/sample.h"
 
-#define POSTING_LIFE (60 * ST_SECOND) /* one that is older than the process by more was for an earlier owner of its pid */
+#define POSTING_LIFE \
+    (60 * ST_SECOND) /* one that is older than the process by more was for an earlier owner of its pid */
 
 static struct st_hiring own;
 

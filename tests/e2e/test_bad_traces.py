@@ -107,6 +107,17 @@ def test_a_report_removes_the_views_of_killed_reports_only(recorded, tmp_path):
     )
 
 
+def test_times_in_a_trimmed_trace_count_from_the_recordings_start(recorded):
+    whole = Trace(recorded).report
+    journal = next(recorded.rglob("journal.txt"))
+    start_ns = int(journal.read_text().split()[1]) - 20 * 60 * 10**9
+    journal.write_text(f"start {start_ns} example\ntrimmed {start_ns + 1} \n")
+    late = json.loads(stalltrace("report", recorded, "--json", "--from", "20m", check=True).stdout)
+    assert late["loaders"][0]["batches"] == 120 and 0 < late["wall_s"] <= whole["wall_s"]
+    early = stalltrace("report", recorded, "--to", "10m")
+    assert early.returncode == 1 and "size cap" in early.stderr
+
+
 def test_lost_events_are_counted_and_no_wrong_cause_is_given(recorded):
     before = Trace(recorded).report["events"]
     min(streams(recorded), key=lambda path: path.stat().st_size).unlink()

@@ -2,7 +2,7 @@
 #include "preload/core/span.h"
 #include "preload/python/fetch.h"
 
-#define PLANNED_FETCHES 2 /* the first may import a decoder, which the second then finds */
+#define PLANNED_FETCHES 2     /* the first may import a decoder, which the second then finds */
 #define WORKER_ID_POSITION 10 /* among the parameters of `_worker_loop` */
 
 static ST_TLS struct {
@@ -87,13 +87,15 @@ static int32_t current_task(void)
 
 static bool enter_task(void)
 {
-    return st_span_enter((struct st_span){.phase = ST_PHASE_FETCH, .exact = true, .epoch = worker.epoch, .index = worker.task});
+    return st_span_enter(
+        (struct st_span){.phase = ST_PHASE_FETCH, .exact = true, .epoch = worker.epoch, .index = worker.task});
 }
 
 static bool begin_open(struct st_visit *visit)
 {
     (void)visit;
-    if (!worker.loop_code || !st_span_enter((struct st_span){.phase = ST_PHASE_OPEN, .exact = true, .epoch = worker.opens, .index = -1}))
+    if (!worker.loop_code ||
+        !st_span_enter((struct st_span){.phase = ST_PHASE_OPEN, .exact = true, .epoch = worker.opens, .index = -1}))
         return false;
     worker.epoch = worker.opens++;
     worker.own.plans = worker.own.fetches ? PLANNED_FETCHES - 1 : 0; /* the job may have changed its transforms */
