@@ -35,6 +35,10 @@ const char *say_note(const struct note *note)
         return intern_printf("The job was ended by signal %d (%s).", note->signal, g_strsignal(note->signal));
     case NOTE_UNREADABLE:
         return "One machine's recording is too damaged to read, and is left out.";
+    case NOTE_STOPPED:
+        return intern_printf("The training process was stopped for %s, as by SIGSTOP or a paused machine. That time "
+                             "counts as neither training nor waiting.",
+                             say_time(note->seconds));
     case NOTE_GIVEN:
         break;
     }

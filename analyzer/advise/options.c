@@ -18,9 +18,9 @@ static const char *say_prediction(const struct loader_diagnosis *loader, const s
     g_autoptr(GString) changes = g_string_new(NULL);
     struct setting now = prediction_current(&loader->prediction)->setting;
     if (best->setting.workers != now.workers)
-        say_change(changes, loader, "num_workers", say_count(best->setting.workers));
+        say_change(changes, loader, "num_workers", intern_printf("%u", best->setting.workers));
     if (best->setting.prefetch != now.prefetch)
-        say_change(changes, loader, "prefetch_factor", say_count(best->setting.prefetch));
+        say_change(changes, loader, "prefetch_factor", intern_printf("%u", best->setting.prefetch));
     if (best->setting.persistent != now.persistent)
         say_change(changes, loader, "persistent_workers", best->setting.persistent ? "True" : "False");
     if (best->setting.in_order != now.in_order)
@@ -67,7 +67,7 @@ void advise_workers_or(struct words *words, const char *otherwise)
         SAY(words->fix, "%s Or %c%s", words->more_workers, g_ascii_tolower(otherwise[0]), otherwise + 1);
         return;
     }
-    if (words->load->cores > 0 && words->load->free_cores < USABLE_CORE)
+    if (words->load->cores > 0 && words->load->knows_use && words->load->free_cores < USABLE_CORE)
         SAY(words->fix, "No core of %.3g is free for another worker. ", words->load->cores);
     SAY(words->fix, "%s", otherwise);
 }
@@ -80,4 +80,21 @@ void advise_persistence(struct words *words)
     else if (loader->epochs > 1 && !loader->options.persistent_workers)
         SAY(words->fix, "Set %s=True, so that this is paid once and not %s times. ",
             option_name(loader, "persistent_workers"), say_count((double)loader->epochs));
+}
+
+/* How often the workers start, by what the trace shows where it has more than one epoch. */
+void advise_on_restarts(struct words *words)
+{
+    const struct loader_diagnosis *loader = words->loader;
+    uint64_t starts = words->load->setups / MAX(loader->options.num_workers, 1);
+    const char *option = option_name(loader, "persistent_workers");
+    if (loader->options.persistent_workers && starts > 1)
+        SAY(words->fix, "The workers were started %s times in spite of %s=True: keep one DataLoader for all epochs. ",
+            say_count((double)starts), option);
+    else if (loader->options.persistent_workers)
+        SAY(words->fix, "This is paid once for each DataLoader that is made. ");
+    else if (loader->epochs > 1)
+        advise_persistence(words);
+    else if (loader->described)
+        SAY(words->fix, "Without %s=True, any further epoch pays this again. ", option);
 }

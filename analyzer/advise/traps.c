@@ -64,7 +64,7 @@ static void on_decoded_columns(struct words *words)
     SAY(words->evidence, "; %.0f%% is `datasets` decoding image, audio or video columns",
         100 * words->finding->wait.trap_share);
     SAY(words->fix, "Drop those that you do not use with .select_columns(), or keep them as bytes with "
-                    ".cast_column(name, Image(decode=False)).");
+                    ".cast_column(name, Image(decode=False)), or the same with Audio or Video.");
     keep_more_workers(words);
 }
 

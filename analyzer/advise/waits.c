@@ -6,6 +6,7 @@
 #define SHOWN_STEP 0.05 /* of a fetch, as these are */
 #define SHOWN_STATE 0.1
 #define SHOWN_QUEUEING 0.2
+#define SHOWN_PEAK 1.5 /* times the mean epoch */
 
 static double per_batch(const struct words *words, int part)
 {
@@ -54,12 +55,18 @@ static void say_subject(struct words *words, const char *lead)
 
 static void say_per_epoch(struct words *words, const char *moment)
 {
-    double epochs = (double)MAX(words->loader->epochs, 1);
-    SAY(words->evidence, "%s at the %s of ", say_time(words->finding->wait.per_epoch_s), moment);
-    if (epochs > 1)
-        SAY(words->evidence, "each of %s epochs", say_count(epochs));
-    else
+    const struct wait_evidence *found = &words->finding->wait;
+    uint64_t epochs = MAX(words->loader->epochs, found->epochs);
+    SAY(words->evidence, "%s%s at the %s of ", say_time(found->per_epoch_s), found->epochs > 1 ? " on average" : "",
+        moment);
+    if (epochs <= 1)
         SAY(words->evidence, "the epoch");
+    else if (found->epochs == epochs)
+        SAY(words->evidence, "each of %s epochs", say_count((double)epochs));
+    else
+        SAY(words->evidence, "%s of %s epochs", say_count((double)found->epochs), say_count((double)epochs));
+    if (found->most_in_epoch_s > SHOWN_PEAK * found->per_epoch_s)
+        SAY(words->evidence, ", and %s in the slowest", say_time(found->most_in_epoch_s));
 }
 
 void words_for_unknown(struct words *words)
@@ -115,15 +122,16 @@ void words_for_worker_startup(struct words *words)
         SAY(words->fix, "Do less before the first batch.");
         return;
     }
-    SAY(words->evidence, "; a worker takes %s to set up", say_time(words->load->setup_s));
-    advise_persistence(words);
+    if (words->load->setups)
+        SAY(words->evidence, "; a worker takes %s to set up", say_time(words->load->setup_s));
+    advise_on_restarts(words);
     if (g_str_equal(method, "spawn") || g_str_equal(method, "forkserver"))
         SAY(words->fix,
-            "With %s each worker imports the script and unpickles the dataset: use multiprocessing_context=\"fork\" "
+            "With %s each worker imports the script and unpickles the dataset: use %s=\"fork\" "
             "where that is safe, or keep the dataset small.",
-            method);
-    else if (!words->fix->len)
-        SAY(words->fix, "This is paid once. If it matters, do less in worker_init_fn.");
+            method, option_name(words->loader, "multiprocessing_context"));
+    else if (words->loader->epochs <= 1 || words->loader->options.persistent_workers)
+        SAY(words->fix, "If it matters, do less before a worker's first batch, as in any worker_init_fn.");
 }
 
 void words_for_teardown(struct words *words)
@@ -143,7 +151,7 @@ void words_for_handoff(struct words *words)
             "Batches are pickled on their way to the loop: make them a few large arrays, of a small dtype.");
         return;
     }
-    SAY(words->evidence, "%s per batch between the end of its fetch and its arrival",
+    SAY(words->evidence, "%s of waiting per batch after its fetch had ended",
         say_time(words->finding->wait.per_batch_s));
     if (words->finding->wait.by_pinning) {
         SAY(words->evidence, ", %s of it in the pin_memory thread", say_time(words->finding->wait.pinning_per_batch_s));
@@ -171,17 +179,19 @@ void words_for_first_batch(struct words *words)
 {
     words->title = "An epoch's first batch is slow.";
     SAY(words->evidence, "an epoch's first batch takes up to %s, a later one %s",
-        say_time(words->finding->wait.longest_fetch_s), say_time(words->load->median_fetch_s));
+        say_time(MAX(words->load->longest_first_s, words->finding->wait.longest_fetch_s)),
+        say_time(words->load->median_fetch_s));
     if (!words->loader->options.iterable)
         advise_persistence(words);
-    SAY(words->fix,
-        "Do less before the first sample: a smaller shuffle buffer, or what is opened and built there made once.");
+    SAY(words->fix, "Do less before the first sample: %smake once what is opened and built there.",
+        words->loader->options.iterable ? "shrink any shuffle buffer, or " : "");
 }
 
 void words_for_idle_workers(struct words *words)
 {
-    words->title = "Most workers have no data.";
     uint32_t workers = words->loader->options.num_workers;
+    words->title = 2 * words->loader->most_exhausted > workers ? "Most workers have no data."
+                                                               : "Half of the workers have no data.";
     SAY(words->evidence, "%u of %u workers had run out of data with most of the epoch to go; ",
         words->loader->most_exhausted, workers);
     say_pace(words);
@@ -193,10 +203,12 @@ void words_for_head_of_line(struct words *words)
 {
     words->title = "A few slow batches hold up the rest.";
     SAY(words->evidence, "%s slow batch%s, of up to %s against a usual %s, held up finished ones",
-        say_count((double)words->finding->wait.waits), words->finding->wait.waits == 1 ? "" : "es",
+        say_count((double)words->finding->wait.slow_batches), words->finding->wait.slow_batches == 1 ? "" : "es",
         say_time(words->finding->wait.longest_fetch_s), say_time(words->load->median_fetch_s));
-    SAY(words->fix, "Fix the slow samples (--steps lists them), or, if the order may change, set in_order=False "
-                    "(PyTorch 2.6 and later).");
+    SAY(words->fix,
+        "Fix the slow samples (--steps lists them), or, if the order may change, set %s=False "
+        "(PyTorch 2.6 and later).",
+        option_name(words->loader, "in_order"));
 }
 
 void words_for_shallow_prefetch(struct words *words)
@@ -215,7 +227,7 @@ void words_for_worker_cpu(struct words *words)
 {
     words->title = "The workers are busy on the CPU.";
     say_pace(words);
-    if (words->loader->queueing == CAUSE_worker_cpu &&
+    if (words->loader->queueing == CAUSE_worker_cpu && words->load->cores > 0 &&
         per_batch(words, ST_RUNQUEUE) > SHOWN_QUEUEING * words->load->mean_fetch_s)
         SAY(words->evidence, ", %s of it queueing for %.3g core%s", say_time(per_batch(words, ST_RUNQUEUE)),
             words->load->cores, plural(words->load->cores));
@@ -291,14 +303,15 @@ void words_for_cpu_throttled(struct words *words)
     SAY(words->evidence, "; the cgroup allows %.3g cores and was throttled for %s", load->quota,
         say_time(load->throttled_s));
     SAY(words->fix, "Raise the container's CPU limit to %u or more. Until then, more workers will not help.",
-        words->loader->options.num_workers + 1);
+        MAX(words->loader->options.num_workers, (uint32_t)load->quota) + 1);
 }
 
 void words_for_too_many_threads(struct words *words)
 {
     words->title = "The workers have more threads than there are cores.";
-    SAY(words->evidence, "%u workers with up to %u threads each share %.3g core%s; ",
-        words->loader->options.num_workers, words->load->threads, words->load->cores, plural(words->load->cores));
+    SAY(words->evidence, "%u worker%s with up to %u threads each, on %.3g core%s; ", words->loader->options.num_workers,
+        plural(words->loader->options.num_workers), words->load->threads, words->load->cores,
+        plural(words->load->cores));
     say_pace(words);
     SAY(words->fix, "Give each worker one thread: %s.", say_worst_pool_setting(words->loader));
 }
@@ -318,13 +331,36 @@ void words_for_cpu_contention(struct words *words)
     words->title = "The workers compete with others for the CPU.";
     const struct load *load = words->load;
     say_part(words, ST_RUNQUEUE, "waiting for a core");
-    if (load->lives)
+    if (load->knows_use && load->lives)
         SAY(words->evidence, "; the workers got %.1f of %.3g cores and the trainer %.1f",
             load->worker_cpu_s / MAX(words->loader->loop_s, 1e-9), load->cores, load->trainer_cores);
-    else
+    else if (load->knows_use)
         SAY(words->evidence, "; the program got %.1f of %.3g cores", load->trainer_cores, load->cores);
     SAY(words->fix,
         load->lives && load->trainer_cores > load->cores / GREEDY_TRAINER
             ? "The training process competes with its workers: lower its threads with torch.set_num_threads."
             : "Other processes take the cores: move them or this job. More workers will not help.");
+}
+
+void words_for_steal(struct words *words)
+{
+    words->title = "The hypervisor takes the cores away.";
+    say_waiting(words);
+    SAY(words->evidence, "; steal time was %s, or %.0f%% of the time in which the cores had work",
+        say_time(words->load->steal_s), 100 * words->load->steal_share);
+    SAY(words->fix, "Other guests use this machine's cores (`st` in top), or its CPU credits have run out. Move to "
+                    "dedicated cores or to another host: no setting of the loader helps.");
+}
+
+void words_for_stopped(struct words *words)
+{
+    words->title = "A worker was stopped.";
+    const struct load *load = words->load;
+    if (load->worker_stops > 1)
+        SAY(words->evidence, "workers were stopped %s times, for %s in all", say_count((double)load->worker_stops),
+            say_time(load->worker_stopped_s));
+    else
+        SAY(words->evidence, "a worker was stopped for %s", say_time(load->worker_stopped_s));
+    SAY(words->evidence, ", while the training process ran");
+    SAY(words->fix, "Find what sent SIGSTOP or froze it, such as a debugger, a profiler or a CPU limiter.");
 }

@@ -41,5 +41,6 @@ const char *say_failing_call(const struct failing_call *call);
 const char *option_name(const struct loader_diagnosis *loader, const char *option); /* in the loader's framework */
 void advise_workers_or(struct words *words, const char *otherwise);
 void advise_persistence(struct words *words);
+void advise_on_restarts(struct words *words);
 
 #endif

@@ -76,7 +76,8 @@ static GArray *iterations_of(const struct loader *loader, GArray *ends)
         bool last = wait + 1 == end || wait[1].epoch != wait->epoch;
         if (wait->outcome == ST_BATCH) {
             double step = last ? 0 : intervals_within(loader->loops, wait->end, wait[1].begin);
-            step += seconds_between(wait->begin, wait->end) - seconds; /* training went on during a thread's wait */
+            /* Training went on during a thread's wait. */
+            step += seconds_outside(loader->stops, wait->begin, wait->end) - seconds;
             struct iteration iteration = {(starting + seconds) / wait_batches(wait), step / wait_batches(wait),
                                           !previous || previous->epoch != wait->epoch,
                                           (guint)(wait - (const struct wait *)(void *)loader->waits->data)};
@@ -160,7 +161,7 @@ static void add_breakdowns(struct periods *periods, const struct attribution *at
         shares_thread |= other->thread == loader->thread && other->batches > loader->batches;
     if (!shares_thread && !loader->in_background)
         add_frames(stepped, model, loader->thread->training_steps,
-                   profile_seconds(loader->thread->training_steps) / batches);
+                   profile_seconds(loader->thread->training_steps) / (double)MAX(loader->steps, 1));
     periods->breakdowns[FIRST_BY_CAUSE] = by_cause(sums.first, 1);
     periods->breakdowns[LATER_BY_CAUSE] = by_cause(sums.later, MAX(batches - periods->warm_up_batches, 1));
 }

@@ -1,6 +1,8 @@
 /* The rules are those of docs/contributing.md, in their order. */
 #include "diagnose/attribute.h"
+#include "diagnose/interruptions.h"
 #include "diagnose/thresholds.h"
+#include "diagnose/where.h"
 
 #include <string.h>
 
@@ -13,13 +15,23 @@ struct pass {
     double *waited_before;       /* each wait: the sum of those before it */
     uint64_t epoch_begin, epoch_middle;
     double feed_shares[CAUSE_COUNT]; /* of all the waiting for a feed */
+    double in_epoch[CAUSE_COUNT];
+    double pinning_share; /* of the time between fetches' ends and their batches' arrival */
+    struct interruptions interruptions;
+    GHashTable *slow_fetches;
     uint32_t burst;
+    bool burst_waited;
     bool rested; /* the step before this burst was long enough for the workers to fill their queues */
 };
 
 static const struct wait *wait_at(const struct pass *pass, guint index)
 {
     return &g_array_index(pass->loader->waits, struct wait, index);
+}
+
+static double held_up(const struct pass *pass, uint64_t begin, uint64_t end)
+{
+    return interruptions_exposure(&pass->interruptions, begin, end);
 }
 
 static double waited_until(const struct pass *pass, uint64_t time)
@@ -38,6 +50,20 @@ static double waited_until(const struct pass *pass, uint64_t time)
             low = middle;
     }
     return pass->waited_before[low] + seconds_between(wait_at(pass, low)->begin, MIN(time, wait_at(pass, low)->end));
+}
+
+/* All the waiting during a span, of which `seconds` are a part. */
+static double waited_during(const struct pass *pass, const struct work *work, double seconds)
+{
+    return MAX(waited_until(pass, work->end) - waited_until(pass, work->begin) - work->stopped_s, seconds);
+}
+
+/* Time that was spent in no fetch and on no core. It is mostly threads waking each other, which steal delays most. */
+static void charge_unless_stolen(struct pass *pass, enum cause cause, double seconds)
+{
+    double stolen = interruptions_take_steal(&pass->interruptions, seconds);
+    pass->seconds[CAUSE_steal] += stolen;
+    pass->seconds[cause] += seconds - stolen;
 }
 
 static bool sighting_shows(const struct sighting *sighting, int part)
@@ -61,7 +87,7 @@ static void charge_work(struct pass *pass, enum cause cause, double seconds, con
         work->sightings ? &g_array_index(pass->model->sightings, struct sighting, work->first_sighting) : NULL;
     double seen = 0;
     pass->seconds[cause] += seconds;
-    charge->longest_fetch_s = MAX(charge->longest_fetch_s, seconds_between(work->begin, work->end));
+    charge->longest_fetch_s = MAX(charge->longest_fetch_s, work_seconds(work));
     for (guint i = 0; i < work->sightings; i++)
         seen += sighting_shows(&sightings[i], part) ? sightings[i].seconds : 0;
     for (guint i = 0; i < work->sightings && seen > 0; i++)
@@ -83,21 +109,35 @@ static enum cause cause_of_part(const struct pass *pass, int part)
     return part == ST_RUNQUEUE || at_barrier ? queueing : causes[part];
 }
 
-/* Rule 5. The collector and the run queue claim first, as far as being rid of them would have ended the waiting. */
+/* To the guest, stolen time looks like the run queue. Takes the hypervisor's share of a fetch's time out of that. */
+static double take_stolen_part(const struct pass *pass, double parts[PART_COUNT])
+{
+    double on_cpu = parts[ST_CPU] + parts[PART_GC] + parts[PART_SNAPSHOT];
+    double stolen = MIN(parts[ST_RUNQUEUE], pass->interruptions.steal_share * (on_cpu + parts[ST_RUNQUEUE]));
+    parts[ST_RUNQUEUE] -= stolen;
+    return stolen;
+}
+
+/* Rule 5. The collector, steal and the run queue claim first, as far as being rid of them would have ended the waiting.
+ */
 static void charge_states(struct pass *pass, double seconds, const struct work *work)
 {
     double parts[PART_COUNT];
-    double claimed = 0;
     double others = 0;
     bool claims[PART_COUNT];
     work_parts(work, parts);
+    double stolen = take_stolen_part(pass, parts);
+    double claimed = stolen;
     for (int part = 0; part < PART_COUNT; part++) {
         claims[part] = part == PART_GC || (cause_of_part(pass, part) == pass->result->queueing &&
                                            pass->result->queueing != CAUSE_worker_cpu);
         *(claims[part] ? &claimed : &others) += parts[part];
     }
-    double waited = MAX(waited_until(pass, work->end) - waited_until(pass, work->begin), seconds);
-    double first = others <= 0 ? seconds : seconds * MIN(claimed / waited, 1);
+    double first = others <= 0 ? seconds : seconds * MIN(claimed / waited_during(pass, work, seconds), 1);
+    if (stolen > 0) {
+        charge_work(pass, CAUSE_steal, first * stolen / claimed, work, ST_RUNQUEUE);
+        interruptions_take_steal(&pass->interruptions, first * stolen / claimed);
+    }
     if (claimed + others <= 0)
         pass->seconds[CAUSE_unknown] += seconds;
     for (int part = 0; part < PART_COUNT; part++)
@@ -138,19 +178,18 @@ static void charge_fetch(struct pass *pass, const struct thread *life, const str
 {
     const struct load *load = &pass->result->load;
     const struct st_loader *options = &pass->loader->options;
-    double length = seconds_between(fetch->begin, fetch->end);
+    bool outlier = load_is_slow_fetch(load, fetch);
     if (fetch->outcome == ST_EXHAUSTED) {
         charge_work(pass, CAUSE_teardown, seconds, fetch, PART_COUNT);
         return;
     }
     if (is_first_fetch(life, fetch) && fetch->outcome == ST_BATCH) {
-        double waited = MAX(waited_until(pass, fetch->end) - waited_until(pass, fetch->begin), seconds);
-        double excess = seconds * CLAMP((length - load->median_fetch_s) / waited, 0, 1);
+        double waited = waited_during(pass, fetch, seconds);
+        double excess = seconds * CLAMP((work_seconds(fetch) - load->median_fetch_s) / waited, 0, 1);
         charge_work(pass, CAUSE_first_batch, excess, fetch, PART_COUNT);
         seconds -= excess;
-        length = MIN(length, load->median_fetch_s);
+        outlier = false;
     }
-    bool outlier = length > SLOW_FETCH * load->median_fetch_s + NOTICEABLE_S;
     struct colleagues others = options->iterable || pass->loader->inferred || outlier
                                    ? look_around(pass, life, fetch, end - 1)
                                    : (struct colleagues){0, 0};
@@ -160,35 +199,49 @@ static void charge_fetch(struct pass *pass, const struct thread *life, const str
         pass->result->most_exhausted = MAX(pass->result->most_exhausted, others.exhausted);
         charge_work(pass, CAUSE_idle_workers, seconds, fetch, PART_COUNT);
     } else if (outlier && !for_lock && others.ahead && options->in_order && fetch->outcome == ST_BATCH) {
+        g_hash_table_add(pass->slow_fetches, (void *)fetch);
         charge_work(pass, CAUSE_head_of_line, seconds, fetch, PART_COUNT);
     } else if (keeps_up && !outlier && pass->rested && pass->burst > 1) {
-        pass->result->longest_burst = MAX(pass->result->longest_burst, pass->burst);
+        pass->burst_waited = true;
         charge_work(pass, CAUSE_shallow_prefetch, seconds, fetch, PART_COUNT);
     } else if (seconds > 0) {
         charge_states(pass, seconds, fetch);
     }
 }
 
-/* Rule 3, up to the end of the awaited fetch. Between two spans, the task is on its way to the worker. */
+/* Between two spans, the task is on its way to the worker. A worker that has served an epoch is not starting. */
+static enum cause cause_before(const struct thread *life, const struct work *work)
+{
+    bool has_served = work != (const struct work *)(void *)life->works->data && work[-1].phase != ST_PHASE_SETUP;
+    if (work->phase == ST_PHASE_OPEN)
+        return has_served ? CAUSE_first_batch : CAUSE_worker_startup;
+    if (work->phase == ST_PHASE_SETUP)
+        return CAUSE_worker_startup;
+    return life_lost_events(life) ? CAUSE_unknown : CAUSE_handoff;
+}
+
+/* Rule 3, up to the end of the awaited fetch. */
 static void follow(struct pass *pass, const struct thread *life, uint64_t begin, uint64_t end)
 {
     static const enum cause causes[ST_PHASE_COUNT] = {
         [ST_PHASE_SETUP] = CAUSE_worker_startup, [ST_PHASE_OPEN] = CAUSE_first_batch, [ST_PHASE_EXIT] = CAUSE_teardown};
-    enum cause between = life_lost_events(life) ? CAUSE_unknown : CAUSE_handoff;
     for (guint i = first_work_ending_after(life, begin); i < life->works->len && begin < end; i++) {
         const struct work *work = &g_array_index(life->works, struct work, i);
         uint64_t from = CLAMP(work->begin, begin, end);
         uint64_t to = CLAMP(work->end, from, end);
-        bool starting = work->phase == ST_PHASE_SETUP || work->phase == ST_PHASE_OPEN;
-        pass->seconds[starting ? CAUSE_worker_startup : between] += loader_exposure(pass->loader, begin, from);
-        double seconds = loader_exposure(pass->loader, from, to);
+        enum cause between = cause_before(life, work);
+        if (between == CAUSE_handoff)
+            charge_unless_stolen(pass, between, held_up(pass, begin, from));
+        else
+            pass->seconds[between] += held_up(pass, begin, from);
+        double seconds = held_up(pass, from, to);
         if (seconds > 0 && work->phase == ST_PHASE_FETCH)
             charge_fetch(pass, life, work, to, seconds);
         else
             charge_work(pass, causes[work->phase], seconds, work, PART_COUNT);
         begin = to;
     }
-    pass->seconds[CAUSE_unknown] += loader_exposure(pass->loader, begin, end);
+    pass->seconds[CAUSE_unknown] += held_up(pass, begin, end);
 }
 
 /* The threads that hand a batch over need the GIL, which their worker's next fetch holds while it runs, and also
@@ -206,8 +259,8 @@ static double queue_behind(struct pass *pass, const struct thread *life, uint64_
                          parts[PART_SNAPSHOT] + parts[PART_OTHER_THREAD];
         if (work->phase != ST_PHASE_FETCH || holding <= 0 || is_first_fetch(life, work))
             continue;
-        double overlap = loader_exposure(pass->loader, MAX(begin, work->begin), MIN(end, work->end));
-        double seconds = MIN(overlap * holding / seconds_between(work->begin, work->end), most - charged);
+        double overlap = held_up(pass, MAX(begin, work->begin), MIN(end, work->end));
+        double seconds = MIN(overlap * holding / work_seconds(work), most - charged);
         if (seconds > 0)
             charge_fetch(pass, life, work, MIN(end, work->end), seconds);
         charged += seconds;
@@ -218,8 +271,11 @@ static double queue_behind(struct pass *pass, const struct thread *life, uint64_
 /* Rule 3, after the fetch. All workers share one pipe, so the batch also waits for the hand-overs ahead of it. */
 static void hand_over(struct pass *pass, const struct thread *life, uint64_t begin, uint64_t end)
 {
-    double seconds = loader_exposure(pass->loader, begin, end);
+    double seconds = held_up(pass, begin, end);
     double own = CLAMP(HAND_OVER_SIDES * (pass->wait->cpu_s - pass->wait->sampler_s), 0, seconds);
+    double pinning = pass->pinning_share * seconds; /* in the trainer's process, whatever the workers do meanwhile */
+    pass->result->pinning_s += pinning;
+    own = MIN(own + pinning, seconds);
     double left = seconds - own;
     left -= queue_behind(pass, life, begin, end, left);
     for (guint i = 0; i < pass->loader->workers->len && left > NOTICEABLE_S / 10; i++) {
@@ -227,7 +283,8 @@ static void hand_over(struct pass *pass, const struct thread *life, uint64_t beg
         if (other && other != life)
             left -= queue_behind(pass, other, begin, end, left);
     }
-    pass->seconds[CAUSE_handoff] += own + MAX(left, 0);
+    pass->seconds[CAUSE_handoff] += own;
+    charge_unless_stolen(pass, CAUSE_handoff, MAX(left, 0));
 }
 
 /* A stream's loop also waits to hear that a worker has no more, and a wait that failed has no fetch of its own. */
@@ -269,14 +326,14 @@ static void charge_next(struct pass *pass, uint64_t begin, uint64_t end)
     } else if (life && !ends_epoch && pass->wait->outcome != ST_BATCH) {
         follow(pass, life, begin, end);
     } else {
-        pass->seconds[ends_epoch ? CAUSE_teardown : CAUSE_unknown] += loader_exposure(pass->loader, begin, end);
+        pass->seconds[ends_epoch ? CAUSE_teardown : CAUSE_unknown] += held_up(pass, begin, end);
     }
 }
 
 /* Rule 2, for starting and ending workers: the training thread's seconds, with the workers' stacks of that time. */
 static void charge_with_workers(struct pass *pass, enum cause cause, uint64_t begin, uint64_t end)
 {
-    double left = loader_exposure(pass->loader, begin, end);
+    double left = held_up(pass, begin, end);
     double share = left > 0 ? left / seconds_between(begin, end) / pass->loader->workers->len : 0;
     EACH(struct worker, worker, pass->loader->workers) {
         const struct thread *life = worker_life_at(worker, end);
@@ -313,16 +370,19 @@ static void charge_threads(struct pass *pass, double seconds)
         worker_states(pass->model, worker, states, (struct interval){0, 0}, NULL, 0);
     for (int state = 0; state < ST_IDLE; state++)
         busy += states[state];
-    for (int state = 0; state < ST_IDLE; state++)
-        pass->seconds[cause_of_part(pass, state)] += busy > 0              ? seconds * states[state] / busy
-                                                     : state == ST_UNKNOWN ? seconds
-                                                                           : 0;
+    for (int state = 0; state < ST_IDLE && busy > 0; state++) {
+        if (state == ST_RUNQUEUE)
+            charge_unless_stolen(pass, cause_of_part(pass, state), seconds * states[state] / busy);
+        else
+            pass->seconds[cause_of_part(pass, state)] += seconds * states[state] / busy;
+    }
+    pass->seconds[CAUSE_unknown] += busy > 0 ? 0 : seconds;
 }
 
 static uint64_t take_own_work(struct pass *pass, enum cause cause, double seconds, uint64_t earliest, uint64_t end)
 {
     uint64_t begin = end - MIN((uint64_t)(seconds * 1e9), end - earliest);
-    pass->seconds[cause] += loader_exposure(pass->loader, begin, end);
+    pass->seconds[cause] += held_up(pass, begin, end);
     return begin;
 }
 
@@ -330,27 +390,31 @@ static void charge_wait(struct pass *pass)
 {
     const struct wait *wait = pass->wait;
     const struct loader *loader = pass->loader;
+    interruptions_turn_to(&pass->interruptions, wait);
+    pass->seconds[CAUSE_stopped] =
+        loader_exposure(loader, wait->begin, wait->end) - held_up(pass, wait->begin, wait->end);
     if (loader->options.feed && loader->workers->len && wait->phase != ST_PHASE_NEXT) {
         pass->seconds[wait->phase == ST_PHASE_ITER ? CAUSE_worker_startup : CAUSE_teardown] =
-            loader_exposure(loader, wait->begin, wait->end);
+            held_up(pass, wait->begin, wait->end);
         return;
     }
     if (loader->options.feed) {
+        double seconds = held_up(pass, wait->begin, wait->end);
         for (int cause = 0; cause < CAUSE_COUNT; cause++)
-            pass->seconds[cause] = pass->feed_shares[cause] * loader_exposure(loader, wait->begin, wait->end);
+            pass->seconds[cause] += cause == CAUSE_handoff ? 0 : pass->feed_shares[cause] * seconds;
+        charge_unless_stolen(pass, CAUSE_handoff, pass->feed_shares[CAUSE_handoff] * seconds);
         return;
     }
     if (!loader->workers->len) {
-        pass->seconds[loader->described ? CAUSE_no_workers : CAUSE_unknown] =
-            loader_exposure(loader, wait->begin, wait->end);
+        pass->seconds[loader->described ? CAUSE_no_workers : CAUSE_unknown] = held_up(pass, wait->begin, wait->end);
         return;
     }
     uint64_t begin = MIN(wait->begin + (uint64_t)(wait->wrapper_s * 1e9), wait->end);
-    pass->seconds[CAUSE_main_process] = loader_exposure(loader, wait->begin, begin);
+    pass->seconds[CAUSE_main_process] = held_up(pass, wait->begin, begin);
     uint64_t end = take_own_work(pass, CAUSE_sampler, wait->sampler_s, begin, wait->end);
     end = take_own_work(pass, CAUSE_snapshot, wait->snapshot_s, begin, end);
     if (g_array_index(loader->workers, struct worker, 0).thread)
-        charge_threads(pass, loader_exposure(loader, begin, end));
+        charge_threads(pass, held_up(pass, begin, end));
     else if (wait->phase == ST_PHASE_NEXT)
         charge_next(pass, begin, end);
     else
@@ -376,6 +440,26 @@ static enum cause cause_of_queueing(const struct load *load, const struct loader
     return own_load || (!load->lives && load->worker_share <= 0) ? CAUSE_worker_cpu : CAUSE_cpu_contention;
 }
 
+static void end_burst(struct pass *pass, bool rested)
+{
+    if (pass->burst_waited)
+        pass->result->longest_burst = MAX(pass->result->longest_burst, pass->burst);
+    pass->burst = 0;
+    pass->burst_waited = false;
+    pass->rested = rested;
+}
+
+static void end_epoch(struct pass *pass)
+{
+    end_burst(pass, false);
+    for (int cause = 0; cause < CAUSE_COUNT; cause++) {
+        struct charge *charge = &pass->result->charges[cause];
+        charge->epochs += pass->in_epoch[cause] > 0;
+        charge->most_in_epoch_s = MAX(charge->most_in_epoch_s, pass->in_epoch[cause]);
+        pass->in_epoch[cause] = 0;
+    }
+}
+
 static void follow_rhythm(struct pass *pass, guint index)
 {
     const struct wait *wait = wait_at(pass, index);
@@ -386,19 +470,32 @@ static void follow_rhythm(struct pass *pass, guint index)
             end++;
         pass->epoch_begin = wait->begin;
         pass->epoch_middle = wait_at(pass, index + (end - index) / 2)->end;
-        pass->burst = 0;
-        pass->rested = false;
+        end_epoch(pass);
         return;
     }
-    double step = seconds_between(wait[-1].end, wait->begin);
-    if (intervals_within(pass->loader->pauses, wait[-1].end, wait->begin) > 0) {
-        pass->burst = 0;
-        pass->rested = false;
-    } else if (step >= BURST_STEP * load->step_s) {
-        pass->burst = 0;
-        pass->rested = step > load->median_fetch_s * MAX(pass->loader->options.prefetch_factor, 1);
+    double step = seconds_outside(pass->loader->stops, wait[-1].end, wait->begin);
+    if (intervals_within(pass->loader->pauses, wait[-1].end, wait->begin) > 0)
+        end_burst(pass, false);
+    else if (step >= BURST_STEP * load->step_s)
+        end_burst(pass, step > load->median_fetch_s * MAX(pass->loader->options.prefetch_factor, 1));
+    pass->burst += wait->outcome == ST_BATCH;
+}
+
+/* The training thread's samples show the pinning thread when they wait for it, but do not say for which batch. */
+static double share_of_pinning(const struct model *model, const struct loader *loader)
+{
+    profile *waiting = loader->phase_stacks[ST_PHASE_NEXT];
+    if (!loader->options.pin_memory)
+        return 0;
+    double pinning =
+        profile_seconds(waiting) * share_with_frame(model, waiting, "pin_memory", "/pin_memory.py", ANY_STATE);
+    double handing_over = 0;
+    EACH(struct wait, wait, loader->waits) {
+        struct thread *life = NULL;
+        const struct work *fetch = wait_fetch(model, wait, &life);
+        handing_over += fetch ? seconds_outside(loader->stops, MAX(fetch->end, wait->begin), wait->end) : 0;
     }
-    pass->burst++;
+    return handing_over > 0 ? MIN(pinning / handing_over, 1) : 0;
 }
 
 /* The training thread's own stacks explain what it did itself. */
@@ -461,10 +558,17 @@ void attribute(struct attribution *into, const struct model *model, const struct
 {
     *into = (struct attribution){.model = model, .loader = loader};
     into->by_wait = by_wait ? ARRAY_OF(struct wait_charge) : NULL;
-    load_measure(&into->load, loader);
+    load_measure(&into->load, model, loader);
     into->queueing = cause_of_queueing(&into->load, loader);
     g_autofree double *waited_before = g_new0(double, loader->waits->len + 1);
-    struct pass pass = {.result = into, .model = model, .loader = loader, .waited_before = waited_before};
+    g_autoptr(GHashTable) slow_fetches = g_hash_table_new(NULL, NULL);
+    struct pass pass = {.result = into,
+                        .model = model,
+                        .loader = loader,
+                        .waited_before = waited_before,
+                        .slow_fetches = slow_fetches,
+                        .pinning_share = share_of_pinning(model, loader)};
+    interruptions_init(&pass.interruptions, model, loader);
     for (guint i = 0; i < loader->waits->len; i++)
         waited_before[i + 1] = waited_before[i] + seconds_between(wait_at(&pass, i)->begin, wait_at(&pass, i)->end);
     if (loader->options.feed)
@@ -479,11 +583,15 @@ void attribute(struct attribution *into, const struct model *model, const struct
         charge_wait(&pass);
         for (int cause = 0; cause < CAUSE_COUNT; cause++) {
             into->charges[cause].seconds += pass.seconds[cause];
+            pass.in_epoch[cause] += pass.seconds[cause];
             into->charges[cause].waits += pass.seconds[cause] > 0;
             if (by_wait && pass.seconds[cause] != 0)
                 g_array_append_val(into->by_wait, ((struct wait_charge){i, cause, pass.seconds[cause]}));
         }
     }
+    end_epoch(&pass);
+    interruptions_clear(&pass.interruptions);
+    into->slow_batches = g_hash_table_size(slow_fetches);
     if (!loader->options.feed) {
         add_own_stacks(into);
         add_thread_stacks(&pass);

@@ -7,9 +7,9 @@
 
 struct charge {
     double seconds;
-    profile *stacks; /* the work that those seconds waited for, in proportion */
-    uint64_t waits;  /* that it had a share in */
-    double longest_fetch_s;
+    profile *stacks;        /* the work that those seconds waited for, in proportion */
+    uint64_t waits, epochs; /* that it had a share in */
+    double longest_fetch_s, most_in_epoch_s;
 };
 
 struct wait_charge {
@@ -24,6 +24,8 @@ struct attribution {
     struct load load;
     struct charge charges[CAUSE_COUNT];
     enum cause queueing;     /* what run-queue time is, in this loader */
+    uint64_t slow_batches;   /* that held up finished ones */
+    double pinning_s;        /* of the hand-overs' seconds */
     uint32_t most_exhausted; /* workers that had run out of data with most of an epoch to go */
     uint32_t longest_burst;  /* of next() calls with no step between */
     GArray *by_wait;         /* of struct wait_charge, in the order of the waits; NULL unless it was asked for */

@@ -34,6 +34,8 @@ enum cause_kind {
     C(too_many_threads, KIND_WAIT) \
     C(cpu_affinity, KIND_WAIT) \
     C(cpu_contention, KIND_WAIT) \
+    C(steal, KIND_WAIT) \
+    C(stopped, KIND_WAIT) \
     C(shm_full, KIND_FAILURE) \
     C(fd_limit, KIND_FAILURE) \
     C(worker_died, KIND_FAILURE) \

@@ -38,7 +38,7 @@ static struct loader_diagnosis describe_loader(const struct attribution *attribu
         .prediction.loops = ARRAY_OF(struct predicted_loop),
     };
     described.limits = limits_of(attribution, described.workers);
-    fetch_steps_describe(loader, &described);
+    fetch_steps_describe(attribution, &described);
     waits_find(attribution, described.findings);
     failures_find(attribution, described.findings);
     memory_find_growth(loader, described.findings);
@@ -76,6 +76,15 @@ static struct plain_loop longest_plain_loop(const struct model *model)
     return longest;
 }
 
+static void note_stops(struct diagnosis *diagnosis, const struct model *model)
+{
+    double longest = 0;
+    EACH_POINTER(struct loader, loader, model->loaders)
+        longest = MAX(longest, intervals_within(loader->stops, model->window.begin, model->window.end));
+    if (longest > 0)
+        add_note(diagnosis, (struct note){.kind = NOTE_STOPPED, .seconds = rounded(longest)});
+}
+
 static void add_notes(struct diagnosis *diagnosis, const struct model *model)
 {
     EACH_POINTER(struct loader, loader, model->loaders)
@@ -84,6 +93,7 @@ static void add_notes(struct diagnosis *diagnosis, const struct model *model)
     EACH_POINTER(const char, text, model->notes)
         add_note(diagnosis, (struct note){.kind = NOTE_GIVEN, .text = text});
     note_unused_names(diagnosis, model);
+    note_stops(diagnosis, model);
     if (model->format > ST_FORMAT)
         add_note(diagnosis, (struct note){.kind = NOTE_LATER_FORMAT});
     if (model->unfinished)

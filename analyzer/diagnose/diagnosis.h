@@ -31,8 +31,9 @@ struct step_cost {
 struct slow_item {
     double seconds;
     uint32_t samples;
-    GArray *indices; /* of int64_t */
-    GArray *files;   /* of const char * */
+    GArray *indices;       /* of int64_t */
+    GArray *files;         /* of const char * */
+    int32_t batch, worker; /* of a slow fetch whose samples were not timed; else both are -1 */
 };
 
 enum limit_kind { LIMIT_LOOP_RATE, LIMIT_WORKERS_BUSY, LIMIT_WORKERS_ON_CPU, LIMIT_CORES_USED, LIMIT_BYTES_READ };
@@ -207,6 +208,7 @@ enum note_kind {
     NOTE_UNFINISHED,
     NOTE_SIGNAL,
     NOTE_UNREADABLE,
+    NOTE_STOPPED, /* for `seconds` */
 };
 
 struct note {
@@ -214,6 +216,7 @@ struct note {
     const char *text;
     int signal;
     const char *nearest[NEAREST_NAMES];
+    double seconds;
 };
 
 struct layers {

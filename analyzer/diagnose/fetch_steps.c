@@ -99,16 +99,65 @@ static GArray *slowest_of(const GPtrArray *processes, uint32_t number)
         g_autoptr(GArray) indices = indices_in(item->indices);
         if (is_listed(slowest, indices))
             continue;
-        struct slow_item slow = {item->seconds, item->samples, g_steal_pointer(&indices), files_in(item->files)};
+        struct slow_item slow = {
+            item->seconds, item->samples, g_steal_pointer(&indices), files_in(item->files), -1, -1};
         g_array_append_val(slowest, slow);
     }
     return slowest;
 }
 
-void fetch_steps_describe(const struct loader *loader, struct loader_diagnosis *into)
+static bool was_timed(const struct thread *life, const struct work *fetch)
 {
+    EACH(struct item, item, life->process->items)
+        if (item->time >= fetch->begin && item->time <= fetch->end)
+            return true;
+    return false;
+}
+
+static void clear_slow_item(struct slow_item *item)
+{
+    g_array_unref(item->indices);
+    g_array_unref(item->files);
+}
+
+static void rank_fetch(GArray *slowest, struct slow_item fetch)
+{
+    guint place = slowest->len;
+    while (place && g_array_index(slowest, struct slow_item, place - 1).seconds < fetch.seconds)
+        place--;
+    if (place == SLOWEST)
+        return;
+    fetch.indices = ARRAY_OF(int64_t);
+    fetch.files = ARRAY_OF(const char *);
+    g_array_insert_val(slowest, place, fetch);
+    if (slowest->len > SLOWEST) {
+        clear_slow_item(&g_array_index(slowest, struct slow_item, SLOWEST));
+        g_array_set_size(slowest, SLOWEST);
+    }
+}
+
+/* Where fetches are brief, samples are timed in only some. Of the other slow fetches, the batch is known. */
+static void add_untimed_fetches(const struct attribution *attribution, GArray *slowest)
+{
+    const struct loader *loader = attribution->loader;
+    EACH(struct worker, worker, loader->workers)
+        EACH_POINTER(struct thread, life, worker->lives)
+            EACH(struct work, work, life->works)
+                if (work->phase == ST_PHASE_FETCH && work->outcome == ST_BATCH && !is_first_fetch(life, work) &&
+                    load_is_slow_fetch(&attribution->load, work) && !was_timed(life, work))
+                    rank_fetch(slowest, (struct slow_item){.seconds = rounded(work_seconds(work)),
+                                                           .samples = MAX(loader->options.batch_size, 1),
+                                                           .batch = work->index,
+                                                           .worker = worker->id});
+}
+
+void fetch_steps_describe(const struct attribution *attribution, struct loader_diagnosis *into)
+{
+    const struct loader *loader = attribution->loader;
     uint32_t number = 0;
     g_autoptr(GPtrArray) processes = fetchers_of(loader, &number);
     describe_steps(processes, number, into);
     into->slowest = slowest_of(processes, number);
+    if (loader->described)
+        add_untimed_fetches(attribution, into->slowest);
 }

@@ -37,8 +37,9 @@ struct failing_call {
 };
 
 struct wait_evidence {
-    uint64_t waits; /* that the cause had a share in */
-    double per_batch_s, per_epoch_s;
+    uint64_t waits;                                   /* that the cause had a share in */
+    uint64_t epochs, slow_batches;                    /* the same; and the fetches that held up finished ones */
+    double per_batch_s, per_epoch_s, most_in_epoch_s; /* per_epoch_s is over `epochs` */
     double longest_fetch_s;
     bool by_pinning; /* of a hand-over */
     double pinning_per_batch_s;

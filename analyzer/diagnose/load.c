@@ -8,6 +8,16 @@ bool is_first_fetch(const struct thread *life, const struct work *work)
     return work != (const struct work *)(void *)life->works->data && work[-1].phase != ST_PHASE_FETCH;
 }
 
+bool load_is_slow_fetch(const struct load *load, const struct work *fetch)
+{
+    double slow_s = SLOW_FETCH * load->median_fetch_s + NOTICEABLE_S;
+    double parts[PART_COUNT];
+    if (work_seconds(fetch) <= slow_s)
+        return false;
+    work_parts(fetch, parts);
+    return work_seconds(fetch) - parts[ST_RUNQUEUE] - parts[ST_HANDOFF] > slow_s;
+}
+
 static int ascending(const void *one, const void *other)
 {
     return ORDER(*(const float *)one, *(const float *)other);
@@ -15,10 +25,15 @@ static int ascending(const void *one, const void *other)
 
 static void add_fetches(struct load *load, const struct thread *life, GArray *lengths)
 {
+    double opening_s = 0;
     EACH(struct work, work, life->works) {
-        float seconds = (float)seconds_between(work->begin, work->end);
+        float seconds = (float)work_seconds(work);
         double parts[PART_COUNT];
         load->setup_s += work->phase == ST_PHASE_SETUP ? seconds : 0;
+        load->setups += work->phase == ST_PHASE_SETUP;
+        if (work->phase == ST_PHASE_OPEN || (work->phase == ST_PHASE_FETCH && is_first_fetch(life, work)))
+            load->longest_first_s = MAX(load->longest_first_s, opening_s + seconds);
+        opening_s = work->phase == ST_PHASE_OPEN ? seconds : 0;
         if (work->phase != ST_PHASE_FETCH || work->outcome != ST_BATCH)
             continue;
         work_parts(work, parts);
@@ -40,29 +55,44 @@ static void add_thread_bytes(struct load *load, const struct thread *thread)
 
 static void add_bytes(struct load *load, const struct process *process)
 {
-    load->disk_bytes += process->counters.disk_bytes;
+    load->disk_bytes += process->used.disk_bytes;
     EACH_POINTER(struct thread, thread, process->threads)
         add_thread_bytes(load, thread);
 }
 
-static void add_life(struct load *load, const struct thread *life)
+static void add_life(struct load *load, const struct model *model, const struct thread *life)
 {
     const struct process *process = life->process;
     load->lives++;
-    load->worker_wall_s += seconds_between(life->life.begin, life->life.end);
+    load->worker_wall_s += seconds_outside(process->stops, MAX(life->life.begin, model->window.begin),
+                                           MIN(life->life.end, model->window.end));
     load->allowed_cpus = MAX(load->allowed_cpus, process->most_cpus);
     if (!is_main_thread(life)) {
         load->worker_cpu_s += (double)life->totals.cpu_ns / 1e9;
         load->threads = 1;
-        load->disk_bytes = process->counters.disk_bytes;
+        load->disk_bytes = process->used.disk_bytes;
         add_thread_bytes(load, life);
         return;
     }
-    load->worker_cpu_s += (double)process->counters.cpu_ns / 1e9;
-    load->threads = MAX(load->threads, process->threads->len);
+    load->worker_cpu_s += (double)process->used.cpu_ns / 1e9;
     add_bytes(load, process);
-    EACH_POINTER(struct thread, thread, process->threads)
+    uint32_t threads = 0;
+    EACH_POINTER(struct thread, thread, process->threads) {
+        threads += thread_is_in_window(model, thread);
         load->pool_queue_s += thread != life ? (double)thread->totals.runqueue_ns / 1e9 : 0;
+    }
+    load->threads = MAX(load->threads, threads);
+}
+
+static void add_stops(struct load *load, const struct model *model, const struct loader *loader,
+                      const struct thread *life)
+{
+    EACH(struct interval, stop, life->process->stops) {
+        double seconds =
+            seconds_outside(loader->stops, MAX(stop->begin, model->window.begin), MIN(stop->end, model->window.end));
+        load->worker_stops += seconds > NOTICEABLE_S;
+        load->worker_stopped_s += seconds;
+    }
 }
 
 /* The counters' interval is longer than the loops. Outside them, as in its start-up, the trainer keeps a core busy. */
@@ -76,10 +106,9 @@ static double cpu_within_loops(double cpu_s, double elapsed_s, double loop_s)
 static void measure_cores(struct load *load, const struct loader *loader)
 {
     const struct process *trainer = loader->process;
-    const struct st_counters *before = trainer->before_loops.time ? &trainer->before_loops : &trainer->first_counters;
-    const struct st_counters *after =
-        trainer->after_loops.time > before->time ? &trainer->after_loops : &trainer->counters;
-    double elapsed = seconds_between(before->time, after->time);
+    const struct st_counters *before = &trainer->before_loops;
+    const struct st_counters *after = trainer->after_loops.time > before->time ? &trainer->after_loops : &trainer->used;
+    double elapsed = seconds_outside(trainer->stops, before->time, after->time);
     load->machine_cpus = trainer->machine_cpus;
     /* Workers that are pinned to a core each may still use all of the trainer's together. */
     bool spread = load->allowed_cpus && loader->loop_s > 0 &&
@@ -91,6 +120,7 @@ static void measure_cores(struct load *load, const struct loader *loader)
     load->throttled_s = seconds_between(before->throttled_ns, after->throttled_ns);
     if (elapsed <= 0 || loader->loop_s <= 0)
         return;
+    load->knows_use = true;
     double trainer_cpu = seconds_between(before->cpu_ns, after->cpu_ns);
     if (loader_has_thread_workers(loader))
         trainer_cpu = MAX(trainer_cpu - load->worker_cpu_s, 0);
@@ -98,7 +128,10 @@ static void measure_cores(struct load *load, const struct loader *loader)
     double unused = load->cores - load->trainer_cores - load->worker_cpu_s / loader->loop_s;
     double idle = seconds_between(before->idle_ns, after->idle_ns);
     load->free_cores = MAX(MIN(unused, idle / elapsed), 0);
-    double strangers = MAX(after->allowed_cpus * elapsed - idle - trainer_cpu - load->worker_cpu_s, 0) / elapsed;
+    double wanted = after->allowed_cpus * elapsed - idle;
+    load->steal_s = seconds_between(before->steal_ns, after->steal_ns);
+    load->steal_share = wanted > 0 ? MIN(load->steal_s / wanted, 1) : 0;
+    double strangers = MAX(wanted - load->steal_s - trainer_cpu - load->worker_cpu_s, 0) / elapsed;
     if (load->worker_cpu_s > 0 && before->allowed_cpus == after->allowed_cpus)
         load->worker_share =
             load->worker_cpu_s / (load->worker_cpu_s + (strangers + load->trainer_cores) * loader->loop_s);
@@ -139,15 +172,21 @@ static void add_feed(struct load *load, const struct loader *loader)
     load->mean_fetch_s = loader->estimated ? 0 : loader->wait_s;
 }
 
-void load_measure(struct load *load, const struct loader *loader)
+void load_measure(struct load *load, const struct model *model, const struct loader *loader)
 {
     g_autoptr(GArray) lengths = g_array_new(FALSE, FALSE, sizeof(float));
     *load = (struct load){0};
-    EACH(struct worker, worker, loader->workers)
+    EACH(struct worker, worker, loader->workers) {
         EACH_POINTER(struct thread, life, worker->lives) {
+            if (!thread_is_in_window(model, life))
+                continue;
             add_fetches(load, life, lengths);
-            add_life(load, life);
+            add_life(load, model, life);
+            add_stops(load, model, loader, life);
         }
+        for (const struct thread *thread = worker->thread; thread; thread = thread->successor)
+            add_stops(load, model, loader, thread);
+    }
     if (loader->options.feed) {
         add_feed(load, loader);
     } else if (!load->lives) {
@@ -161,12 +200,12 @@ void load_measure(struct load *load, const struct loader *loader)
         }
     }
     load->mean_fetch_s /= (double)MAX(load->fetches, 1);
-    load->setup_s /= (double)MAX(load->lives, 1);
+    load->setup_s /= (double)MAX(load->setups, 1);
     if (lengths->len)
         qsort(lengths->data, lengths->len, sizeof(float), ascending);
     load->median_fetch_s = lengths->len ? g_array_index(lengths, float, lengths->len / 2) : load->mean_fetch_s;
     double steps_s = MAX(loader->loop_s - loader->wait_s - seconds_apart(loader), 0);
-    load->step_s = loader->estimated ? 0 : steps_s / (double)MAX(loader->batches, 1);
+    load->step_s = loader->estimated ? 0 : steps_s / (double)MAX(loader->timed_steps, 1);
     measure_cores(load, loader);
 }
 

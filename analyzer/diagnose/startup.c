@@ -73,7 +73,7 @@ static const struct thread *starting_thread(const struct model *model, uint64_t 
     const struct process *chosen = first ? first->process : NULL;
     EACH_POINTER(struct process, process, model->processes)
         if (!first && !process->is_worker && !main_thread(process)->runs_tasks &&
-            (!chosen || process->counters.cpu_ns > chosen->counters.cpu_ns))
+            (!chosen || process->used.cpu_ns > chosen->used.cpu_ns))
             chosen = process;
     if (!chosen)
         return NULL;
@@ -81,6 +81,16 @@ static const struct thread *starting_thread(const struct model *model, uint64_t 
     if (!*end)
         *end = first ? g_array_index(first->waits, struct wait, 0).begin : chosen->life.end;
     return main_thread(chosen);
+}
+
+/* A window that begins after the program does shows a part of its start-up at most. */
+static double seconds_until(const struct model *model, const struct thread *thread, uint64_t end)
+{
+    bool begins_later = model->window.begin > MAX(thread->process->life.begin, model->time.begin);
+    if (model->trimmed || thread->waited_before_window || (begins_later && thread->first_wait))
+        return 0;
+    return seconds_outside(thread->process->stops, MAX(thread->process->life.begin, model->window.begin),
+                           MIN(end, model->window.end));
 }
 
 void startup_describe(const struct model *model, struct startup *into)
@@ -91,7 +101,7 @@ void startup_describe(const struct model *model, struct startup *into)
         return;
     g_autoptr(GArray) parts = ARRAY_OF(struct sampled_part);
     g_autoptr(GArray) entries = profile_entries(thread->outside);
-    double seconds = model->trimmed ? 0 : seconds_between(MAX(thread->process->life.begin, model->window.begin), end);
+    double seconds = seconds_until(model, thread, end);
     double sampled = profile_seconds(thread->outside);
     EACH(struct profile_entry, entry, entries) {
         struct frame frames[MAX_FRAMES];

@@ -19,7 +19,8 @@ GArray *threads_queued_by_library(const struct model *model, const struct loader
 {
     GArray *queued = ARRAY_OF(struct amount);
     const struct thread *life =
-        loader->workers->len ? worker_life_at(&g_array_index(loader->workers, struct worker, 0), UINT64_MAX) : NULL;
+        loader->workers->len ? worker_life_at(&g_array_index(loader->workers, struct worker, 0), model->window.end)
+                             : NULL;
     for (guint i = 0; life && i < life->process->threads->len; i++) {
         const struct thread *thread = life->process->threads->pdata[i];
         tally_add(queued, library_of(model, thread), (double)thread->totals.runqueue_ns / 1e9);
@@ -32,6 +33,8 @@ void threads_list(const struct model *model, GArray *rows)
     g_autoptr(GHashTable) places = g_hash_table_new_full(NULL, NULL, NULL, g_free); /* by stack */
     EACH_POINTER(struct process, process, model->processes)
         EACH_POINTER(struct thread, thread, process->threads) {
+            if (!thread_is_in_window(model, thread))
+                continue;
             uint32_t stack = thread->creator_stack ? thread->creator_stack : thread->creator_native_stack;
             struct where *where = g_hash_table_lookup(places, GUINT_TO_POINTER(stack));
             if (!where) {

@@ -14,6 +14,8 @@
 #define BURST_STEP 0.25      /* of the mean step: a shorter one is the loop collecting batches, and no step */
 #define HAND_OVER_SIDES 2    /* a hand-over costs the worker about as much CPU time as it costs the trainer */
 #define PINNING_EXPLAINS 0.5 /* of the hand-over: with that much in pin_memory, nothing else can be the larger part */
+#define NOTABLE_STEAL 0.05   /* of the cores' busy time: one tick of the kernel's count can be a few hundredths */
+#define RESUMING_S 0.1       /* a process may be at work again for this long before its tracer notes the stop's end */
 
 /* Queueing for a core */
 #define OWN_LOAD 0.7       /* workers that use this share of the cores are queueing behind each other */

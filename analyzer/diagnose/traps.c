@@ -1,6 +1,7 @@
 /* Finds the known traps of Hugging Face `datasets` behind a finding, from its frames or from the stream's stages. */
 #include "diagnose/rules.h"
 
+#define TABLE "-packages/datasets/arrow_dataset.py"
 #define STREAM "datasets/iterable_dataset.py"
 
 static double share(const struct attribution *attribution, enum cause cause, const char *function, const char *in_file)
@@ -83,13 +84,42 @@ static bool reads_remotely(const struct attribution *attribution, enum cause cau
     return share_with_frame(attribution->model, stacks, NULL, "/fsspec/", ST_NETWORK) >= TELLING;
 }
 
+/* Whether the workers index a table of `datasets`. Its class is called Dataset, as many others are. */
+static bool reads_table(const struct attribution *attribution)
+{
+    const struct model *model = attribution->model;
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    bool indexes_other = false;
+    EACH(struct worker, worker, attribution->loader->workers)
+        EACH_POINTER(struct thread, life, worker->lives)
+            EACH(struct work, work, life->works)
+                if (work->phase == ST_PHASE_FETCH)
+                    g_hash_table_add(seen, GUINT_TO_POINTER(work_hottest_stack(model, work)));
+    g_autoptr(GList) stacks = g_hash_table_get_keys(seen);
+    for (const GList *stack = stacks; stack; stack = stack->next) {
+        struct frame frames[MAX_FRAMES];
+        for (int i = frames_expand(model->frames, GPOINTER_TO_UINT(stack->data), frames); i-- > 0;) {
+            if (frame_is(&frames[i], NULL, TABLE))
+                return true;
+            indexes_other |= frame_is(&frames[i], "__getitem__", NULL) || frame_is(&frames[i], "__getitems__", NULL);
+        }
+    }
+    if (indexes_other || !g_str_equal(attribution->loader->options.dataset, "Dataset"))
+        return false;
+    g_autoptr(GArray) functions = frames_functions(model->frames); /* its fetches were too brief to be sampled */
+    EACH(struct frame, function, functions)
+        if (frame_is(function, NULL, TABLE) && g_str_has_prefix(function->function, "Dataset."))
+            return true;
+    return false;
+}
+
 /* The default collate_fn turns a list into a tensor for each position, and each is handed over by itself. */
 static bool has_list_columns(const struct attribution *attribution)
 {
     const struct st_loader *options = &attribution->loader->options;
     bool many = attribution->charges[CAUSE_handoff].seconds > MANY_TENSORS_S * (double)attribution->loader->batches;
-    bool from_datasets = options->shards || g_str_equal(options->dataset, "Dataset");
-    return many && from_datasets && options->batch_size && !options->framework[0] && !options->pin_memory;
+    return many && options->batch_size && !options->framework[0] && !options->pin_memory &&
+           (options->shards || reads_table(attribution));
 }
 
 static enum trap trap_without_workers(const struct attribution *attribution, struct finding *finding)

@@ -30,12 +30,8 @@ static const char *slowest_target(const struct loader *loader, enum st_state sta
 static void find_pinning(const struct attribution *attribution, struct wait_evidence *evidence)
 {
     const struct loader *loader = attribution->loader;
-    profile *waiting = loader->phase_stacks[ST_PHASE_NEXT]; /* with the frames of the thread that was waited for */
-    double handing_over = attribution->charges[CAUSE_handoff].seconds;
-    double pinning = profile_seconds(waiting) *
-                     share_with_frame(attribution->model, waiting, "pin_memory", "/pin_memory.py", ANY_STATE);
-    evidence->by_pinning = loader->options.pin_memory && pinning >= PINNING_EXPLAINS * handing_over;
-    evidence->pinning_per_batch_s = MIN(pinning, handing_over) / (double)MAX(loader->batches, 1);
+    evidence->by_pinning = attribution->pinning_s >= PINNING_EXPLAINS * attribution->charges[CAUSE_handoff].seconds;
+    evidence->pinning_per_batch_s = attribution->pinning_s / (double)MAX(loader->batches, 1);
 }
 
 void waits_find(const struct attribution *attribution, GArray *findings)
@@ -54,7 +50,10 @@ void waits_find(const struct attribution *attribution, GArray *findings)
             .subject = targeted[cause] ? slowest_target(loader, targeted[cause], charge->seconds) : NULL,
             .wait = {.waits = charge->waits,
                      .per_batch_s = charge->seconds / (double)MAX(loader->batches, 1),
-                     .per_epoch_s = charge->seconds / (double)MAX(loader->epochs, 1),
+                     .epochs = charge->epochs,
+                     .slow_batches = attribution->slow_batches,
+                     .per_epoch_s = charge->seconds / (double)MAX(charge->epochs, 1),
+                     .most_in_epoch_s = charge->most_in_epoch_s,
                      .longest_fetch_s = charge->longest_fetch_s},
         };
         if (cause == CAUSE_handoff)

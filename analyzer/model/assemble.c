@@ -60,6 +60,7 @@ static void find_exposure(struct model *model, struct loader *loader)
         intervals_add(loader->exposed, blocked->begin, blocked->end);
     }
     intervals_unite(loader->exposed);
+    intervals_remove(loader->exposed, loader->stops);
     g_autoptr(GArray) entries = profile_entries(loader->thread->training_steps);
     double putting = 0;
     EACH(struct profile_entry, entry, entries) {
@@ -79,11 +80,11 @@ static void count_waits(struct model *model, struct loader *loader)
 {
     EACH(struct wait, wait, loader->waits) {
         if (wait->outcome == ST_REPLAY) {
-            loader->replay_s += seconds_between(wait->begin, wait->end);
+            loader->replay_s += seconds_outside(loader->stops, wait->begin, wait->end);
             loader->replayed_batches += wait->phase == ST_PHASE_NEXT;
             continue;
         }
-        loader->thread_wait_s += seconds_between(wait->begin, wait->end);
+        loader->thread_wait_s += seconds_outside(loader->stops, wait->begin, wait->end);
         loader->wait_s += loader_exposure(loader, wait->begin, wait->end);
         if (wait->outcome != ST_BATCH)
             continue;
@@ -132,6 +133,7 @@ void assemble_loaders(struct model *model)
                         &g_array_index(loader->waits, struct wait, i)) > 0)
                 g_array_sort(loader->waits, by_time);
         find_workers(model, loader);
+        loader_find_stops(loader);
         loader_take_wrapper(model, loader, model->data_names->len > 0);
         find_exposure(model, loader);
         loader_find_loops(model, loader);

@@ -59,18 +59,11 @@ static void add_counters(struct model *model, struct process *process, const str
     if ((process->counters.time || counted_from_start) && event->written > process->counters.written + process->seen)
         process->lost += MIN(event->written - process->counters.written - process->seen, UINT32_MAX);
     process->seen = 0;
-    if (!process->counters.time)
-        process->first_counters = *event;
-    if (!process->in_loops && !process->after_loops.time)
-        process->before_loops = *event;
-    if (process->in_loops)
-        process->after_loops = *event;
-    process->in_loops = false;
+    add_usage(model, process, event);
+    process->steps_hold_stop = false;
     uint64_t private_kb = event->private_kb ? event->private_kb : process->counters.private_kb;
     process->counters = *event;
     process->counters.private_kb = private_kb;
-    /* OpenMP runtimes pin a thread to each CPU in turn while they start, so the first look does not count. */
-    process->most_cpus = process->first_counters.time == event->time ? 0 : MAX(process->most_cpus, event->allowed_cpus);
     if (event->private_kb)
         add_memory_point(process, event);
 }
@@ -156,8 +149,12 @@ static void add_step(struct process *process, const struct st_step *event)
 
 static void add_item(struct process *process, const struct st_item *event)
 {
-    struct item added = {event->loader, event->samples, (double)event->duration_ns / 1e9,
-                         g_utf8_make_valid(event->indices, -1), g_utf8_make_valid(event->files, -1)};
+    struct item added = {event->loader,
+                         event->samples,
+                         seconds_outside(process->stops, start_of(event->time, event->duration_ns), event->time),
+                         g_utf8_make_valid(event->indices, -1),
+                         g_utf8_make_valid(event->files, -1),
+                         event->time};
     g_array_append_val(process->items, added);
     guint count = 0;
     const struct item *least = NULL;
@@ -171,18 +168,11 @@ static void add_item(struct process *process, const struct st_item *event)
 static void add_birth(struct model *model, struct process *process, const struct st_pthread_create *event)
 {
     struct thread *thread = thread_of(model, process, event->thread);
+    thread->last_totals.time = MAX(thread->last_totals.time, event->time);
+    thread->is_counted |= event->time >= model->window.begin && event->time <= model->window.end;
     thread->library = intern(event->library);
     thread->creator_stack = frames_stack(model->frames, event->stack);
     thread->creator_native_stack = frames_stack(model->frames, event->native_stack);
-}
-
-static void add_totals(struct thread *thread, const struct st_thread_totals *event)
-{
-    thread->name = intern(event->name);
-    uint64_t runqueue = MAX(thread->totals.runqueue_ns, event->runqueue_ns);
-    thread->totals = *event;
-    thread->totals.name = thread->name;
-    thread->totals.runqueue_ns = runqueue;
 }
 
 static void add_resource(struct process *process, const struct st_resource *event)
@@ -230,8 +220,7 @@ void model_add(void *pointer, enum st_event_type type, const union st_event *eve
     switch (type) { /* no default, so that a new event has to be given its place */
     case ST_EVENT_sample:
     case ST_EVENT_native_sample:
-        if (in_window)
-            add_sample(model, thread_of(model, process, common->tid), &event->sample);
+        add_sample(model, thread_of(model, process, common->tid), &event->sample);
         break;
     case ST_EVENT_wait:
     case ST_EVENT_work:
@@ -248,7 +237,7 @@ void model_add(void *pointer, enum st_event_type type, const union st_event *eve
         add_counters(model, process, &event->counters);
         break;
     case ST_EVENT_thread:
-        add_totals(thread_of(model, process, common->tid), &event->thread_totals);
+        add_thread_usage(model, thread_of(model, process, common->tid), &event->thread_totals);
         break;
     case ST_EVENT_pthread_create:
         add_birth(model, process, &event->pthread_create);
@@ -261,7 +250,8 @@ void model_add(void *pointer, enum st_event_type type, const union st_event *eve
         process->exited = true;
         break;
     case ST_EVENT_child_exit:
-        g_array_append_val(model->child_exits, event->child_exit);
+        if (in_window)
+            g_array_append_val(model->child_exits, event->child_exit);
         break;
     case ST_EVENT_note:
         add_note(model, process, &event->note);
@@ -279,7 +269,7 @@ void model_add(void *pointer, enum st_event_type type, const union st_event *eve
         add_section(thread_of(model, process, common->tid), &event->section);
         break;
     case ST_EVENT_step:
-        if (in_window)
+        if (in_window && !process->steps_hold_stop)
             add_step(process, &event->step);
         break;
     case ST_EVENT_item:
@@ -299,6 +289,8 @@ void model_add(void *pointer, enum st_event_type type, const union st_event *eve
             add_call(process, type, &event->call_event);
         break;
     case ST_EVENT_stopped:
+        add_stop(process, &event->stopped);
+        break;
     case ST_EVENT_failure: /* these four are the pulse's alone */
     case ST_EVENT_exception:
     case ST_EVENT_batch:
@@ -343,6 +335,7 @@ void model_finish(struct model *model)
     close_open_spans(model);
     infer_loaders(model);
     estimate_loaders(model);
+    take_out_stops(model);
     assemble_loaders(model);
 }
 

@@ -27,8 +27,18 @@ void close_open_spans(struct model *model);
 void work_set_parts(struct work *work, const double parts[PART_COUNT]);
 void work_set_sightings(struct model *model, struct work *work, GArray *sightings);
 
+/* usage.c */
+void add_usage(const struct model *model, struct process *process, const struct st_counters *event);
+void add_thread_usage(const struct model *model, struct thread *thread, const struct st_thread_totals *event);
+
+/* stops.c */
+void add_stop(struct process *process, const struct st_stopped *event);
+struct st_work span_without_stops(const struct process *process, struct st_work span);
+void take_out_stops(const struct model *model);
+void loader_find_stops(struct loader *loader);
+
 /* split.c: what a span's time went to, from its counters and its samples. */
-void split_span(struct thread *thread, const struct st_work *span, bool exact, const struct st_sample *samples,
+void split_span(struct thread *thread, const struct st_work *whole, bool exact, const struct st_sample *samples,
                 guint count, double parts[PART_COUNT]);
 
 /* estimate.c */

@@ -29,6 +29,8 @@ static void free_process(void *pointer)
 {
     struct process *process = pointer;
     g_ptr_array_unref(process->threads);
+    g_array_unref(process->stops);
+    g_array_unref(process->thefts);
     g_array_unref(process->fetch_steps);
     g_array_unref(process->items);
     g_array_unref(process->pulse.loaders);
@@ -44,7 +46,7 @@ static void free_loader(void *pointer)
     EACH(struct worker, worker, loader->workers)
         g_ptr_array_unref(worker->lives);
     GArray *arrays[] = {loader->waits,  loader->hirings, loader->workers, loader->loops,
-                        loader->pauses, loader->exposed, loader->feeders};
+                        loader->pauses, loader->exposed, loader->feeders, loader->stops};
     for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
         g_array_unref(arrays[i]);
     profile_clear(&loader->sampler_stacks);
@@ -126,6 +128,8 @@ struct process *process_new(struct model *model, int32_t pid, uint64_t time)
     process->life = (struct interval){time, time};
     process->earlier = g_hash_table_lookup(model->by_pid, GINT_TO_POINTER(pid));
     process->threads = g_ptr_array_new_with_free_func(free_thread);
+    process->stops = intervals_new();
+    process->thefts = ARRAY_OF(struct theft);
     process->channel_calls = ARRAY_OF(struct channel_call);
     process->fetch_steps = ARRAY_OF(struct fetch_step);
     process->pulse.loaders = ARRAY_OF(struct loader_pulse);
@@ -155,6 +159,7 @@ struct loader *loader_of(struct model *model, struct process *process, uint32_t 
     loader->workers = ARRAY_OF(struct worker);
     loader->loops = intervals_new();
     loader->pauses = intervals_new();
+    loader->stops = intervals_new();
     loader->exposed = intervals_new();
     loader->feeders = ARRAY_OF(struct feeder);
     g_ptr_array_add(model->loaders, loader);

@@ -20,7 +20,8 @@ void keep_run(struct thread *thread, const struct st_sample *sample, enum st_sta
     struct run *last = thread->runs->len ? &g_array_index(thread->runs, struct run, thread->runs->len - 1) : NULL;
     uint64_t begin =
         CLAMP(start_of(sample->time, (uint64_t)(sample->weight_ms * 1e6)), last ? last->time.end : 0, sample->time);
-    if (last && last->stack == sample->stack && last->state == state && last->followed == sample->followed) {
+    if (last && last->stack == sample->stack && last->state == state && last->followed == sample->followed &&
+        intervals_within(thread->process->stops, last->time.end, sample->time) <= 0) {
         last->time.end = sample->time;
         last->looks += MAX(sample->looks, 1);
         return;

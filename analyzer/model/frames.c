@@ -109,8 +109,15 @@ void frames_define_stack(struct frames *frames, const struct st_stack *stack)
 
 static bool is_task_loop(const struct frame *frame)
 {
-    return frame_is(frame, "_worker_loop", "worker.py") || frame_is(frame, "worker", "/pool.py") ||
-           frame_is(frame, "_process_worker", NULL);
+    if (frame->origin == ORIGIN_USER) /* as PyTorch is, when it runs from its sources */
+        return frame_is(frame, "_worker_loop", "torch/utils/data/_utils/worker.py");
+    return frame_is(frame, "_worker_loop", "worker.py") || frame_is(frame, "worker", "/multiprocessing/pool.py") ||
+           frame_is(frame, "worker", "/multiprocess/pool.py") || frame_is(frame, "_process_worker", NULL);
+}
+
+static bool is_child_start(const struct frame *frame)
+{
+    return frame->origin != ORIGIN_USER && frame_is(frame, "_bootstrap", "/process.py");
 }
 
 static struct frame frame_of(struct node *node, const struct code *code)
@@ -135,7 +142,7 @@ int frames_expand(struct frames *frames, uint32_t stack, struct frame *out)
         const struct frame *frame = &out[depth];
         out[depth] = frame_of(node, code);
         out[depth++].stack = stack;
-        if (is_task_loop(frame) || frame_is(frame, "_bootstrap", "/process.py"))
+        if (is_task_loop(frame) || is_child_start(frame))
             break;
         stack = node->parent;
     }
@@ -149,7 +156,7 @@ static enum errand errand_of(const struct frame *frames, int depth)
     if (depth && is_task_loop(&frames[depth - 1]))
         return depth > 1 && frame_is(&frames[depth - 2], "get", "/queues.py") ? ERRAND_WAITS_FOR_TASK
                                                                               : ERRAND_RUNS_TASK;
-    if (!depth || !frame_is(&frames[depth - 1], "_bootstrap", "/process.py"))
+    if (!depth || !is_child_start(&frames[depth - 1]))
         return ERRAND_NONE;
     for (int i = MAX(depth - QUEUE_UNDER_TARGET - 1, 0); i < depth; i++)
         if (frame_is(&frames[i], "get", "multiprocessing/queues.py") ||

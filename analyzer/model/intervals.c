@@ -70,3 +70,8 @@ double intervals_within(const GArray *intervals, uint64_t begin, uint64_t end)
     }
     return seconds;
 }
+
+double seconds_outside(const GArray *intervals, uint64_t begin, uint64_t end)
+{
+    return MAX(seconds_between(begin, end) - intervals_within(intervals, begin, end), 0);
+}

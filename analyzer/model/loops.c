@@ -29,10 +29,16 @@ static GPtrArray *waits_by_epoch(const struct loader *loader)
     return waits;
 }
 
+static uint64_t gap_between(const struct loader *loader, const struct wait *earlier, const struct wait *later)
+{
+    double stopped_s = intervals_within(loader->stops, earlier->end, later->begin);
+    return start_of(start_of(later->begin, earlier->end), (uint64_t)(stopped_s * 1e9));
+}
+
 static uint64_t gap_before(const struct loader *loader, const struct wait *wait)
 {
     bool follows = wait != (void *)loader->waits->data && wait[-1].epoch == wait->epoch;
-    return follows ? start_of(wait->begin, wait[-1].end) : 0;
+    return follows ? gap_between(loader, wait - 1, wait) : 0;
 }
 
 /* Each wait begins earlier by what the code around the loader took, unless that code is the training loop itself. */
@@ -105,7 +111,7 @@ static void add_epochs(struct loader *loader)
     bool counted = false;
     EACH_POINTER(struct wait, wait, waits) {
         bool same_epoch = previous && previous->epoch == wait->epoch;
-        uint64_t step = same_epoch ? start_of(wait->begin, previous->end) : 0;
+        uint64_t step = same_epoch ? gap_between(loader, previous, wait) : 0;
         bool abandoned = same_epoch && wait->phase == ST_PHASE_SHUTDOWN &&
                          (previous->outcome == ST_EXHAUSTED || step > KEPT_STEPS * longest_step + SHORTEST_STEP_NS);
         bool made_early = same_epoch && previous->phase == ST_PHASE_ITER && step >= SHORTEST_PAUSE_NS;
@@ -113,8 +119,10 @@ static void add_epochs(struct loader *loader)
         if (!joined && (!same_epoch || abandoned || made_early || wait->outcome == ST_REPLAY)) {
             intervals_add(loader->loops, loop.begin, loop.end);
             loop.begin = wait->outcome == ST_REPLAY ? wait->end : wait->begin;
-        } else if (step >= pause) {
-            intervals_add(loader->pauses, previous->end, wait->begin);
+        } else {
+            loader->steps += wait_batches(previous);
+            if (step >= pause)
+                intervals_add(loader->pauses, previous->end, wait->begin);
         }
         loop.end = wait->end;
         longest_step = abandoned || step >= pause ? longest_step : MAX(longest_step, step);
@@ -125,6 +133,7 @@ static void add_epochs(struct loader *loader)
     }
     bool steps_go_on = loader->thread->last_loader == loader && loader->thread->last_step > loop.end;
     intervals_add(loader->loops, loop.begin, steps_go_on ? loader->thread->last_step : loop.end);
+    loader->timed_steps = loader->steps + (steps_go_on && previous ? wait_batches(previous) : 0);
     intervals_unite(loader->loops);
     intervals_unite(loader->pauses);
 }
@@ -153,9 +162,11 @@ static void keep_unmarked_pauses(struct loader *loader)
         intervals_add(marked, section->time.begin, section->time.end);
     for (guint i = loader->pauses->len; i-- > 0;) {
         const struct interval *pause = &g_array_index(loader->pauses, struct interval, i);
-        if (2 * intervals_within(marked, pause->begin, pause->end) > seconds_between(pause->begin, pause->end))
+        if (2 * intervals_within(marked, pause->begin, pause->end) >
+            seconds_outside(loader->stops, pause->begin, pause->end))
             g_array_remove_index(loader->pauses, i);
     }
+    loader->timed_steps -= MIN(loader->pauses->len, loader->timed_steps);
     intervals_remove(loader->pauses, marked);
 }
 
@@ -164,8 +175,10 @@ void loader_find_loops(const struct model *model, struct loader *loader)
     if (!loader->estimated)
         add_epochs(loader);
     remove_time_between_cells(loader);
-    keep_unmarked_pauses(loader);
     if (model->lost_events || model->unread_share > 0) /* a gap may be missing waits */
         g_array_set_size(loader->pauses, 0);
+    keep_unmarked_pauses(loader);
+    intervals_remove(loader->loops, loader->stops);
+    intervals_remove(loader->pauses, loader->stops);
     loader->loop_s = intervals_within(loader->loops, 0, UINT64_MAX);
 }

@@ -32,7 +32,8 @@ struct work {
     int32_t index;
     uint32_t first_sighting;    /* in model.sightings */
     uint16_t parts[PART_COUNT]; /* in proportion: read them with work_parts */
-    uint8_t sightings, phase, outcome;
+    uint8_t sightings, phase : ENUM_BITS, outcome : ENUM_BITS;
+    float stopped_s; /* in no part */
 };
 
 /* A span of the training thread's inside its loader: iter(), next() or shutdown. */
@@ -51,6 +52,12 @@ struct section {
     bool is_pause; /* no part of training, as a notebook's time between cells */
 };
 
+/* What a hypervisor took from a process's cores between two readings. */
+struct theft {
+    struct interval time;
+    float seconds, share; /* the share is of the time in which the cores had work */
+};
+
 /* Sampled states over time, in bins that widen as the thread lives on. */
 struct timeline {
     uint64_t begin, width;
@@ -63,7 +70,9 @@ struct thread {
     bool has_spans, runs_tasks, is_enlisted, is_fed;
     const char *name, *library;
     uint32_t creator_stack, creator_native_stack;
-    struct st_thread_totals totals;
+    struct st_thread_totals totals, last_totals; /* within the window; as last read */
+    bool is_counted;                             /* some of the totals, or its birth, fell in the window */
+    bool waited_before_window;
     struct interval life;
     GArray *works;            /* if it is a worker */
     struct thread *successor; /* as a worker of a feed */
@@ -103,6 +112,7 @@ struct item {
     uint32_t loader, samples;
     double seconds;
     char *indices, *files;
+    uint64_t time;
 };
 
 struct resource {
@@ -133,7 +143,11 @@ struct process {
     const char *raised; /* the exception that a loader raised */
     struct resource descriptors, shm;
 
-    struct st_counters counters, first_counters, before_loops, after_loops;
+    GArray *stops, *thefts; /* of struct interval: those from which it resumed; of struct theft */
+    bool steps_hold_stop;   /* the next report of its fetches' steps may */
+
+    struct st_counters counters;                        /* as last read, in the window or not */
+    struct st_counters used, before_loops, after_loops; /* sums within the window: so far, and at those readings */
     uint32_t most_cpus;
     bool in_loops;
     uint64_t seen, lost;
@@ -170,6 +184,7 @@ struct loader {
     GArray *workers;
     GArray *loops;   /* of struct interval: one an epoch, less pauses and replay */
     GArray *pauses;  /* of struct interval: gaps in the loops that are no step, and no marked section */
+    GArray *stops;   /* of struct interval: of its own process, and so neither waiting nor training */
     GArray *exposed; /* of struct interval: if in_background, when the training thread was waiting too */
 
     profile *sampler_stacks, *snapshot_stacks, *wrapper_stacks, *phase_stacks[ST_PHASE_COUNT];
@@ -178,6 +193,8 @@ struct loader {
     double own_parts[PART_COUNT]; /* of the fetches that the training thread made itself */
 
     uint64_t epochs, batches, replayed_batches;
+    uint64_t steps;       /* between a batch and the next wait of its loop */
+    uint64_t timed_steps; /* those that were no pause, and a last one that only samples show */
     double wait_s, loop_s, replay_s, thread_wait_s; /* thread_wait_s is the background thread's own */
 };
 
@@ -243,11 +260,15 @@ static inline uint32_t wait_batches(const struct wait *wait)
 {
     return wait->outcome == ST_BATCH ? MAX(wait->grouped, 1) : 0;
 }
+static inline double work_seconds(const struct work *work)
+{
+    return MAX(seconds_between(work->begin, work->end) - work->stopped_s, 0);
+}
 bool loader_has_thread_workers(const struct loader *loader);
 size_t loader_texts(struct st_loader *options,
                     const char **texts[MAX_EVENT_FIELDS]); /* its text fields, and how many */
 bool life_lost_events(const struct thread *life);
-void work_parts(const struct work *work, double parts[PART_COUNT]); /* in seconds */
+void work_parts(const struct work *work, double parts[PART_COUNT]); /* they sum to work_seconds */
 bool work_is_mostly(const struct work *work, int part);
 enum st_state part_state(int part);
 uint32_t work_hottest_stack(const struct model *model, const struct work *work); /* 0 if it has no sample */
@@ -258,9 +279,14 @@ int32_t loader_worker_id(const struct loader *loader, const struct thread *life)
 struct thread *worker_life_at(const struct worker *worker, uint64_t time);
 /* The seconds of [begin, end) in which a wait of this loader held up the training thread. */
 double loader_exposure(const struct loader *loader, uint64_t begin, uint64_t end);
-/* Adds a worker's states, which sum to its wall time, and if `bins` is not NULL spreads them over `range`. */
+/* Adds a worker's states, which sum to its wall time less its stops, and if `bins` is not NULL spreads them over
+ * `range`. */
 void worker_states(const struct model *model, const struct worker *worker, double states[STATE_COUNT],
                    struct interval range, double (*bins)[STATE_COUNT], int bin_count);
+
+/* usage.c */
+bool thread_is_in_window(const struct model *model, const struct thread *thread);
+const struct theft *process_theft_at(const struct process *process, uint64_t time); /* NULL if nothing was taken */
 
 /* intervals.c: arrays of struct interval. All but intervals_unite need them sorted and apart. */
 GArray *intervals_new(void);
@@ -268,5 +294,6 @@ void intervals_add(GArray *intervals, uint64_t begin, uint64_t end);
 void intervals_unite(GArray *intervals);
 void intervals_remove(GArray *intervals, const GArray *holes);
 double intervals_within(const GArray *intervals, uint64_t begin, uint64_t end);
+double seconds_outside(const GArray *intervals, uint64_t begin, uint64_t end);
 
 #endif

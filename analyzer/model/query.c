@@ -65,7 +65,7 @@ bool life_lost_events(const struct thread *life)
 void work_parts(const struct work *work, double parts[PART_COUNT])
 {
     double total = 0;
-    double wall = seconds_between(work->begin, work->end);
+    double wall = work_seconds(work);
     for (int part = 0; part < PART_COUNT; part++)
         total += work->parts[part];
     double scale = total > 0 ? wall / total : 0;
@@ -154,7 +154,8 @@ int32_t loader_worker_id(const struct loader *loader, const struct thread *life)
 
 double loader_exposure(const struct loader *loader, uint64_t begin, uint64_t end)
 {
-    return loader->in_background ? intervals_within(loader->exposed, begin, end) : seconds_between(begin, end);
+    return loader->in_background ? intervals_within(loader->exposed, begin, end)
+                                 : seconds_outside(loader->stops, begin, end);
 }
 
 struct tally {
@@ -181,6 +182,20 @@ static void count(struct tally *tally, struct interval span, struct interval win
     }
 }
 
+static void count_running(struct tally *tally, const struct thread *life, struct interval span, struct interval window,
+                          enum st_state state, double share)
+{
+    if (intervals_within(life->process->stops, span.begin, span.end) <= 0) {
+        count(tally, span, window, state, share);
+        return;
+    }
+    g_autoptr(GArray) pieces = intervals_new();
+    intervals_add(pieces, span.begin, span.end);
+    intervals_remove(pieces, life->process->stops);
+    EACH(struct interval, piece, pieces)
+        count(tally, *piece, window, state, share);
+}
+
 static void count_life(struct tally *tally, const struct thread *life, struct interval window)
 {
     window.begin = MAX(window.begin, life->life.begin);
@@ -191,14 +206,14 @@ static void count_life(struct tally *tally, const struct thread *life, struct in
     EACH(struct work, work, life->works) {
         double parts[PART_COUNT];
         work_parts(work, parts);
-        count(tally, (struct interval){cursor, work->begin}, window, between, 1);
+        count_running(tally, life, (struct interval){cursor, work->begin}, window, between, 1);
         for (int part = 0; part < PART_COUNT; part++)
             if (parts[part] > 0)
-                count(tally, (struct interval){work->begin, work->end}, window, part_state(part),
-                      parts[part] / seconds_between(work->begin, work->end));
+                count_running(tally, life, (struct interval){work->begin, work->end}, window, part_state(part),
+                              parts[part] / work_seconds(work));
         cursor = work->end;
     }
-    count(tally, (struct interval){cursor, life->life.end}, window, between, 1);
+    count_running(tally, life, (struct interval){cursor, life->life.end}, window, between, 1);
     double handing_over = MIN(life->handing_over_s, tally->states[ST_IDLE] - idle_before);
     tally->states[ST_IDLE] -= handing_over;
     tally->states[ST_HANDOFF] += handing_over;

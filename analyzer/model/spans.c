@@ -99,11 +99,28 @@ static void compact(GArray *pending)
     g_array_remove_range(pending, kept + 1, old - kept - 1);
 }
 
+/* A sample stands for the time up to it. Returns false if none of that is in the window. */
+static bool cut_to_window(struct st_sample *sample, struct interval window)
+{
+    uint64_t begin = start_of(sample->time, (uint64_t)(sample->weight_ms * 1e6));
+    if (begin >= window.begin && sample->time <= window.end)
+        return true;
+    sample->time = MIN(sample->time, window.end);
+    float kept_ms = (float)(1e3 * seconds_between(MAX(begin, window.begin), sample->time));
+    if (kept_ms <= 0)
+        return false;
+    sample->runqueue_ms *= kept_ms / sample->weight_ms;
+    sample->weight_ms = kept_ms;
+    return true;
+}
+
 void add_sample(struct model *model, struct thread *thread, const struct st_sample *event)
 {
     struct st_sample sample = *event;
-    sample.stack = frames_stack(model->frames, event->stack);
     sample.weight_ms = MIN(sample.weight_ms, MAX_SAMPLE_MS);
+    if (!cut_to_window(&sample, model->window))
+        return;
+    sample.stack = frames_stack(model->frames, event->stack);
     uint64_t begin = start_of(sample.time, (uint64_t)(sample.weight_ms * 1e6));
     model->samples++;
     thread->life = (struct interval){thread->life.begin ? thread->life.begin : begin, sample.time};
@@ -296,6 +313,9 @@ static void close_span(struct model *model, struct thread *thread, const struct 
     while (count < thread->pending->len && g_array_index(thread->pending, struct st_sample, count).time <= span->time)
         count++;
     bool in_window = span->time >= model->window.begin && start_of(span->time, span->duration_ns) <= model->window.end;
+    thread->waited_before_window |= span->time < model->window.begin;
+    thread->process->steps_hold_stop |=
+        intervals_within(thread->process->stops, start_of(span->time, span->duration_ns), span->time) > 0;
     if (in_window && span->phase >= ST_PHASE_SETUP)
         add_work(model, thread, span, exact, count);
     else if (in_window)

@@ -1,4 +1,4 @@
-/* Splits a span into parts that sum to its wall time.
+/* Splits a span into parts that sum to its wall time, less any stops.
  *
  * CPU time and the time in wrapped calls are measured. Samples settle the two things that are not: what the threads
  * that it waited or polled for were doing, and what it was kept off the CPU by outside any call.
@@ -63,9 +63,11 @@ static void split_by_samples(double wall, const struct st_sample *samples, guint
     spread(parts, wall, seen, ST_UNKNOWN);
 }
 
-void split_span(struct thread *thread, const struct st_work *span, bool exact, const struct st_sample *samples,
+void split_span(struct thread *thread, const struct st_work *whole, bool exact, const struct st_sample *samples,
                 guint count, double parts[PART_COUNT])
 {
+    const struct st_work running_span = span_without_stops(thread->process, *whole);
+    const struct st_work *span = &running_span;
     double wall = (double)span->duration_ns / 1e9;
     for (int part = 0; part < PART_COUNT; part++)
         parts[part] = 0;

@@ -134,8 +134,8 @@ static void add_caveats(const struct table *table, struct prediction *prediction
     caveats[CAVEAT_GPU] = loader->process->has_gpu;
     caveats[CAVEAT_EVEN_STREAM] = loader->options.iterable && !workload->shards;
     caveats[CAVEAT_NO_WORKERS] = !table->now.workers;
-    caveats[CAVEAT_OTHER_PROCESSES] = workload->others > NOTABLE_PART * workload->cores;
-    caveats[CAVEAT_NO_FREE_CORE] = load->free_cores < USABLE_CORE;
+    caveats[CAVEAT_OTHER_PROCESSES] = load->knows_use && workload->others > NOTABLE_PART * workload->cores;
+    caveats[CAVEAT_NO_FREE_CORE] = load->knows_use && load->free_cores < USABLE_CORE;
     caveats[CAVEAT_POOR_FIT] = table->now.workers && fabs(table->simulated_s / loader->loop_s - 1) > POOR_FIT;
     caveats[CAVEAT_SHARDS] = workload->shards;
     prediction->shards = workload->shards;

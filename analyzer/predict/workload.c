@@ -47,7 +47,7 @@ static void add_effort(struct effort *sum, struct effort effort)
 /* The share of a fetch that any batch would have cost. The rest of a worker's first is its opening. */
 static double usual_share(const struct reader *reader, const struct thread *life, const struct work *fetch)
 {
-    double length = seconds_between(fetch->begin, fetch->end);
+    double length = work_seconds(fetch);
     double usual = reader->load->median_fetch_s;
     return is_first_fetch(life, fetch) && length > usual ? usual / length : 1;
 }
@@ -55,7 +55,7 @@ static double usual_share(const struct reader *reader, const struct thread *life
 /* Queueing for the GIL behind the next fetch is left out: it ends once the worker is ahead, so it sets no pace. */
 static struct effort effort_of_receiving(const struct thread *life, const struct wait *wait, uint64_t begin)
 {
-    double seconds = seconds_between(begin, wait->end);
+    double seconds = seconds_outside(life->process->stops, begin, wait->end);
     double least = MIN(HAND_OVER_SIDES * wait->cpu_s, seconds);
     for (guint i = first_work_ending_after(life, begin); i < life->works->len; i++) {
         const struct work *work = &g_array_index(life->works, struct work, i);
@@ -73,7 +73,7 @@ static struct workload_batch read_batch(struct reader *reader, const struct wait
     struct thread *life = NULL;
     const struct work *fetch = wait_fetch(reader->model, wait, &life);
     if (!reader->loader->workers->len) {
-        double seconds = MAX(seconds_between(wait->begin, wait->end) - wait->sampler_s, 0);
+        double seconds = MAX(seconds_outside(reader->loader->stops, wait->begin, wait->end) - wait->sampler_s, 0);
         double all = reader->load->mean_fetch_s * (double)reader->load->fetches;
         batch.fetch =
             all > 0 ? effort_of(reader->load->fetch_parts, seconds / all) : effort_of_span(seconds, wait->cpu_s);
@@ -116,7 +116,8 @@ static void read_epoch(struct reader *reader, const struct wait *first, const st
     guint seen = 0;
     guint stride = ((guint)(end - first) + allowance - 1) / allowance;
     for (const struct wait *wait = first; wait < end; wait++) {
-        double seconds = wait->outcome == ST_REPLAY ? 0 : seconds_between(wait->begin, wait->end);
+        double seconds =
+            wait->outcome == ST_REPLAY ? 0 : seconds_outside(reader->loader->stops, wait->begin, wait->end);
         if (wait->phase == ST_PHASE_ITER) {
             add_effort(&epoch.start, effort_of_span(seconds, wait->cpu_s));
         } else if (wait->outcome != ST_BATCH) {

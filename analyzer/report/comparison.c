@@ -93,15 +93,23 @@ static void print_moved(FILE *out, const char *title, const GArray *rows)
         print_line(out, "    %9s → %-9s %s", say_time(row->before_s), say_time(row->after_s), row->name);
 }
 
+/* Samples do not show where one batch ends and the next begins. */
+static const char *say_batches(const struct loader_diagnosis *before, const struct loader_diagnosis *after)
+{
+    if (before->estimated && after->estimated)
+        return "estimated from samples";
+    return intern_printf("%s → %s batches", before->estimated ? "uncounted" : say_count((double)before->batches),
+                         after->estimated ? "uncounted" : say_count((double)after->batches));
+}
+
 static void print_pair(FILE *out, const struct loader_pair *pair)
 {
     const struct loader_diagnosis *before = pair->before;
     const struct loader_diagnosis *after = pair->after;
     fputc('\n', out);
-    print_line(out, "%s: %u → %u workers, %s → %s batches, loop %s → %s, %s → %s", say_loader(after),
-               before->options.num_workers, after->options.num_workers, say_count((double)before->batches),
-               say_count((double)after->batches), say_time(before->loop_s), say_time(after->loop_s),
-               cause_name(before->verdict), cause_name(after->verdict));
+    print_line(out, "%s: %u → %u workers, %s, loop %s → %s, %s → %s", say_loader(after), before->options.num_workers,
+               after->options.num_workers, say_batches(before, after), say_time(before->loop_s),
+               say_time(after->loop_s), cause_name(before->verdict), cause_name(after->verdict));
     print_change(out, "first batch", &pair->changes[FIRST_BATCH]);
     if (pair->warm_up_before > 1 || pair->warm_up_after > 1)
         print_line(out, "    with its warm-up: the first %u before, the first %u after", pair->warm_up_before,

@@ -58,6 +58,7 @@ static json_t *side_json(const struct diagnosis *diagnosis, const struct loader_
     PUT(json, "num_workers", json_count(loader->options.num_workers));
     PUT(json, "epochs", json_count(loader->epochs));
     PUT(json, "batches", json_count(loader->batches));
+    PUT(json, "estimated", json_boolean(loader->estimated));
     if (loader->described)
         PUT(json, "batch_size", json_count(loader->options.batch_size));
     PUT(json, "wait_s", json_figure(loader->wait_s));

@@ -13,8 +13,13 @@ static void print_item(FILE *out, const char *lead, const struct slow_item *item
 {
     g_autoptr(GString) line = g_string_new(NULL);
     uint32_t samples = MAX(item->samples, 1);
-    g_string_printf(line, "%s (%.0f× the mean)", say_time(item->seconds), item->seconds / samples / MAX(mean_s, 1e-9));
-    if (samples > 1)
+    g_string_assign(line, say_time(item->seconds));
+    if (mean_s > 0)
+        g_string_append_printf(line, " (%.0f× the mean)", item->seconds / samples / mean_s);
+    if (item->batch >= 0)
+        g_string_append_printf(line, " batch %d, from worker %d, whose samples were not timed", item->batch,
+                               item->worker);
+    else if (samples > 1)
         g_string_append_printf(line, " a batch of %u", samples);
     const char *separator = samples > 1 ? ", indices " : " index ";
     EACH(int64_t, index, item->indices) {
@@ -30,8 +35,10 @@ static void print_item(FILE *out, const char *lead, const struct slow_item *item
 
 void print_steps(FILE *out, const struct loader_diagnosis *loader, bool full)
 {
-    const struct slow_item *worst = loader->slowest->len ? &g_array_index(loader->slowest, struct slow_item, 0) : NULL;
+    const struct slow_item *worst = NULL; /* of those that were timed */
     double mean_s = 0;
+    EACH(struct slow_item, item, loader->slowest)
+        worst = worst || item->batch >= 0 ? worst : item;
     EACH(struct step_cost, step, loader->steps)
         mean_s += step->ms_per_sample / 1e3;
     if (!full) {
@@ -40,16 +47,15 @@ void print_steps(FILE *out, const struct loader_diagnosis *loader, bool full)
             print_item(out, "  Slowest sample (--steps): ", worst, mean_s);
         return;
     }
-    if (mean_s <= 0)
-        return;
-    if (loader->step_samples)
+    if (mean_s > 0 && loader->step_samples)
         print_line(out, "  ms per sample, by step, estimated from %s stack samples",
                    say_count((double)loader->step_samples));
-    else
+    else if (mean_s > 0)
         print_line(out, "  ms per sample, by step");
     EACH(struct step_cost, step, loader->steps)
         print_line(out, "  %9.3f %4.0f%%  %s", step->ms_per_sample, 100 * step->share, step->name);
-    print_line(out, "  slowest %s", worst && worst->samples > 1 ? "batches" : "samples");
+    if (loader->slowest->len)
+        print_line(out, "  slowest %s", worst && worst->samples <= 1 ? "samples" : "batches");
     EACH(struct slow_item, item, loader->slowest)
         print_item(out, "    ", item, mean_s);
 }

@@ -35,7 +35,8 @@ static void assert_states_sum_to_life(const struct model *model, const struct wo
     double unaccounted = 0;
     worker_states(model, worker, states, model->window, NULL, 0);
     EACH_POINTER(struct thread, life, worker->lives)
-        unaccounted += seconds_between(MAX(life->life.begin, model->window.begin), life->life.end);
+        unaccounted += seconds_outside(life->process->stops, MAX(life->life.begin, model->window.begin),
+                                       MIN(life->life.end, model->window.end));
     if (worker->thread)
         unaccounted += seconds_between(worker->thread->life.begin, worker->thread->life.end);
     for (int state = 0; state < STATE_COUNT; state++)
@@ -65,7 +66,8 @@ static void write_reports(const struct diagnosis *diagnosis, const struct examin
 
 struct diagnosis *stream_analyze(const struct stream *stream, GArray *periods)
 {
-    struct model *model = model_new((struct window){0});
+    struct model *model = model_new(stream->window);
+    model->trimmed = stream->trimmed;
     EACH(struct typed_event, each, stream->events)
         model_add(model, each->type, &each->event);
     model->unread_share = stream->unread_share;

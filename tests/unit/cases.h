@@ -19,6 +19,8 @@
 /* The same with a worker that keeps up: the loop takes 5 + 9 * 10 ms, and waits only 5 ms for the first batch. */
 #define FAST_LOADER TEN_BATCHES(1), .fetch = SPAN(ST_CPU, 5, "load@job.py")
 
+#define PIN "pin_memory@/site-packages/torch/utils/data/_utils/pin_memory.py"
+
 enum figure_type { FIGURE_BOOL, FIGURE_INT, FIGURE_UNSIGNED, FIGURE_U64, FIGURE_DOUBLE, FIGURE_TEXT };
 
 /* The value that a member of a struct must have. */

@@ -12,6 +12,8 @@ struct actor {
     int32_t pid, tid;
     uint64_t now;
     double cpu_ms;
+    uint64_t bytes;
+    double pool_queue_ms;
 };
 
 struct run {
@@ -21,6 +23,7 @@ struct run {
     struct actor trainer, workers[MOST_WORKERS];
     int hired;
     uint32_t epoch;
+    double throttled_ms, idle_ms, steal_ms;
 };
 
 static uint64_t ns(double ms)
@@ -104,8 +107,14 @@ static struct st_work spend(struct stream *stream, struct actor *actor, enum st_
         bool queued = part->state == ST_RUNQUEUE;
         enum st_state seen = queued ? ST_CPU : part->state;
         uint64_t stack = define_stack(stream, actor, part->stack);
+        actor->now += ns(part->stopped_ms);
+        if (part->stopped_ms > 0)
+            ADD(stream, stopped, stopped, .pid = actor->pid, .time = actor->now, .duration_ns = ns(part->stopped_ms));
+        if (part->trainer_stopped_ms > 0)
+            ADD(stream, stopped, stopped, .pid = TRAINER, .time = actor->now,
+                .duration_ns = ns(part->trainer_stopped_ms));
         actor->now += ns(ms);
-        states[part->state] += ms;
+        states[part->state] += ms + (seen == ST_CPU ? 0 : (float)part->stopped_ms);
         asides[part->aside] += ms;
         if (part->state != ST_UNKNOWN)
             ADD(stream, sample, sample, .pid = actor->pid, .tid = actor->tid, .time = actor->now, .state = seen,
@@ -158,6 +167,7 @@ static void work(struct run *run, struct actor *worker, enum st_phase phase, con
     if (is_empty(span))
         return;
     struct st_work done = spend(run->stream, worker, phase, span);
+    worker->bytes += outcome == ST_BATCH ? run->job->fetch_bytes : 0;
     done.index = batch;
     done.outcome = outcome;
     add_span(run->stream, ST_EVENT_work, done);
@@ -177,13 +187,14 @@ static void wait_until(struct run *run, uint64_t end, struct st_work wait)
     run->trainer.now = end;
 }
 
-static void add_counters(struct run *run, const struct actor *actor, uint64_t time, double throttled_ms)
+static void add_counters(struct run *run, const struct actor *actor, uint64_t time)
 {
     const struct cores *cores = &run->job->cores;
     if (cores->allowed_cpus)
         ADD(run->stream, counters, counters, .pid = actor->pid, .tid = actor->pid, .time = time,
             .cpu_ns = ns(actor->cpu_ms), .allowed_cpus = cores->allowed_cpus, .quota_millicpus = cores->quota_millicpus,
-            .throttled_ns = ns(throttled_ms));
+            .throttled_ns = ns(run->throttled_ms), .idle_ns = ns(run->idle_ms), .steal_ns = ns(run->steal_ms),
+            .disk_bytes = actor->bytes);
 }
 
 static void hire(struct run *run, struct actor *worker, int id)
@@ -193,7 +204,7 @@ static void hire(struct run *run, struct actor *worker, int id)
         (struct actor){.pid = run->job->thread_workers ? run->trainer.pid : tid, .tid = tid, .now = run->trainer.now};
     if (!run->job->thread_workers) {
         stream_add_process(run->stream, tid, worker->now);
-        add_counters(run, worker, worker->now, 0);
+        add_counters(run, worker, worker->now);
     }
     ADD(run->stream, worker, worker, .pid = run->trainer.pid, .time = worker->now, .worker = id, .worker_pid = tid);
     work(run, worker, ST_PHASE_SETUP, &run->job->setup, -1, ST_DONE);
@@ -217,11 +228,15 @@ static void start_workers(struct run *run)
 static void count_workers(struct run *run)
 {
     const struct cores *cores = &run->job->cores;
-    for (const struct actor *worker = run->workers; worker < run->workers + run->options.num_workers; worker++) {
-        add_counters(run, worker, run->trainer.now, 0);
+    for (struct actor *worker = run->workers; worker < run->workers + run->options.num_workers; worker++) {
+        add_counters(run, worker, run->trainer.now);
+        if (worker->bytes)
+            ADD(run->stream, thread, thread_totals, .pid = worker->pid, .tid = worker->tid, .time = run->trainer.now,
+                .name = "python", .cpu_ns = ns(worker->cpu_ms), .storage_bytes = worker->bytes);
+        worker->pool_queue_ms += cores->pool_queue_ms;
         for (int thread = 1; thread <= cores->pool_threads; thread++)
             ADD(run->stream, thread, thread_totals, .pid = worker->pid, .tid = worker->pid + thread * POOL_TIDS,
-                .time = run->trainer.now, .name = "pool", .runqueue_ns = ns(cores->pool_queue_ms));
+                .time = run->trainer.now, .name = "pool", .runqueue_ns = ns(worker->pool_queue_ms));
     }
 }
 
@@ -258,7 +273,9 @@ static void deliver(struct run *run, int batch, uint64_t asked)
     wait.cpu_ms += (float)(job->handoff_cpu_ms + job->sampler_ms + job->snapshot_ms);
     wait.sampler_ms = (float)job->sampler_ms;
     wait.snapshot_ms += (float)job->snapshot_ms;
-    wait_until(run, MAX(run->trainer.now, maker.now) + ns(job->handoff_ms + job->sampler_ms + job->snapshot_ms), wait);
+    struct actor receiver = run->trainer;
+    receiver.now = MAX(receiver.now, maker.now) + ns(job->handoff_ms + job->sampler_ms + job->snapshot_ms);
+    wait_until(run, spend(run->stream, &receiver, ST_PHASE_NEXT, &job->receiving).time, wait);
 }
 
 static void wait_in_vain(struct run *run)
@@ -295,6 +312,19 @@ static void run_epoch(struct run *run)
     count_workers(run);
 }
 
+static void run_phase(struct run *run)
+{
+    const struct job *job = run->job;
+    add_counters(run, &run->trainer, run->trainer.now);
+    for (int epoch = 0; epoch < MAX(job->epochs, 1); epoch++, run->epoch++)
+        run_epoch(run);
+    run->throttled_ms += job->cores.throttled_ms;
+    run->idle_ms += job->cores.idle_ms;
+    run->steal_ms += job->cores.steal_ms;
+    add_counters(run, &run->trainer, run->trainer.now);
+    run->stream->phase_end = run->trainer.now;
+}
+
 static struct st_loader with_defaults(struct st_loader options)
 {
     options.dataset = text_or(options.dataset, "Data");
@@ -323,10 +353,8 @@ void stream_add_job(struct stream *stream, const struct job *job)
     run.options.pid = pid;
     run.options.time = run.trainer.now;
     g_array_append_val(stream->events, ((struct typed_event){ST_EVENT_loader, {.loader = run.options}}));
-    add_counters(&run, &run.trainer, run.trainer.now, 0);
-    for (; run.epoch < (uint32_t)MAX(job->epochs, 1); run.epoch++)
-        run_epoch(&run);
-    add_counters(&run, &run.trainer, run.trainer.now, job->cores.throttled_ms);
+    for (; run.job; run.job = run.job->then, run.trainer.now += PHASE_GAP_NS)
+        run_phase(&run);
 }
 
 void stream_add_jobs(struct stream *stream, const struct job jobs[MOST_JOBS])

@@ -22,6 +22,7 @@
 #define MOST_PARTS 2
 #define MOST_ODD_FETCHES 2
 #define MOST_JOBS 2
+#define PHASE_GAP_NS 200
 
 struct typed_event {
     enum st_event_type type;
@@ -42,8 +43,9 @@ struct part {
     const char *stack;  /* innermost first: "function@file < *generator@file:LINE < asks_an_iterator@file:LINE?" */
     const char *target; /* the path or peer of a call that takes this time */
     enum st_aside aside;
-    int32_t followed; /* the thread whose state and stack these are */
-    int jitter_ms;    /* up to this much longer, by the stream's dice */
+    int32_t followed;                      /* the thread whose state and stack these are */
+    int jitter_ms;                         /* up to this much longer, by the stream's dice */
+    double stopped_ms, trainer_stopped_ms; /* before it, in its call: its own process, and with it the first trainer */
 };
 
 struct span {
@@ -59,9 +61,9 @@ struct odd_fetch {
 struct cores {
     uint32_t machine_cpus; /* 64 unless set */
     uint32_t allowed_cpus, quota_millicpus;
-    double throttled_ms;
-    int pool_threads;     /* in each worker */
-    double pool_queue_ms; /* of each of those */
+    double throttled_ms, idle_ms, steal_ms; /* over the whole job */
+    int pool_threads;                       /* in each worker */
+    double pool_queue_ms;                   /* of each of those */
 };
 
 /* A training process with one loader, or with none if it has no batches. */
@@ -70,7 +72,8 @@ struct job {
     int batches, epochs;      /* per epoch; 1 unless set */
     int rank, world_size;
     bool thread_workers, in_background;
-    int empty_workers; /* the last ones, which have no data */
+    const struct job *then; /* more epochs of the same loader, which begin PHASE_GAP_NS later */
+    int empty_workers;      /* the last ones, which have no data */
     struct cores cores;
 
     /* The trainer. A step follows every `burst` batches, but not the last wait of an epoch. */
@@ -79,8 +82,11 @@ struct job {
     double iter_ms, shutdown_ms;
     double handoff_ms, handoff_cpu_ms, sampler_ms, snapshot_ms; /* in each next(), once the batch is ready */
 
+    struct span receiving; /* after those, as the trainer's samples see it */
+
     /* Each worker. Without workers, the trainer fetches. */
     struct span setup, open, fetch;
+    uint64_t fetch_bytes; /* read from files, and from the disk */
     struct odd_fetch odd[MOST_ODD_FETCHES];
 
     /* One more fetch, which never ends. The wait for it is as long, and its outcome is ST_ERROR or ST_OPEN. */
@@ -95,6 +101,9 @@ struct stream {
     int jobs;
     double wait_s; /* the sum of the waits that were scheduled */
     double unread_share;
+    uint64_t phase_end; /* of the latest job, or of its last `then` */
+    struct window window;
+    bool trimmed;
 };
 
 struct stream stream_new(void);
@@ -111,7 +120,8 @@ uint64_t stream_add_wait(struct stream *stream, uint64_t time, const struct span
 void stream_drop(struct stream *stream, enum st_event_type type);
 
 /* analysis.c: runs every stage, and asserts what holds for any stream: that the charges sum to the wait, that a
- * worker's states sum to its life, and that each finding has words. Adds each loader's to `periods` unless NULL. */
+ * worker's states sum to its life less its stops, and that each finding has words. Adds each loader's to `periods`
+ * unless NULL. */
 struct diagnosis *stream_analyze(const struct stream *stream, GArray *periods);
 
 #endif

@@ -1,6 +1,9 @@
 /* The comparison of two traces. The jobs have no workers, so an iteration is a fetch and a step. */
 #include "cases.h"
 #include "compare/compare.h"
+#include "report/comparison.h"
+
+#include <string.h>
 
 /* What the figures of a case can name. Of each array, the first element. */
 struct compared {
@@ -91,6 +94,9 @@ static const struct comparison_case cases[] = {
      {STEADY_IS(trend, TREND_WITHIN_NOISE), IS(differences, 2), IS(difference.period, STEADY_WAIT),
       IS(difference.change.change_s, -0.01), IS(pair.changes[STEADY_STEP].change_s, 0.01), IS(moves[STEP_BY_FRAME], 1),
       NAMED(moved[STEP_BY_FRAME].name, "train (job.py)")}},
+    {"a frame's time is by the step, though each epoch's last is not seen",
+     {{LOOP(4, 40, 10), .epochs = 10}}, {{LOOP(4, 40, 20), .epochs = 10}},
+     {IS(moved[STEP_BY_FRAME].before_s, 0.01), IS(moved[STEP_BY_FRAME].after_s, 0.02)}},
 
     {"loaders pair by place",
      {{USUAL, .options.line = 1}, {USUAL, .options.line = 2}}, {{USUAL, .options.line = 2}, {USUAL, .options.line = 1}},
@@ -167,9 +173,32 @@ static void check_comparison(void **state)
     comparison_clear(&comparison);
 }
 
+static void an_estimated_loader_has_no_count_of_batches(void **unused)
+{
+    (void)unused;
+    const struct span iteration = {{PART(ST_CPU, 40, "*batches@job.py:3 < <module>@job.py:9?"),
+                                    PART(ST_CPU, 10, "train@job.py:6 < <module>@job.py:10")}};
+    g_auto(stream_t) stream = stream_new();
+    stream_add_process(&stream, TRAINER, AT(0));
+    for (uint64_t now = AT(0); now < AT(1000);)
+        now = stream_add_samples(&stream, TRAINER, TRAINER, now, &iteration);
+    g_autoptr(GArray) periods = ARRAY_OF(struct periods);
+    g_array_set_clear_func(periods, periods_clear);
+    g_autoptr(diagnosis_t) diagnosis = stream_analyze(&stream, periods);
+    struct comparison comparison = compare((struct side){diagnosis, periods}, (struct side){diagnosis, periods});
+    g_autofree char *text = NULL;
+    size_t size = 0;
+    FILE *out = open_memstream(&text, &size);
+    comparison_print(out, &comparison);
+    fclose(out);
+    comparison_clear(&comparison);
+    assert_non_null(strstr(text, "0 → 0 workers, estimated from samples, loop"));
+}
+
 int main(void)
 {
-    struct CMUnitTest tests[G_N_ELEMENTS(cases)];
+    struct CMUnitTest tests[G_N_ELEMENTS(cases) + 1] = {
+        [G_N_ELEMENTS(cases)] = cmocka_unit_test(an_estimated_loader_has_no_count_of_batches)};
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
         tests[i] = (struct CMUnitTest){
             .name = cases[i].name, .test_func = check_comparison, .initial_state = (void *)&cases[i]};

@@ -164,7 +164,7 @@ static const struct rule_case cases[] = {
      .verdict = CAUSE_no_workers, .waited_ms = {[CAUSE_no_workers] = 300}, .figures = {FIGURE(loader.batches, 1000)}},
     {FIRES(no_workers, "a pause is no step"), .add_events = paused_feed,
      .verdict = CAUSE_no_workers, .waited_ms = {[CAUSE_no_workers] = 300},
-     .figures = {FIGURE(loader.loop_s, 1.39), FIGURE(loader.load.step_s, 0.009)}},
+     .figures = {FIGURE(loader.loop_s, 1.39), FIGURE(loader.load.step_s, 0.01)}},
     {FIRES(network, "a feed with a thread"), .add_events = threaded_feed,
      .verdict = CAUSE_network, .waited_ms = {[CAUSE_network] = 240, [CAUSE_main_process] = 60}},
     {NEAR_MISS(no_workers, "a feed that was read before training"), .add_events = feed_before_training,

@@ -101,12 +101,33 @@ static void garbled_events_keep_the_sums(void **unused)
     }
 }
 
+static guint pools_of(const char *stack)
+{
+    g_auto(stream_t) stream = stream_new();
+    stream_add_job(&stream, &(struct job){.startup = SPAN(ST_CPU, 100, stack)});
+    g_autoptr(diagnosis_t) report = stream_analyze(&stream, NULL);
+    return report->pools->len;
+}
+
+static void a_pool_is_known_by_its_library_and_not_by_its_names(void **unused)
+{
+    (void)unused;
+    assert_int_equal(pools_of("task@job.py < worker@/usr/lib/python3.12/multiprocessing/pool.py"), 1);
+    assert_int_equal(pools_of("task@job.py < worker@/site-packages/multiprocess/pool.py"), 1);
+    assert_int_equal(pools_of("task@job.py < _process_worker@/usr/lib/python3.12/concurrent/futures/process.py"), 1);
+    assert_int_equal(pools_of("task@job.py < worker@/home/me/pool.py"), 0);
+    assert_int_equal(pools_of("task@job.py < worker@/site-packages/layers/pool.py"), 0);
+    assert_int_equal(pools_of("task@job.py < _process_worker@job.py"), 0);
+    assert_int_equal(pools_of("task@job.py < _worker_loop@/home/me/worker.py"), 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_whole_stream_gives_the_planted_cause),
         cmocka_unit_test(missing_events_give_that_cause_or_unknown),
         cmocka_unit_test(garbled_events_keep_the_sums),
+        cmocka_unit_test(a_pool_is_known_by_its_library_and_not_by_its_names),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

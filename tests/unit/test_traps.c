@@ -20,6 +20,11 @@
 
 #define HANDS_OVER(ms) FAST_LOADER, .options.batch_size = 8, .handoff_ms = (ms), .handoff_cpu_ms = (ms)
 #define HANDOFF_WAITS(ms) .verdict = CAUSE_handoff, .waited_ms = {[CAUSE_handoff] = 10 * (ms), [CAUSE_worker_cpu] = 5}
+#define TABLE "@/site-packages/datasets/arrow_dataset.py"
+#define MAKES_TABLE .startup = SPAN(ST_CPU, 10, "Dataset.from_dict" TABLE)
+#define INDEXES(stack) \
+    TEN_BATCHES(1), .fetch = SPAN(ST_CPU, 5, stack), .options.dataset = "Dataset", .options.batch_size = 8, \
+    .handoff_ms = 31, .handoff_cpu_ms = 31
 
 /* So much of a fetch of 40 ms is in that stack. */
 #define COMPUTES(ms, stack) \
@@ -57,6 +62,14 @@ static const struct rule_case cases[] = {
     {TRAP_NEAR_MISS(list_columns, handoff, "under 30 ms per batch"),
      .jobs = {{HANDS_OVER(29), .options.shards = 1}}, HANDOFF_WAITS(29)},
     {TRAP_NEAR_MISS(list_columns, handoff, "another library's dataset"), .jobs = {{HANDS_OVER(31)}}, HANDOFF_WAITS(31)},
+    {TRAP_FIRES(list_columns, handoff, "a table, by its workers' frames"),
+     .jobs = {{INDEXES("Dataset.__getitems__" TABLE)}}, HANDOFF_WAITS(31)},
+    {TRAP_FIRES(list_columns, handoff, "a table that was seen only as it was made"),
+     .jobs = {{INDEXES("collate@/site-packages/torch/collate.py"), MAKES_TABLE}}, HANDOFF_WAITS(31)},
+    {TRAP_NEAR_MISS(list_columns, handoff, "the user's own class called Dataset, beside a table"),
+     .jobs = {{INDEXES("Dataset.__getitem__@job.py"), MAKES_TABLE}}, HANDOFF_WAITS(31)},
+    {TRAP_NEAR_MISS(list_columns, handoff, "nothing but the class's name"),
+     .jobs = {{INDEXES(NULL)}}, HANDOFF_WAITS(31)},
 
     {TRAP_FIRES(remote_files, network, "read through fsspec"),
      .jobs = {{TEN_BATCHES(1), .fetch = SPAN(ST_NETWORK, 40, FSSPEC, "hub:443")}}, ALL_OF_IT(network, 310),

@@ -19,6 +19,17 @@ static void add_training_wrapper(struct stream *stream)
     add_wrapped_loader(stream, 10);
 }
 
+/* The second batch is ready at 10 ms, and on its way from 1015 to 2015 ms. */
+static void add_stop_in_hand_over(struct stream *stream)
+{
+    stream_add_job(stream, &(struct job){.options.num_workers = 1,
+                                         .batches = 2,
+                                         .step = SPAN(ST_CPU, 10),
+                                         .fetch = SPAN(ST_SLEEP, 5),
+                                         .handoff_ms = 1000});
+    ADD(stream, stopped, stopped, .pid = WORKER(0), .time = AT(2000), .duration_ns = 900 * MS);
+}
+
 /* clang-format off */
 
 /* A worker that is always in this state, and one that is so only in a batch that is ready before it is wanted. */
@@ -43,6 +54,9 @@ static void add_training_wrapper(struct stream *stream)
 
 /* Four bursts of four batches, with 200 ms between. The first waits for all its fetches: 4 * 20 ms. */
 #define BURSTS .options.num_workers = 1, .batches = 16, .burst = 4, .fetch = SPAN(ST_CPU, 20), .step = SPAN(ST_CPU, 200)
+
+#define LATE_HAND_OVERS TEN_BATCHES(1), .fetch = SPAN(ST_SLEEP, 5), .handoff_ms = 20, .handoff_cpu_ms = 1
+#define STOPPED_IN_SLEEP(...) TEN_BATCHES(1), .fetch = SPAN(ST_SLEEP, 40), .odd = {{5, SPAN(ST_SLEEP, 40, __VA_ARGS__)}}
 
 static const struct rule_case cases[] = {
     STATE_CASES(worker_cpu, ST_CPU),
@@ -134,6 +148,10 @@ static const struct rule_case cases[] = {
     {FIRES(handoff, "only for the last batch, where the others wait for the GIL of the next fetch"),
      .jobs = {{SLOW_LOADER, .handoff_ms = 4}},
      .verdict = CAUSE_worker_cpu, .waited_ms = {[CAUSE_handoff] = 4, [CAUSE_worker_cpu] = 310}},
+    {FIRES(handoff, "pinning, though the worker computes meanwhile"),
+     .jobs = {{TEN_BATCHES(1), .options.pin_memory = 1, .fetch = SPAN(ST_CPU, 25), .receiving = SPAN(ST_CPU, 30, PIN)}},
+     .verdict = CAUSE_handoff, .waited_ms = {[CAUSE_handoff] = 300, [CAUSE_worker_cpu] = 25},
+     .figures = {FIGURE(finding.wait.by_pinning, true), FIGURE(finding.wait.pinning_per_batch_s, 0.03)}},
     {NEAR_MISS(handoff, "the fetches were lost"),
      .jobs = {{FAST_LOADER, .handoff_ms = 20, .handoff_cpu_ms = 10}}, .lost[ST_EVENT_work] = true,
      .verdict = CAUSE_unknown, .waited_ms = {[CAUSE_unknown] = 205}},
@@ -152,6 +170,8 @@ static const struct rule_case cases[] = {
      .figures = {FIGURE(finding.wait.longest_fetch_s, 0.2), TEXT(finding.where.places[0].function, "huge")}},
     {NEAR_MISS(head_of_line, "under four times the median and 5 ms"), .jobs = {{ONE_ODD_BATCH(ST_CPU, 44)}},
      .verdict = CAUSE_worker_cpu, .waited_ms = {[CAUSE_worker_cpu] = 10 + 14}},
+    {NEAR_MISS(head_of_line, "the slow batch waits for a core"), .jobs = {{ONE_ODD_BATCH(ST_RUNQUEUE, 200)}},
+     .verdict = CAUSE_cpu_contention, .waited_ms = {[CAUSE_cpu_contention] = 170, [CAUSE_worker_cpu] = 10}},
     {NEAR_MISS(head_of_line, "the slow batch waits for a lock"), .jobs = {{ONE_ODD_BATCH(ST_LOCK, 200)}},
      .verdict = CAUSE_lock, .waited_ms = {[CAUSE_lock] = 170, [CAUSE_worker_cpu] = 10}},
 
@@ -194,6 +214,50 @@ static const struct rule_case cases[] = {
      .jobs = {{TEN_BATCHES(1), .fetch.parts = {PART(ST_CPU, 30), PART(ST_RUNQUEUE, 10)},
                .cores = {.allowed_cpus = 1, .machine_cpus = 1}}},
      .verdict = CAUSE_worker_cpu, .waited_ms = {[CAUSE_worker_cpu] = 310}},
+
+    /* The one core has work for all of the 400 ms, and the hypervisor takes half. */
+    {FIRES(steal, "what the guest sees as the run queue"),
+     .jobs = {{TEN_BATCHES(1), HALF_QUEUED, .cores = {.allowed_cpus = 1, .steal_ms = 200}}},
+     QUEUED_FOR(steal), .figures = {FIGURE(loader.load.steal_s, 0.2), FIGURE(loader.load.steal_share, 0.5)}},
+    {FIRES(steal, "a quarter, beside as much in the real queue"),
+     .jobs = {{TEN_BATCHES(1), HALF_QUEUED, .cores = {.allowed_cpus = 4, .steal_ms = 400}}},
+     .verdict = CAUSE_worker_cpu,
+     .waited_ms = {[CAUSE_steal] = 100, [CAUSE_cpu_contention] = 100, [CAUSE_worker_cpu] = 110}},
+    {FIRES(steal, "hand-overs that cost 2 ms of CPU time and take 20"),
+     .jobs = {{LATE_HAND_OVERS, .cores = {.allowed_cpus = 1, .steal_ms = 200}}},
+     .verdict = CAUSE_steal, .waited_ms = {[CAUSE_steal] = 180, [CAUSE_handoff] = 20, [CAUSE_sleep] = 5}},
+    {FIRES(steal, "no more than was stolen"), .jobs = {{LATE_HAND_OVERS, .cores = {.allowed_cpus = 1, .steal_ms = 30}}},
+     .verdict = CAUSE_handoff, .waited_ms = {[CAUSE_steal] = 30, [CAUSE_handoff] = 170, [CAUSE_sleep] = 5}},
+    {NEAR_MISS(steal, "under 5%"), .jobs = {{LATE_HAND_OVERS, .cores = {.allowed_cpus = 1, .steal_ms = 14}}},
+     .verdict = CAUSE_handoff, .waited_ms = {[CAUSE_handoff] = 200, [CAUSE_sleep] = 5}},
+    {NEAR_MISS(steal, "a worker that sleeps loses nothing"),
+     .jobs = {{TEN_BATCHES(1), .fetch = SPAN(ST_SLEEP, 40), .cores = {.allowed_cpus = 1, .steal_ms = 200}}},
+     .verdict = CAUSE_sleep, .waited_ms = {[CAUSE_sleep] = 310}},
+
+    /* The loop is in a step for the first 10 ms of a stop that begins with a fetch. */
+    {FIRES(stopped, "a worker, in its sleep"), .jobs = {{STOPPED_IN_SLEEP(.stopped_ms = 1000)}},
+     .verdict = CAUSE_stopped, .waited_ms = {[CAUSE_stopped] = 990, [CAUSE_sleep] = 320},
+     .figures = {FIGURE(loader.load.mean_fetch_s, 0.04), FIGURE(loader.load.fetch_parts[ST_SLEEP], 0.4),
+                 FIGURE(loader.load.worker_stops, 1), FIGURE(loader.load.worker_stopped_s, 1),
+                 FIGURE(job.training_s, 1.4)}},
+    {FIRES(stopped, "a worker, while it computes"),
+     .jobs = {{SLOW_LOADER, .odd = {{5, SPAN(ST_CPU, 40, .stopped_ms = 1000)}}}},
+     .verdict = CAUSE_stopped, .waited_ms = {[CAUSE_stopped] = 990, [CAUSE_worker_cpu] = 320}},
+    {FIRES(stopped, "a worker, while it hands a batch over"), .add_events = add_stop_in_hand_over,
+     .verdict = CAUSE_handoff, .waited_ms = {[CAUSE_stopped] = 900, [CAUSE_handoff] = 1100, [CAUSE_sleep] = 5}},
+    {NEAR_MISS(stopped, "the whole job, which is no wait, no sleep and no training"),
+     .jobs = {{STOPPED_IN_SLEEP(.stopped_ms = 1000, .trainer_stopped_ms = 980)}},
+     .verdict = CAUSE_sleep, .waited_ms = {[CAUSE_sleep] = 320},
+     .figures = {FIGURE(loader.load.mean_fetch_s, 0.04), FIGURE(job.training_s, 0.4), FIGURE(job.wait_s, 0.32),
+                 FIGURE(loader.load.worker_stops, 0)}},
+    {NEAR_MISS(stopped, "the trainer, in a fetch of its own"),
+     .jobs = {{TEN_BATCHES(0), .fetch = SPAN(ST_SLEEP, 40), .odd = {{5, SPAN(ST_SLEEP, 40, .stopped_ms = 1000)}}}},
+     .verdict = CAUSE_no_workers, .waited_ms = {[CAUSE_no_workers] = 400},
+     .figures = {FIGURE(loader.load.fetch_parts[ST_SLEEP], 0.4), FIGURE(job.training_s, 0.49)}},
+    {NEAR_MISS(stopped, "the trainer, in its steps"),
+     .jobs = {{.batches = 10, .fetch = SPAN(ST_CPU, 40), .step = SPAN(ST_CPU, 10, .stopped_ms = 500)}},
+     .verdict = CAUSE_no_workers, .waited_ms = {[CAUSE_no_workers] = 400},
+     .figures = {FIGURE(loader.load.step_s, 0.01), FIGURE(job.training_s, 0.49)}},
 };
 /* clang-format on */
 
