@@ -1,5 +1,6 @@
 """Each cause, planted in a real job."""
 
+import json
 import re
 
 import cases
@@ -16,7 +17,7 @@ from report_support import (
     verdict_finding,
 )
 from shim_support import program
-from support import PYTHON
+from support import PYTHON, ROOT
 
 BUSY = '{"costs": {"worker_cpu": 10}, "batches": 24, "options": {"num_workers": 1}}'
 CASES = cases.draw(seed=0)
@@ -81,6 +82,53 @@ def test_a_cgroup_quota_is_throttling(trace, quiet_machine):
     if quiet_machine:
         assert "allows 0.3 cores" in verdict_finding(traced.report, "cpu_throttled", quiet_machine)["evidence"]
         assert not any("num_workers" in each["advice"] for each in traced.report["findings"])
+
+
+def test_stopped_time_is_no_sleep_and_no_hand_over(trace, quiet_machine):
+    report = trace(ROOT / "tests" / "golden" / "jobs" / "stopping.py").report
+    assert finding(report, "stopped")["seconds"] > 1
+    assert any("The training process was stopped for" in note for note in report["notes"])
+    if quiet_machine:
+        assert finding(report, "stopped")["seconds"] == pytest.approx(2, abs=0.2)
+        assert report["training_s"] == pytest.approx(4, abs=0.4)
+        assert report["loaders"][0]["fetch_s"] == pytest.approx(0.05, abs=0.005)
+
+
+def test_slow_batches_are_counted_once_and_listed(trace, quiet_machine):
+    report = trace("""
+        import time
+        from torch.utils.data import DataLoader
+        class Uneven:
+            def __len__(self): return 400
+            def __getitem__(self, i):
+                if i % 100 == 50: time.sleep(0.5)
+                return i
+        for _ in DataLoader(Uneven(), batch_size=4, num_workers=4): time.sleep(0.005)
+    """).report
+    assert sum(item["seconds"] >= 0.5 for item in report["loaders"][0]["slowest"]) >= 4
+    if quiet_machine:
+        assert finding(report, "head_of_line")["evidence"].startswith("4 slow batches")
+
+
+def test_a_window_has_its_own_cpu_time(trace):
+    traced = trace("""
+        import time
+        from torch.utils.data import DataLoader
+        class BusyThenAsleep:
+            def __len__(self): return 41
+            def __getitem__(self, i):
+                end = time.thread_time() + (0 if i else 1.5)
+                while time.thread_time() < end: pass
+                time.sleep(0.1)
+                return i
+        for _ in DataLoader(BusyThenAsleep(), batch_size=None, num_workers=1): pass
+    """)
+    since = traced.report["startup"]["seconds"] + traced.report["training_s"] - 2
+    window = json.loads(traced.output("--json", "--from", f"{since}s"))
+    (cores,) = [limit for limit in window["loaders"][0]["limits"] if limit["name"] == "cores used"]
+    allowed = float(re.search(r"the ([\d.]+) core", cores["divided_by"])[1])
+    assert cores["value"] * allowed * window["loaders"][0]["loop_s"] < 0.5
+    assert window["startup"]["seconds"] == 0
 
 
 def test_page_faults_on_a_file_are_storage(trace, quiet_machine):

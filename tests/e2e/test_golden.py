@@ -24,9 +24,10 @@ def test_no_golden_file_is_left_over():
     assert sorted(path.stem for path in golden.REPORTS.iterdir()) == sorted(golden.files())
 
 
-def test_the_traces_cover_every_cause():
+def test_the_traces_cover_every_cause_that_can_be_planted():
+    """Only a hypervisor can cause `steal`, so only the unit tests' generated traces are sure to have it."""
     found = {finding["cause"] for name in golden.names() for finding in golden.trace(name).report["findings"]}
-    assert found == set(SCHEMA["$defs"]["cause"]["enum"])
+    assert found | {"steal"} == set(SCHEMA["$defs"]["cause"]["enum"])
 
 
 def test_every_report_follows_the_schema():

@@ -86,6 +86,7 @@ RECIPES = {
     "stuck": failing("stuck"),
     "raising": failing("raising"),
     "leaking": failing("leaking"),
+    "stopped": job(SYSTEM_PYTHON, HERE / "jobs" / "stopping.py"),
     "descriptors": failing("many"),
     "full-shm": failing("large", "unshare", "--mount", "sh", "-c", SMALL_SHM, "sh"),
     "deadlock": job(SYSTEM_PYTHON, ROOT / "examples" / "deadlock.py"),
