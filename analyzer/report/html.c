@@ -9,7 +9,14 @@
 
 EMBED(html_page, INCLUDE("page.html"));
 EMBED(html_style, INCLUDE("style.css"));
-EMBED(html_script, INCLUDE("data.js") INCLUDE("timeline.js") INCLUDE("flame.js") INCLUDE("page.js"));
+/* clang-format off */
+EMBED(html_script, INCLUDE("words.js") INCLUDE("data.js") INCLUDE("ranks.js") INCLUDE("marks.js")
+                   INCLUDE("timeline.js") INCLUDE("details.js") INCLUDE("controls.js") INCLUDE("flame.js")
+                   INCLUDE("findings.js") INCLUDE("tables.js") INCLUDE("page.js"));
+/* clang-format on */
+
+#define MOST_POOLS 16
+#define MOST_POOL_WORKERS 64
 
 /* Without a "<", nothing in the data can end its element. */
 static int write_escaped(const char *text, size_t length, void *out)
@@ -20,6 +27,74 @@ static int write_escaped(const char *text, size_t length, void *out)
         else
             fputc_unlocked(text[i], out);
     return 0;
+}
+
+/* Puts a value's position in `shared` in its place, since ranks say much the same. */
+static void share(json_t *object, const char *key, json_t *shared, json_t *positions)
+{
+    json_t *value = json_object_get(object, key);
+    g_autofree char *text = json_dumps(value, JSON_COMPACT | JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
+    if (!json_object_get(positions, text)) {
+        PUT(positions, text, json_count(json_array_size(shared)));
+        json_array_append(shared, value);
+    }
+    json_object_set(object, key, json_object_get(positions, text));
+}
+
+static void drop_from_each(json_t *list, const char *key)
+{
+    for (size_t i = 0; i < json_array_size(list); i++)
+        json_object_del(json_array_get(list, i), key);
+}
+
+static int longest_first(const void *one, const void *other)
+{
+    return ORDER(json_number_value(json_object_get(*(json_t *const *)other, "wall_s")),
+                 json_number_value(json_object_get(*(json_t *const *)one, "wall_s")));
+}
+
+static json_t *longest_pools(json_t *pools)
+{
+    g_autoptr(GPtrArray) sorted = g_ptr_array_new();
+    json_t *kept = json_array();
+    for (size_t i = 0; i < json_array_size(pools); i++)
+        g_ptr_array_add(sorted, json_array_get(pools, i));
+    g_ptr_array_sort(sorted, longest_first);
+    for (guint i = 0; i < MIN(sorted->len, MOST_POOLS); i++) {
+        json_t *pool = sorted->pdata[i];
+        json_t *workers = json_object_get(pool, "workers");
+        PUT(pool, "size", json_count(json_array_size(workers)));
+        while (json_array_size(workers) > MOST_POOL_WORKERS)
+            json_array_remove(workers, json_array_size(workers) - 1);
+        json_array_append(kept, pool);
+    }
+    return kept;
+}
+
+/* The JSON report, less what the page does not show. */
+static json_t *page_report(const struct diagnosis *diagnosis)
+{
+    static const char *const unshown[] = {"workers", "limits", "steps", "slowest"};
+    static const char *const repeated[] = {"title", "advice", "where"};
+    json_t *report = json_report(diagnosis, false);
+    json_t *loaders = json_object_get(report, "loaders");
+    json_t *findings = json_object_get(report, "findings");
+    json_t *shared = json_array();
+    g_autoptr(json_t) positions = json_object();
+    for (size_t key = 0; key < G_N_ELEMENTS(unshown); key++)
+        drop_from_each(loaders, unshown[key]);
+    drop_from_each(json_object_get(report, "trainers"), "where");
+    for (size_t i = 0; i < json_array_size(loaders); i++)
+        share(json_array_get(loaders, i), "what_if_caveats", shared, positions);
+    for (size_t i = 0; i < json_array_size(findings); i++) {
+        drop_from_each(json_object_get(json_array_get(findings, i), "where"), "share");
+        for (size_t key = 0; key < G_N_ELEMENTS(repeated); key++)
+            share(json_array_get(findings, i), repeated[key], shared, positions);
+    }
+    PUT(report, "shared", shared);
+    PUT(report, "pool_count", json_count(diagnosis->pools->len));
+    PUT(report, "pools", longest_pools(json_object_get(report, "pools")));
+    return report;
 }
 
 static bool begin(struct writer *writer)
@@ -37,9 +112,9 @@ static bool finish(struct writer *writer, const struct diagnosis *diagnosis)
 {
     FILE *out = writer->out;
     g_autoptr(json_t) timelines = timelines_json(writer->state);
-    PUT(timelines, "report", json_report(diagnosis, false)); /* the page does not show each thread */
+    PUT(timelines, "report", page_report(diagnosis));
     fprintf(out, "%s<style>\n%s</style>\n<script id=\"data\" type=\"application/json\">", html_page, html_style);
-    json_dump_callback(timelines, write_escaped, out, JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(9));
+    json_dump_callback(timelines, write_escaped, out, JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(12));
     fprintf(out, "</script>\n<script>\n%s</script>\n", html_script);
     return true;
 }

@@ -1,4 +1,4 @@
-/* What the HTML page draws: each loader's waits, its workers' spans, and their stacks. */
+/* What the HTML page draws: each recording, and each loader's lanes, failures and stacks. */
 #ifndef REPORT_TIMELINES_H
 #define REPORT_TIMELINES_H
 

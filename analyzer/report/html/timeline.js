@@ -4,13 +4,27 @@ const AXIS = 20;
 const LOOP = 26;
 const CHART = 44;
 const GAP = 4;
-const view = { timeline: null, from: 0, to: 1, picked: null, width: 1 };
+const RANKS = 288; // the height that the ranks' lanes share
+const TEXT = 14;
+const THINNEST_STACKED = 6; // a thinner lane mixes its colours instead
+const LOOP_PARTS = ["wait", "collective", "step"];
+const view = { timeline: null, whole: [0, 1], from: 0, to: 1, picked: null, width: 1, colours: new Map() };
 
+const rankHeight = () => Math.min(Math.max(Math.floor(RANKS / ranks.length), 1), 18);
+const rankTop = (place) => AXIS + place * rankHeight();
+const loopTop = () => (ranks.length ? rankTop(ranks.length) + TEXT + 3 * GAP : AXIS);
 const laneHeight = () => (view.timeline.lanes.length > 16 ? 12 : 22);
-const laneTop = (lane) => AXIS + LOOP + GAP + lane * (laneHeight() + GAP);
+const laneTop = (lane) => loopTop() + LOOP + GAP + lane * (laneHeight() + GAP);
 const xOf = (time) => ((time - view.from) / (view.to - view.from)) * view.width;
 const timeAt = (x) => view.from + (x / view.width) * (view.to - view.from);
-const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue("--" + name);
+const xWithin = (time) => Math.min(Math.max(xOf(time), 0), view.width);
+const isVisible = (span) => span.end >= view.from && span.begin <= view.to;
+const newColumns = (names) => names.map(() => new Float32Array(view.width));
+
+function colour(name) {
+  if (!view.colours.has(name)) view.colours.set(name, cssColour(name));
+  return view.colours.get(name);
+}
 
 function eachVisible(spans, visit) {
   for (let i = firstEndingAfter(spans, view.from); i < spans.length; i++) {
@@ -21,14 +35,12 @@ function eachVisible(spans, visit) {
 
 function spread(columns, begin, end, share) {
   const left = Math.max(xOf(begin), 0);
-  const right = Math.min(xOf(end), view.width);
+  const right = share > 0 ? Math.min(xOf(end), view.width) : 0;
   for (let x = Math.floor(left); x < right; x++) columns[x] += share * (Math.min(right, x + 1) - Math.max(left, x));
 }
 
 function drawStacked(pen, top, height, names, columns) {
   const filled = new Float32Array(view.width);
-  pen.fillStyle = colour("idle");
-  pen.fillRect(0, top, view.width, height);
   names.forEach((name, i) => {
     pen.fillStyle = colour(name);
     columns[i].forEach((share, x) => {
@@ -38,178 +50,240 @@ function drawStacked(pen, top, height, names, columns) {
   });
 }
 
-function drawLabel(pen, text, y) {
-  pen.fillStyle = colour("ink");
+function drawLabel(pen, text, y, name = "ink") {
+  pen.fillStyle = colour(name);
   pen.fillText(text, -LABELS, y);
 }
 
-function drawLoop(pen) {
-  const { waits } = view.timeline;
-  const columns = [new Float32Array(view.width), new Float32Array(view.width)];
-  eachVisible(waits, (wait, i) => {
-    const held = wait.held / (wait.end - wait.begin) || 0;
-    spread(columns[0], wait.begin, wait.end, held);
-    spread(columns[1], wait.begin, wait.end, 1 - held);
-    if (wait.afterStep) spread(columns[1], waits[i - 1].end, wait.begin, 1);
-  });
-  drawStacked(pen, AXIS, LOOP, ["wait", "step"], columns);
-  drawLabel(pen, "loop", AXIS + LOOP / 2);
+function loopColumns(loops) {
+  const columns = newColumns(LOOP_PARTS);
+  const [waiting, collective, stepping] = columns;
+  const addStep = (begin, end, share, inCollectives) => {
+    spread(collective, begin, end, share * inCollectives);
+    spread(stepping, begin, end, share * (1 - inCollectives));
+  };
+  for (const { waits, end } of loops) {
+    eachVisible(waits, (wait, i) => {
+      spread(waiting, wait.begin, wait.end, wait.held / (wait.end - wait.begin));
+      addStep(wait.begin, wait.end, wait.steps / (wait.end - wait.begin), wait.collective);
+      if (wait.afterStep) addStep(waits[i - 1].end, wait.begin, 1, wait.afterStep === A_STEP ? wait.collective : 0);
+    });
+    if (waits.length) addStep(waits.at(-1).end, end, 1, 0);
+  }
+  return columns;
 }
 
-function drawLane(pen, works, lane) {
-  const columns = data.states.map(() => new Float32Array(view.width));
+function drawMixed(pen, rows) {
+  const canvas = Object.assign(document.createElement("canvas"), { width: view.width, height: rows.length });
+  const image = new ImageData(view.width, rows.length);
+  const inks = LOOP_PARTS.map((name) => colour(name).match(/\w\w/g).map((digits) => parseInt(digits, 16)));
+  rows.forEach(([waiting, collective, stepping], y) => {
+    for (let x = 0, at = 4 * y * view.width; x < view.width; x++) {
+      const wait = Math.min(waiting[x], 1);
+      const held = Math.min(collective[x], 1 - wait);
+      const step = Math.min(stepping[x], 1 - wait - held);
+      const all = wait + held + step;
+      for (let i = 0; i < 3; i++) image.data[at++] = (wait * inks[0][i] + held * inks[1][i] + step * inks[2][i]) / all;
+      image.data[at++] = 255 * all;
+    }
+  });
+  canvas.getContext("2d").putImageData(image, 0, 0);
+  pen.imageSmoothingEnabled = false;
+  pen.drawImage(canvas, 0, AXIS, view.width, rows.length * rankHeight());
+}
+
+function drawRanks(pen) {
+  const height = rankHeight();
+  const rows = ranks.map((rank) => loopColumns(rank.timelines));
+  if (height < THINNEST_STACKED) drawMixed(pen, rows);
+  else rows.forEach((columns, place) => drawStacked(pen, rankTop(place), height - 1, LOOP_PARTS, columns));
+  const chosen = ranks.indexOf(rankOf(view.timeline));
+  const every = height >= TEXT ? 1 : 2 ** Math.ceil(Math.log2((1.5 * TEXT) / height));
+  ranks.forEach(({ rank }, place) => {
+    const y = rankTop(place) + height / 2;
+    if (place === chosen) {
+      drawLabel(pen, `rank ${rank}`, y);
+      pen.fill(new Path2D(`M-9 ${y - 5}l8 5l-8 5z`));
+    } else if (place % every === 0 && (chosen < 0 || Math.abs(place - chosen) * height >= TEXT)) {
+      drawLabel(pen, `rank ${rank}`, y, "quiet");
+    }
+  });
+  drawLabel(pen, printable(sayLoader(view.timeline.loader)), loopTop() - GAP - TEXT / 2);
+}
+
+function drawLane(pen, { lives, works }, lane) {
   const [top, height] = [laneTop(lane), laneHeight()];
   const wide = [];
-  eachVisible(works, (work) => {
-    eachShare(work, (state, share) => spread(columns[state], work.begin, work.end, share));
-    if (work.batch && xOf(work.end) - xOf(work.begin) > 5) wide.push(work);
-  });
-  drawStacked(pen, top, height, data.states, columns);
-  const [paper, ink] = [colour("paper"), colour("ink")];
+  for (const spans of [lives, works]) {
+    const columns = newColumns(data.states);
+    eachVisible(spans, (span) => {
+      eachShare(span, (state, share) => spread(columns[state], span.begin, span.end, share));
+      if (span.batch && span.count === 1 && xOf(span.end) - xOf(span.begin) > 5) wide.push(span);
+    });
+    drawStacked(pen, top, height, data.states, columns);
+  }
   for (const work of wide) {
     const [left, right] = [Math.max(xOf(work.begin), 0), xOf(work.end)];
     const width = pen.measureText(work.batch - 1).width + 4;
-    pen.fillStyle = paper;
+    pen.fillStyle = colour("paper");
     if (right > 0) pen.fillRect(Math.round(right) - 1, top, 1, height);
     if (right - left < 2 * width + 4 || height < 20) continue;
-    pen.fillRect(left + 2, top + 4, width, 14);
-    pen.fillStyle = ink;
+    pen.fillRect(left + 2, top + 4, width, TEXT);
+    pen.fillStyle = colour("ink");
     pen.fillText(work.batch - 1, left + 4, top + 12);
   }
   drawLabel(pen, `worker ${lane}`, top + height / 2);
 }
 
+const CHARTS = [
+  { title: "wait per batch", colour: "wait", total: (wait) => wait.held, peak: (wait) => Math.min(wait.longest, wait.held), say: sayTime },
+  { title: "ready batches", colour: "handoff", total: (wait) => wait.ready, peak: (wait) => wait.ready / wait.batches, say: Math.ceil },
+];
+
+function chartsOf({ waits, lanes }) {
+  const hasFetches = lanes.some((lane) => lane.works.some((work) => work.batches));
+  return waits.some((wait) => wait.batches) ? CHARTS.slice(0, hasFetches ? 2 : 1) : [];
+}
+
 // The largest value in each column, and the mean in front of it. A value lasts until the next wait.
-function drawChart(pen, top, title, name, valueOf, say) {
+function drawChart(pen, top, chart) {
   const { waits } = view.timeline;
-  const [most, sum, count] = [0, 1, 2].map(() => new Float32Array(view.width));
+  const [peaks, totals, counts] = newColumns([0, 1, 2]);
   for (let i = Math.max(firstEndingAfter(waits, view.from) - 1, 0); i < waits.length && waits[i].begin < view.to; i++) {
-    const value = valueOf(waits[i]);
-    if (value === undefined) continue;
-    const right = Math.min(xOf(waits[i + 1]?.afterStep ? waits[i + 1].begin : waits[i].end), view.width);
-    for (let x = Math.max(Math.floor(xOf(waits[i].begin)), 0); x < right; x++) {
-      most[x] = Math.max(most[x], value);
-      sum[x] += value;
-      count[x]++;
+    const wait = waits[i];
+    const right = wait.batches ? Math.min(xOf(waits[i + 1]?.afterStep ? waits[i + 1].begin : wait.end), view.width) : 0;
+    for (let x = Math.max(Math.floor(xOf(wait.begin)), 0); x < right; x++) {
+      peaks[x] = Math.max(peaks[x], chart.peak(wait));
+      totals[x] += chart.total(wait);
+      counts[x] += wait.batches;
     }
   }
-  const peak = Math.max(...most);
-  pen.fillStyle = colour(name);
+  const peak = most(peaks);
+  pen.fillStyle = colour(chart.colour);
   for (let x = 0; x < view.width && peak; x++)
-    for (const [value, alpha] of count[x] ? [[most[x], 0.35], [sum[x] / count[x], 1]] : []) {
+    for (const [value, alpha] of counts[x] ? [[peaks[x], 0.35], [totals[x] / counts[x], 1]] : []) {
       pen.globalAlpha = alpha;
-      pen.fillRect(x, top + CHART, 1, (-CHART * value) / peak);
+      pen.fillRect(x, top + CHART, 1, -CHART * Math.min(value / peak, 1));
     }
   pen.globalAlpha = 1;
-  drawLabel(pen, title, top + 16);
-  pen.fillStyle = colour("quiet");
-  pen.fillText(`0 to ${say(peak)}`, -LABELS, top + 32);
+  drawLabel(pen, chart.title, top + 16);
+  drawLabel(pen, `0 to ${chart.say(peak)}`, top + 32, "quiet");
   pen.fillRect(0, top + CHART, view.width, 1);
 }
 
 function drawAxis(pen) {
   const rough = ((view.to - view.from) * 110) / view.width;
   const power = 10 ** Math.floor(Math.log10(rough));
-  const step = power * [1, 2, 5, 10].find((factor) => factor * power >= rough);
+  const asClock = view.to >= 600;
+  const clockSteps = asClock && rough > 10 ? [15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200] : null;
+  const steps = clockSteps ?? [1, 2, 5, 10].map((factor) => factor * power);
+  const step = steps.find((each) => each >= rough) ?? steps.at(-1) * Math.ceil(rough / steps.at(-1));
   pen.fillStyle = colour("quiet");
   for (let tick = Math.ceil(view.from / step); tick * step < view.to; tick++) {
     const x = Math.round(xOf(tick * step));
     pen.fillRect(x, 4, 1, AXIS - 4);
-    pen.fillText(`${(tick * step).toFixed(Math.max(-Math.floor(Math.log10(step)), 0))} s`, x + 4, 9);
+    pen.fillText(sayMoment(tick * step, Math.max(-Math.floor(Math.log10(step)), 0), asClock), x + 4, 9);
+  }
+}
+
+// A failure is a cross, and one that lasts is hatched too, so that none depends on its colour.
+function drawMark(pen, mark, top, height, label) {
+  const [left, right, middle] = [xWithin(mark.begin), xWithin(mark.end), top + height / 2];
+  const arm = Math.min(Math.max(height / 2 - 2, 3), 6);
+  pen.strokeStyle = pen.fillStyle = colour("failure");
+  pen.lineWidth = 1.5;
+  if (right > left) {
+    pen.save();
+    pen.strokeRect(left, top, right - left, height);
+    pen.beginPath();
+    pen.rect(left, top, right - left, height);
+    pen.clip();
+    pen.beginPath();
+    for (let x = left - height; x < right; x += 9) pen.moveTo(x, top + height), pen.lineTo(x + height, top);
+    pen.stroke();
+    pen.restore();
+  }
+  const x = Math.min(left, view.width - arm - 1);
+  const cross = new Path2D(`M${x - arm} ${middle - arm}l${2 * arm} ${2 * arm}m0 ${-2 * arm}l${-2 * arm} ${2 * arm}`);
+  for (const [name, width] of mark.begin >= view.from ? [["paper", 6], ["failure", 2.5]] : []) {
+    Object.assign(pen, { strokeStyle: colour(name), lineWidth: width, lineCap: "round" });
+    pen.stroke(cross);
+  }
+  pen.lineCap = "butt";
+  if (!label) return;
+  const width = pen.measureText(label).width + 6;
+  const at = x + 10 + width <= view.width ? x + 10 : Math.max(x - 10 - width, 0);
+  pen.fillRect(at, middle - TEXT / 2, width, TEXT);
+  pen.fillStyle = colour("paper");
+  pen.fillText(label, at + 3, middle + 1);
+}
+
+// Each mark that is in view, with its row. A worker's hang is the loop's too.
+function placedMarks() {
+  const placed = [];
+  for (const mark of marks.filter((each) => each.rank && isVisible(each)))
+    placed.push({ mark, top: rankTop(ranks.indexOf(mark.rank)), height: Math.max(rankHeight() - 1, 1) });
+  for (const mark of marksOf(view.timeline).filter(isVisible)) {
+    const inLane = mark.lane !== undefined;
+    if (inLane) placed.push({ mark, top: laneTop(mark.lane), height: laneHeight(), labelled: true });
+    if (!inLane || mark.end > mark.begin) placed.push({ mark, top: loopTop(), height: LOOP, labelled: !inLane });
+  }
+  return placed;
+}
+
+function drawMarks(pen) {
+  const placed = placedMarks();
+  for (const { mark, top, height, labelled } of placed) {
+    const isLastOfRow = placed.findLast((other) => other.top === top && other.labelled)?.mark === mark;
+    drawMark(pen, mark, top, height, labelled && isLastOfRow && printable(mark.label));
   }
 }
 
 function drawPicked(pen) {
-  const wait = view.picked;
-  const within = (time) => Math.min(Math.max(xOf(time), 0), view.width);
-  const outline = (span, top, height) => pen.strokeRect(within(span.begin), top, within(span.end) - within(span.begin), height);
+  const { wait, work, lane } = view.picked;
+  const outline = (span, top, height) =>
+    span && isVisible(span) && pen.strokeRect(xWithin(span.begin), top, Math.max(xWithin(span.end) - xWithin(span.begin), 1), height);
   pen.strokeStyle = colour("ink");
   pen.lineWidth = 2;
-  if (wait.end < view.from || wait.begin > view.to) return;
-  outline(wait, AXIS, LOOP);
-  if (!wait.fetch) return;
-  outline(wait.fetch, laneTop(wait.lane - 1), laneHeight());
+  outline(wait, loopTop(), LOOP);
+  outline(work, laneTop(lane), laneHeight());
+  if (!wait || !work || work.end < view.from || wait.end > view.to) return;
   pen.beginPath();
-  pen.moveTo(within(wait.fetch.end), laneTop(wait.lane - 1));
-  pen.lineTo(within(wait.end), AXIS + LOOP);
+  pen.moveTo(xWithin(work.end), laneTop(lane));
+  pen.lineTo(xWithin(wait.end), loopTop() + LOOP);
   pen.stroke();
 }
 
 function draw() {
   const canvas = byId("timeline");
-  const { lanes, hasFetches } = view.timeline;
-  const charts = laneTop(lanes.length) + GAP;
-  const height = charts + (hasFetches ? 2 : 1) * (CHART + 2 * GAP);
-  canvas.style.height = height + "px";
+  const { lanes } = view.timeline;
+  const charts = chartsOf(view.timeline);
+  const chartTop = (chart) => laneTop(lanes.length) + GAP + chart * (CHART + 2 * GAP);
   const scale = Math.min(Math.ceil(devicePixelRatio), 2);
+  canvas.style.height = chartTop(charts.length) + "px";
   view.width = Math.max(canvas.clientWidth - LABELS, 1);
+  view.colours.clear();
   canvas.width = canvas.clientWidth * scale;
-  canvas.height = height * scale;
+  canvas.height = chartTop(charts.length) * scale;
   const pen = canvas.getContext("2d");
   pen.setTransform(scale, 0, 0, scale, LABELS * scale, 0);
   pen.font = "12px system-ui, sans-serif";
   pen.textBaseline = "middle";
   drawAxis(pen);
-  drawLoop(pen);
-  lanes.forEach((works, lane) => drawLane(pen, works, lane));
-  drawChart(pen, charts, "wait per batch", "wait", (wait) => (wait.batch ? wait.held : undefined), sayTime);
-  if (hasFetches) drawChart(pen, charts + CHART + 2 * GAP, "ready batches", "handoff", (wait) => wait.ready, String);
+  if (ranks.length) drawRanks(pen);
+  drawStacked(pen, loopTop(), LOOP, LOOP_PARTS, loopColumns([view.timeline]));
+  drawLabel(pen, "loop", loopTop() + LOOP / 2);
+  lanes.forEach((each, lane) => drawLane(pen, each, lane));
+  charts.forEach((chart, i) => drawChart(pen, chartTop(i), chart));
   if (view.picked) drawPicked(pen);
+  drawMarks(pen);
   byId("range").textContent = `${sayTime(view.to - view.from)} shown`;
 }
 
 function show(from, to) {
-  const [first, last] = view.timeline.whole;
+  const [first, last] = view.whole;
   const length = Math.min(Math.max(to - from, 1e-4), last - first);
   view.from = Math.min(Math.max(from, first), last - length);
   view.to = view.from + length;
   draw();
-}
-
-function zoom(factor, around = (view.from + view.to) / 2) {
-  show(around - (around - view.from) * factor, around + (view.to - around) * factor);
-}
-
-// The longest span within two pixels, or else the next one.
-function spanAt(spans, x) {
-  const first = firstEndingAfter(spans, timeAt(x - 2));
-  let best = spans[first];
-  for (let i = first; i < spans.length && spans[i].begin <= timeAt(x + 2); i++)
-    if (spans[i].end - spans[i].begin > best.end - best.begin) best = spans[i];
-  return best;
-}
-
-function listenToTimeline(pick) {
-  const canvas = byId("timeline");
-  let drag = null;
-  const wheel = (event) => {
-    event.preventDefault();
-    zoom(Math.exp(Math.max(-0.5, Math.min(event.deltaY / 300, 0.5))), timeAt(event.offsetX - LABELS));
-  };
-  canvas.addEventListener("wheel", wheel, { passive: false });
-  canvas.onpointerdown = (event) => {
-    drag = { x: event.clientX, from: view.from, moved: false };
-    canvas.setPointerCapture(event.pointerId);
-  };
-  canvas.onpointermove = (event) => {
-    if (!drag || !(drag.moved ||= Math.abs(event.clientX - drag.x) > 3)) return;
-    const from = drag.from - (timeAt(event.clientX) - timeAt(drag.x));
-    show(from, from + view.to - view.from);
-  };
-  canvas.onpointercancel = () => (drag = null);
-  canvas.onpointerup = (event) => {
-    const lane = Math.floor((event.offsetY - laneTop(0)) / (laneHeight() + GAP));
-    const works = view.timeline.lanes[lane];
-    const span = drag && !drag.moved && spanAt(works ?? view.timeline.waits, event.offsetX - LABELS);
-    if (span) works ? pick(span.wait, span, lane) : pick(span);
-    drag = null;
-  };
-  canvas.onkeydown = (event) => {
-    const { waits } = view.timeline;
-    const move = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
-    const wait = move && waits[view.picked ? waits.indexOf(view.picked) + move : firstEndingAfter(waits, view.from)];
-    if (wait && (wait.begin < view.from || wait.end > view.to)) show(wait.begin, wait.begin + view.to - view.from);
-    if (wait) pick(wait);
-    if ("+=-".includes(event.key)) zoom(event.key === "-" ? 2 : 0.5);
-  };
 }
