@@ -73,17 +73,26 @@ static json_t *errors_of(struct packer *packer, const struct loader *loader)
     return errors;
 }
 
-/* The script that a process ran, or else its program. */
+/* The file at whose top level a process spent most time, or NULL. */
+static const char *script_of(const struct model *model, const struct process *process)
+{
+    const struct thread *thread = main_thread(process);
+    g_autoptr(GArray) entries = profile_entries(thread->training_steps ? thread->training_steps : thread->outside);
+    uint32_t stack = entries->len ? g_array_index(entries, struct profile_entry, 0).stack : thread->last_stack;
+    struct frame frames[MAX_FRAMES];
+    for (int i = frames_expand(model->frames, stack, frames); i-- > 0;)
+        if (frames[i].origin == ORIGIN_USER)
+            return frame_is(&frames[i], "<module>", NULL) && frames[i].file[0] != '<' ? frames[i].file : NULL;
+    return NULL;
+}
+
+/* A forked or spawned trainer has its parent's script. */
 static const char *program_of(const struct model *model, const struct process *process)
 {
-    struct frame frames[MAX_FRAMES];
-    g_autoptr(GArray) steps = profile_entries(main_thread(process)->training_steps);
-    uint32_t stack = steps->len ? g_array_index(steps, struct profile_entry, 0).stack : main_thread(process)->last_stack;
-    for (int i = frames_expand(model->frames, stack, frames); i-- > 0;)
-        if (frames[i].origin == ORIGIN_USER && !frames[i].library && frames[i].file[0] != '<')
-            return base_name(frames[i].file);
-    const struct loader *loader = main_thread(process)->last_loader;
-    return base_name(loader && loader->described && loader->options.file[0] ? loader->options.file : process->program);
+    const struct process *parent = model_process_at(model, process->ppid, process->life.begin);
+    const char *script = script_of(model, process);
+    script = script || !parent ? script : script_of(model, parent);
+    return base_name(script ? script : process->program);
 }
 
 static json_t *recording_of(const struct packer *packer)

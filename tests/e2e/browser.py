@@ -1,7 +1,9 @@
 """Headless Chromium, for the HTML report's tests and its benchmark."""
 
 import contextlib
+import json
 import os
+import re
 import shutil
 
 from selenium import webdriver
@@ -30,3 +32,11 @@ def chromium():
 def prefer(driver, scheme):
     features = [{"name": "prefers-color-scheme", "value": scheme}]
     driver.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": features})
+
+
+def edit_data(page, edit):
+    """Lets `edit` change the document that a page embeds."""
+    parts = re.split(r'(?<=type="application/json">)(.*?)(?=</script>)', page.read_text(), maxsplit=1)
+    data = json.loads(parts[1])
+    edit(data)
+    page.write_text(parts[0] + json.dumps(data).replace("<", "\\u003c") + parts[2])

@@ -8,7 +8,10 @@ function zoom(factor, around) {
   const span = view.picked?.mark ?? view.picked?.wait ?? view.picked?.work;
   const length = (view.to - view.from) * factor;
   if (around !== undefined) return show(around - (around - view.from) * factor, around + (view.to - around) * factor);
-  const middle = span && isVisible(span) ? (Math.max(span.begin, view.from) + Math.min(span.end, view.to)) / 2 : (view.from + view.to) / 2;
+  const middle =
+    span && isVisible(span)
+      ? (Math.max(span.begin, view.from) + Math.min(span.end, view.to)) / 2
+      : (view.from + view.to) / 2;
   show(middle - length / 2, middle + length / 2);
 }
 
@@ -36,7 +39,9 @@ function goToMark(mark) {
 
 function stepThroughWaits(move) {
   const { waits } = view.timeline;
-  const from = view.picked?.wait ? waits.indexOf(view.picked.wait) + move : firstEndingAfter(waits, view.picked?.work?.begin ?? view.from);
+  const from = view.picked?.wait
+    ? waits.indexOf(view.picked.wait) + move
+    : firstEndingAfter(waits, view.picked?.work?.begin ?? view.from);
   if (!waits[from]) return;
   reveal(waits[from]);
   pickWait(waits[from]);
@@ -62,7 +67,7 @@ function spanAt(spans, x) {
   return largest(under.length ? under : near, (span) => span.end - span.begin);
 }
 
-const rankAt = (y) => ranks[Math.floor((y - AXIS) / rankHeight())];
+const rankAt = (y) => ranks.find(({ top, height }) => y >= top && y < top + height);
 
 function clickRank(rank, x) {
   const hits = rank.timelines.map((timeline) => ({ timeline, wait: x >= 0 && spanAt(timeline.waits, x) }));
@@ -76,7 +81,9 @@ function clickRank(rank, x) {
 function click(x, y) {
   const { waits, lanes } = view.timeline;
   const within = (top, height) => y >= top && y < top + height;
-  const hit = placedMarks().findLast(({ mark, top, height }) => within(top, height) && Math.abs(xOf(mark.begin) - x) <= NEAR_MARK);
+  const hit = placedMarks().findLast(
+    ({ mark, top, height }) => within(top, height) && Math.abs(xOf(mark.begin) - x) <= NEAR_MARK,
+  );
   if (hit) return goToMark(hit.mark);
   if (rankAt(y)) return clickRank(rankAt(y), x);
   const lane = lanes.findIndex((_, each) => within(laneTop(each), laneHeight()));
@@ -89,8 +96,11 @@ function click(x, y) {
 
 // The wheel alone scrolls the page. A pinch comes as the wheel with Ctrl.
 function onWheel(event) {
-  const sideways = event.shiftKey ? event.deltaX || event.deltaY : Math.abs(event.deltaX) > Math.abs(event.deltaY) && event.deltaX;
-  if (event.ctrlKey || event.metaKey) zoom(Math.exp(Math.max(-0.5, Math.min(event.deltaY / 100, 0.5))), timeAt(event.offsetX - LABELS));
+  const sideways = event.shiftKey
+    ? event.deltaX || event.deltaY
+    : Math.abs(event.deltaX) > Math.abs(event.deltaY) && event.deltaX;
+  if (event.ctrlKey || event.metaKey)
+    zoom(Math.exp(Math.max(-0.5, Math.min(event.deltaY / 100, 0.5))), timeAt(event.offsetX - LABELS));
   else if (sideways) pan(timeAt(sideways) - view.from);
   else return;
   event.preventDefault();
@@ -102,8 +112,15 @@ function onKey(event) {
   const sideways = (move) => () => (event.shiftKey ? pan(move * PAN * length) : stepThroughWaits(move));
   const upright = (move) => event.target === byId("timeline") && ranks.length > 0 && (() => stepThroughRanks(move));
   const act = {
-    "+": () => zoom(0.5), "=": () => zoom(0.5), "-": () => zoom(2), 0: () => show(...view.whole), Escape: () => pick(null),
-    ArrowLeft: sideways(-1), ArrowRight: sideways(1), ArrowUp: upright(-1), ArrowDown: upright(1),
+    "+": () => zoom(0.5),
+    "=": () => zoom(0.5),
+    "-": () => zoom(2),
+    0: () => show(...view.whole),
+    Escape: () => pick(null),
+    ArrowLeft: sideways(-1),
+    ArrowRight: sideways(1),
+    ArrowUp: upright(-1),
+    ArrowDown: upright(1),
   }[event.key];
   if (!act) return;
   event.preventDefault();

@@ -51,7 +51,7 @@ function unpack(text, offset, read) {
     }
   }
   const spans = [];
-  for (let time = 0; at < text.length; ) {
+  for (let time = 0; at < text.length;) {
     const span = read(offset + (time += next()) * MICROSECOND, offset + (time += next()) * MICROSECOND, next);
     shares.push(next());
     for (let left = 2 * shares[span.shares]; left > 0; left--) shares.push(next());
@@ -62,7 +62,7 @@ function unpack(text, offset, read) {
 
 function firstEndingAfter(spans, time) {
   let low = 0;
-  for (let high = spans.length; low < high; ) {
+  for (let high = spans.length; low < high;) {
     const middle = (low + high) >> 1;
     if (spans[middle].end > time) high = middle;
     else low = middle + 1;
@@ -70,12 +70,27 @@ function firstEndingAfter(spans, time) {
   return low;
 }
 
-// `batch`, `lane` and `work` count from 1, and 0 is none. A span may stand for `count` neighbours, with `steps` between.
+// `batch`, `lane` and `work` count from 1, and 0 is none. A span stands for `count` waits, with `steps` between them.
 function readWait(begin, end, next) {
   const wait = {
-    begin, end, phase: next(), outcome: next(), afterStep: next(), epoch: next(), batch: next(), lane: next(),
-    work: next(), ready: next(), count: 1, batches: 0, held: end - begin, longest: end - begin, steps: 0,
-    collective: 0, shares: shares.length, fetch: undefined,
+    begin,
+    end,
+    phase: next(),
+    outcome: next(),
+    afterStep: next(),
+    epoch: next(),
+    batch: next(),
+    lane: next(),
+    work: next(),
+    ready: next(),
+    count: 1,
+    batches: 0,
+    held: end - begin,
+    longest: end - begin,
+    steps: 0,
+    collective: 0,
+    shares: shares.length,
+    fetch: undefined,
   };
   const count = next();
   wait.batches = count ? next() : Number(wait.outcome === BATCH);
@@ -86,8 +101,16 @@ function readWait(begin, end, next) {
 
 function readWork(begin, end, next) {
   const work = {
-    begin, end, phase: next(), outcome: next(), batch: next(), stack: next(), count: next() + 1, batches: 0,
-    shares: shares.length, wait: undefined,
+    begin,
+    end,
+    phase: next(),
+    outcome: next(),
+    batch: next(),
+    stack: next(),
+    count: next() + 1,
+    batches: 0,
+    shares: shares.length,
+    wait: undefined,
   };
   work.batches = work.count > 1 ? next() : Number(work.outcome === BATCH);
   return work;
@@ -115,10 +138,14 @@ function readLanes(timeline) {
 function sumCauses(waits) {
   const sums = new Map();
   for (const wait of waits)
-    eachShare(wait, (cause, share) => sums.set(data.causes[cause], (sums.get(data.causes[cause]) ?? 0) + share * wait.held));
+    eachShare(wait, (cause, share) =>
+      sums.set(data.causes[cause], (sums.get(data.causes[cause]) ?? 0) + share * wait.held),
+    );
   return sums;
 }
 
 alignRecordings(data.recordings);
 const loaders = new Map(report.loaders.map((loader) => [loader.id, loader]));
-const timelines = new Map(data.timelines.map((packed) => [packed.loader, readTimeline(packed, loaders.get(packed.loader))]));
+const timelines = new Map(
+  data.timelines.map((packed) => [packed.loader, readTimeline(packed, loaders.get(packed.loader))]),
+);

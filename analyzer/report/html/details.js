@@ -16,33 +16,45 @@ function sayWaitedFor(wait) {
   if (wait.count > 1 || wait.batches > 1) return `for ${sayCount(wait.batches, "batch", "batches")}`;
   if (wait.batch && (outcome === "batch" || outcome in ENDINGS))
     return `for batch ${wait.batch - 1} of epoch ${wait.epoch}${ENDINGS[outcome] ?? ""}`;
-  return `in ${phaseOf(wait)} of epoch ${wait.epoch}${{ error: ", which raised", open: ", which was not seen to end" }[outcome] ?? ""}`;
+  const ending = { error: ", which raised", open: ", which was not seen to end" }[outcome] ?? "";
+  return `in ${phaseOf(wait)} of epoch ${wait.epoch}${ending}`;
 }
 
 // How to get a page that shows a merged span's parts.
 function sayMerged(span) {
   const { offset } = view.timeline.recording;
   const flags = `--from ${Math.floor(span.begin - offset)}s --to ${Math.ceil(span.end - offset)}s`;
-  return element("p", "quiet", `These are ${sayCount(span.count, "span")}, merged. To see each, report with `, element("code", "", flags), ".");
+  return element(
+    "p",
+    "quiet",
+    `These are ${sayCount(span.count, "span")}, merged. To see each, report with `,
+    element("code", "", flags),
+    ".",
+  );
 }
 
 function describeWait(wait) {
   const headline = element("b", "", `the loop waited ${sayTime(wait.held)} ${sayWaitedFor(wait)}`);
   const longest = wait.count > 1 ? `. The longest wait was ${sayTime(wait.longest)}.` : "";
-  return [element("p", "", sayStart(wait), headline, sayParts(wait, data.causes), longest), wait.count > 1 ? sayMerged(wait) : ""];
+  return [
+    element("p", "", sayStart(wait), headline, sayParts(wait, data.causes), longest),
+    wait.count > 1 ? sayMerged(wait) : "",
+  ];
 }
 
 function sayWork(work) {
   const length = sayTime(work.end - work.begin);
   if (work.count > 1 && work.batches) return `fetched ${sayCount(work.batches, "batch", "batches")} in ${length}`;
   if (work.outcome === BATCH && work.batch) return `fetched batch ${work.batch - 1} in ${length}`;
-  if (work.batch && data.outcomes[work.outcome] in ENDINGS)
-    return `was at batch ${work.batch - 1} for ${length}, and ${data.outcomes[work.outcome] === "open" ? "was not seen to finish" : "raised"}`;
+  const ending = { error: "raised", open: "was not seen to finish" }[data.outcomes[work.outcome]];
+  if (work.batch && ending) return `was at batch ${work.batch - 1} for ${length}, and ${ending}`;
   return `spent ${length} in ${phaseOf(work)}`;
 }
 
 function describeWork(work, lane) {
-  const frames = stackOf(work.stack).map((frame) => element("li", frame.own ? "" : "quiet", element("code", "", sayFrame(frame))));
+  const frames = stackOf(work.stack).map((frame) =>
+    element("li", frame.own ? "" : "quiet", element("code", "", sayFrame(frame))),
+  );
   const lacking = data.phases[work.phase] === "none" ? "" : element("p", "quiet", "No sample fell in this span.");
   return [
     element("p", "", sayStart(work), `worker ${lane} ${sayWork(work)}`, sayParts(work, data.states)),
@@ -53,7 +65,16 @@ function describeWork(work, lane) {
 
 function describeMark(mark) {
   const lasting = mark.end > mark.begin ? `, for ${sayTime(mark.end - mark.begin)}` : "";
-  return [element("p", "", sayStart(mark), element("b", "", sayMark(mark)), lasting, mark.finding ? `: ${mark.finding.evidence}` : "")];
+  return [
+    element(
+      "p",
+      "",
+      sayStart(mark),
+      element("b", "", sayMark(mark)),
+      lasting,
+      mark.finding ? `: ${mark.finding.evidence}` : "",
+    ),
+  ];
 }
 
 function describeAll({ waits }) {
@@ -71,7 +92,9 @@ function describe({ wait, work, lane, mark }) {
     ...(mark ? describeMark(mark) : []),
     ...(wait ? describeWait(wait) : []),
     ...(work ? describeWork(work, lane) : []),
-    untied ? element("p", "quiet", "No single fetch is tied to this batch. The flame graph has the stacks of all waits.") : "",
+    untied
+      ? element("p", "quiet", "No single fetch is tied to this batch. The flame graph has the stacks of all waits.")
+      : "",
   ];
 }
 

@@ -48,19 +48,23 @@ function showFindings(loader) {
   const matters = (finding) => !verdict.includes(finding) && finding.seconds > MATTERS * loader.loop_s;
   const warnings = own.filter((finding) => data.warnings.includes(finding.cause));
   const failed = data.failures.includes(loader.verdict.cause);
-  const first = [...new Set([...[...verdict, ...own.filter(matters)].slice(0, failed ? 0 : SHOWN_FINDINGS), ...warnings])];
+  const first = [
+    ...new Set([...[...verdict, ...own.filter(matters)].slice(0, failed ? 0 : SHOWN_FINDINGS), ...warnings]),
+  ];
   const rest = own.filter((finding) => !first.includes(finding));
   const ownTraps = traps.filter((trap) => trap.loader === loader.id).map(trapRow);
   const rowsOf = (findings) => findings.map((finding) => findingRow(finding, ""));
   byId("findings").replaceChildren(...folded([...rowsOf(first), ...ownTraps], rowsOf(rest)));
   const estimate = loader.estimated ? ", by the samples" : "";
   const share = `${sayTime(loader.wait_s)} of ${sayTime(loader.loop_s)} (${sayPercent(loader.wait_s, loader.loop_s)})`;
-  byId("loader-wait").textContent = `was waited for ${share}${estimate}`;
+  byId("loader-wait").textContent = `The loop waited ${share}${estimate}.`;
 }
 
 function showMarks() {
   const firstFound = [...marks].sort((one, other) => Boolean(other.finding) - Boolean(one.finding));
-  const buttons = firstFound.map((mark) => button("mark", () => goToMark(mark), `✕ ${sayMark(mark)} at ${sayMoment(mark.begin, 1)}`));
+  const buttons = firstFound.map((mark) =>
+    button("mark", () => goToMark(mark), `✕ ${sayMark(mark)} at ${sayMoment(mark.begin, 1)}`),
+  );
   byId("marks").append(...folded(buttons.slice(0, SHOWN_MARKS), buttons.slice(SHOWN_MARKS)));
 }
 
@@ -70,7 +74,7 @@ function showNotes() {
     loaders.size && !report.layers.marks && "There are no marks, so batches are inferred from libc calls.",
     report.lost_events && `${report.lost_events} events were lost, so this report is partial.`,
     data.timelines.some((packed) => packed.merged) &&
-      "Short neighbouring spans are merged to keep this file small. To see each, choose a part with --from, --to or --loader.",
+      "Short spans are merged to keep this file small. To see each, choose a part with --from, --to or --loader.",
     ranks.length && data.recordings.some((each) => each.unaligned)
       ? "Some recordings do not overlap the others by their clocks, and are drawn as if they began together."
       : ranks.length && hosts.length > 1 && "Machines are aligned by their clocks, which may differ.",

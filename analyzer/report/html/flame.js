@@ -1,21 +1,24 @@
 // The flame graph: a root for each cause, and under it the stacks that its seconds waited for.
 const ROW = 19;
 const NARROWEST = 0.002;
+const NARROWEST_CALLER = 0.015; // the callees of a narrower frame show once it is widened
 const ENOUGH_SAMPLED_WAITS = 20; // then they may stand for a cause's other waits
-const SLOWEST_SAMPLING = 0.1; // seconds between two samples, so less than this may be a single one
+const FEW_SAMPLED_SECONDS = 0.2; // two samples, at the slowest rate
 
 // The seconds of a cause that its stacks may speak for.
 function explainedBy({ seconds, waits, sampled_s }) {
-  return (waits * sampled_s) / seconds >= ENOUGH_SAMPLED_WAITS || sampled_s > 0.9 * seconds ? seconds : sampled_s;
+  const enough = sampled_s > FEW_SAMPLED_SECONDS && (waits * sampled_s) / seconds >= ENOUGH_SAMPLED_WAITS;
+  return enough ? seconds : Math.min(sampled_s, seconds);
 }
 
-const hasFewSamples = (charge) => charge.sampled_s <= SLOWEST_SAMPLING || explainedBy(charge) < charge.seconds / 2;
+const hasFewSamples = (charge) => charge.sampled_s <= FEW_SAMPLED_SECONDS || explainedBy(charge) < charge.seconds / 2;
 
 function growFlame(charges) {
   const root = { name: "all waiting", seconds: 0, children: new Map(), kind: "" };
   const descend = (parent, name, kind, seconds, file = "") => {
     const key = name + "\n" + file;
-    if (!parent.children.has(key)) parent.children.set(key, { name, kind, file, parent, seconds: 0, children: new Map() });
+    if (!parent.children.has(key))
+      parent.children.set(key, { name, kind, file, parent, seconds: 0, children: new Map() });
     parent.children.get(key).seconds += seconds;
     return parent.children.get(key);
   };
@@ -28,7 +31,13 @@ function growFlame(charges) {
     for (const [stack, share] of charge.stacks) {
       let node = top;
       for (const frame of stackOf(stack).reverse())
-        node = descend(node, sayFrame({ ...frame, line: 0 }), (frame.own ? "own" : "") + few, explained * share, frame.file);
+        node = descend(
+          node,
+          sayFrame({ ...frame, line: 0 }),
+          (frame.own ? "own" : "") + few,
+          explained * share,
+          frame.file,
+        );
     }
   }
   return root;
@@ -40,7 +49,12 @@ const widestFirst = (node) => [...node.children.values()].sort((one, other) => o
 function onFlameKey(event, boxes, node, widen) {
   const siblings = node.parent ? widestFirst(node.parent).filter((each) => boxes.has(each)) : [node];
   const beside = (move) => siblings[siblings.indexOf(node) + move];
-  const targets = { ArrowUp: node.parent, ArrowDown: widestFirst(node)[0], ArrowLeft: beside(-1), ArrowRight: beside(1) };
+  const targets = {
+    ArrowUp: node.parent,
+    ArrowDown: widestFirst(node)[0],
+    ArrowLeft: beside(-1),
+    ArrowRight: beside(1),
+  };
   if (event.key === "Escape") widen(null);
   else if (event.key in targets) boxes.get(targets[event.key])?.focus();
   else return;
@@ -55,7 +69,9 @@ function drawFlame(root, focus = root) {
     const made = button(node.kind, () => widen(node), `${node.name} ${sayTime(node.seconds)}`);
     const percent = ((100 * node.seconds) / root.seconds).toFixed(1);
     const doubt = node.kind.includes("few") ? ", from few samples" : "";
-    made.title = printable(`${node.name} ${node.file ?? ""}: ${sayTime(node.seconds)}, ${percent}% of the waiting${doubt}`);
+    made.title = printable(
+      `${node.name} ${node.file ?? ""}: ${sayTime(node.seconds)}, ${percent}% of the waiting${doubt}`,
+    );
     Object.assign(made.style, { top: row * ROW + "px", left: 100 * left + "%", width: 100 * width + "%" });
     made.tabIndex = node === focus ? 0 : -1;
     made.onkeydown = (event) => onFlameKey(event, boxes, node, widen);
@@ -65,7 +81,7 @@ function drawFlame(root, focus = root) {
   const branch = (node, row, left) => {
     if (!(node.seconds / focus.seconds >= NARROWEST)) return;
     box(node, row, left, node.seconds / focus.seconds);
-    for (const child of widestFirst(node)) {
+    for (const child of node.seconds / focus.seconds >= NARROWEST_CALLER ? widestFirst(node) : []) {
       branch(child, row + 1, left);
       left += child.seconds / focus.seconds;
     }

@@ -35,12 +35,15 @@ function markFinding(finding, marks) {
   const timeline = timelineOf(finding);
   const own = marks.filter((mark) => timeline && mark.timeline === timeline && !mark.finding);
   const same =
-    finding.cause === "hang" ? undefined
-    : finding.cause === "exception" ? own.findLast((mark) => mark.isError)
-    : own.find((mark) => mark.pid === finding.pid);
+    finding.cause === "hang"
+      ? undefined
+      : finding.cause === "exception"
+        ? own.findLast((mark) => mark.isError)
+        : own.find((mark) => mark.pid === finding.pid);
   if (same) return void (same.finding = finding);
   const rank = timeline ? rankOf(timeline) : ranks.find((each) => each.pid === finding.pid && !each.timelines.length);
-  const recording = timeline?.recording ?? data.recordings.find((each) => each.host === rank?.host) ?? data.recordings[0];
+  const recording =
+    timeline?.recording ?? data.recordings.find((each) => each.host === rank?.host) ?? data.recordings[0];
   const begin = recording.offset + finding.at_s;
   const last = recording.offset + recording.end_s;
   const end = finding.cause !== "hang" ? begin : Math.max(Math.min(begin + (finding.seconds || Infinity), last), begin);
@@ -65,6 +68,8 @@ const sayMark = (mark) => (mark.rank ? `rank ${mark.rank.rank}: ` : "") + mark.l
 function marksOf(timeline) {
   const sameProcess = (other) => other.recording === timeline.recording && other.loader.pid === timeline.loader.pid;
   return marks.filter((mark) =>
-    mark.timeline ? mark.timeline === timeline || (mark.pid === timeline.loader.pid && sameProcess(mark.timeline)) : !mark.rank,
+    mark.timeline
+      ? mark.timeline === timeline || (mark.pid === timeline.loader.pid && sameProcess(mark.timeline))
+      : !mark.rank,
   );
 }

@@ -26,7 +26,10 @@ function showLegend({ lanes, waits }) {
   for (const { lives, works } of lanes)
     for (const spans of [lives, works]) for (const span of spans) eachShare(span, (state) => seen.add(state));
   const hasCollectives = ranks.some((rank) => rank.collective_s > 0) || waits.some((wait) => wait.collective);
-  const names = [...LOOP_PARTS.filter((name) => hasCollectives || name !== "collective"), ...data.states.filter((_, i) => seen.has(i))];
+  const names = [
+    ...LOOP_PARTS.filter((name) => hasCollectives || name !== "collective"),
+    ...data.states.filter((_, i) => seen.has(i)),
+  ];
   const say = (name) => (name === "collective" ? "collectives (a sampled total, laid into the longest steps)" : name);
   byId("legend").replaceChildren(...names.map((name) => element("span", "", swatch(name), say(name))));
 }
@@ -54,7 +57,8 @@ function choose(timeline) {
   Object.assign(view, { timeline, whole, picked: null });
   byId("loaders").value = loader.id;
   for (const rank of ranks) rank.row.classList.toggle("chosen", rank.timelines.includes(timeline));
-  for (const name of document.querySelectorAll(".whose")) name.textContent = loaders.size > 1 ? printable(sayLoader(loader)) : "";
+  for (const name of document.querySelectorAll(".whose"))
+    name.textContent = loaders.size > 1 ? printable(sayLoader(loader)) : "";
   showFindings(loader);
   showLegend(timeline);
   byId("detail").replaceChildren(...describeAll(timeline));
@@ -78,9 +82,10 @@ function showLoaders() {
   byId("loaders").onkeydown = (event) => event.key.startsWith("Arrow") && event.stopPropagation();
   byId("loader").hidden = false;
   if (ranks.length) {
+    layOutRanks();
     showRankTable();
-    byId("rank-table").after(byId("chosen")); // what changes its height must not move the lanes under the pointer
-    byId("rank-keys").hidden = false;
+    byId("rank-findings").after(byId("findings")); // what changes its height must not move the lanes under the pointer
+    byId("rank-findings").hidden = byId("rank-keys").hidden = false;
   }
   showMarks();
   choose(remembered() ?? firstChoice());

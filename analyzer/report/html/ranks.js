@@ -20,7 +20,7 @@ function placeCollectives(rank) {
     });
   const above = (step, level) => Math.max(step.seconds - level * step.wait.count, 0);
   let [low, high] = [0, most(steps.map((step) => step.seconds))];
-  for (let left = BISECTIONS; left--; ) {
+  for (let left = BISECTIONS; left--;) {
     const level = (low + high) / 2;
     if (steps.reduce((total, step) => total + above(step, level), 0) > rank.collective_s) low = level;
     else high = level;
@@ -34,5 +34,6 @@ const rankOf = (timeline) => ranks.find((rank) => rank.timelines.includes(timeli
 const ranks = findRanks();
 for (const trainer of report.trainers) {
   const own = trainer.loaders.map((id) => timelines.get(id));
-  if (trainer.rank >= 0 && trainer.collective_s > 0 && own.every(Boolean)) placeCollectives({ ...trainer, timelines: own });
+  if (trainer.rank >= 0 && trainer.collective_s > 0 && own.every(Boolean))
+    placeCollectives({ ...trainer, timelines: own });
 }

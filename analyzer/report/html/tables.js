@@ -4,15 +4,20 @@ const POOL_SHARE = 0.03; // of a worker's life
 const tableRow = (tag, cells, className) => element("tr", className, ...cells.map((cell) => element(tag, "", cell)));
 
 function showRankTable() {
-  const rows = [...ranks].sort((one, other) => other.wait_s - one.wait_s).map((rank) => {
-    const loader = mainTimeline(rank)?.loader;
-    const batches = sum(rank.timelines.map((timeline) => timeline.loader.batches));
-    const name = loader ? button("link", () => chooseRank(rank), `rank ${rank.rank}`) : `rank ${rank.rank}`;
-    const figures = [batches.toLocaleString("en"), sayTime(rank.wait_s), sayPercent(rank.wait_s, rank.wall_s)];
-    const cells = [name, ...figures.map((each) => (loader ? each : "–")), sayTime(rank.collective_s)];
-    return (rank.row = tableRow("td", [...cells, loader?.verdict.cause ?? "no loader", rank.host]));
-  });
-  byId("ranks").append(tableRow("th", ["", "batches", "data wait", "share", "in collectives", "cause", "host"]), ...rows);
+  const rows = [...ranks]
+    .sort((one, other) => other.wait_s - one.wait_s)
+    .map((rank) => {
+      const loader = mainTimeline(rank)?.loader;
+      const batches = sum(rank.timelines.map((timeline) => timeline.loader.batches));
+      const name = loader ? button("link", () => chooseRank(rank), `rank ${rank.rank}`) : `rank ${rank.rank}`;
+      const figures = [batches.toLocaleString("en"), sayTime(rank.wait_s), sayPercent(rank.wait_s, rank.wall_s)];
+      const cells = [name, ...figures.map((each) => (loader ? each : "–")), sayTime(rank.collective_s)];
+      return (rank.row = tableRow("td", [...cells, loader?.verdict.cause ?? "no loader", rank.host]));
+    });
+  byId("ranks").append(
+    tableRow("th", ["", "batches", "data wait", "share", "in collectives", "cause", "host"]),
+    ...rows,
+  );
   byId("rank-table").hidden = false;
 }
 
@@ -28,14 +33,29 @@ function showWhatIf(loader) {
 }
 
 function poolWorkerRow(pool, worker) {
-  const strip = element("div", "strip", ...worker.timeline.map((state) => Object.assign(swatch(state || "paper"), { title: state })));
-  const states = Object.entries(worker.states).filter(([, seconds]) => seconds > 0 && seconds >= POOL_SHARE * worker.wall_s);
-  const keys = states.map(([state, seconds]) => element("span", "", swatch(state), `${state} ${sayPercent(seconds, worker.wall_s)} `));
-  return element("div", "pool-worker", `${pool.kind === "threads" ? "thread" : "worker"} ${worker.id}`, strip, element("div", "", ...keys));
+  const strip = element(
+    "div",
+    "strip",
+    ...worker.timeline.map((state) => Object.assign(swatch(state || "paper"), { title: state })),
+  );
+  const states = Object.entries(worker.states).filter(
+    ([, seconds]) => seconds > 0 && seconds >= POOL_SHARE * worker.wall_s,
+  );
+  const keys = states.map(([state, seconds]) =>
+    element("span", "", swatch(state), `${state} ${sayPercent(seconds, worker.wall_s)} `),
+  );
+  return element(
+    "div",
+    "pool-worker",
+    `${pool.kind === "threads" ? "thread" : "worker"} ${worker.id}`,
+    strip,
+    element("div", "", ...keys),
+  );
 }
 
 function showPools() {
-  const leftOut = (count, noun) => (count ? element("p", "quiet", `and ${sayCount(count, "more " + noun)} (report --all)`) : "");
+  const leftOut = (count, noun) =>
+    count ? element("p", "quiet", `and ${sayCount(count, "more " + noun)} (report --all)`) : "";
   for (const pool of report.pools) {
     const kind = pool.kind === "threads" ? "Threads" : "Process pool";
     byId("pools").append(

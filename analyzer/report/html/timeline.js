@@ -1,18 +1,20 @@
-// The canvas. Each pixel column is split by what the lane did in its time, so no zoom hides a state or invents an order.
+// The canvas. Each pixel column is split by what its lane did then, so no zoom hides a state or invents an order.
 const LABELS = 104;
 const AXIS = 20;
 const LOOP = 26;
 const CHART = 44;
 const GAP = 4;
 const RANKS = 288; // the height that the ranks' lanes share
+const RANK = 18; // at the most
 const TEXT = 14;
+const MOST_SINGLED_OUT = 6;
+const MUCH_MORE = 1.5; // times the middle rank's wait
 const THINNEST_STACKED = 6; // a thinner lane mixes its colours instead
 const LOOP_PARTS = ["wait", "collective", "step"];
 const view = { timeline: null, whole: [0, 1], from: 0, to: 1, picked: null, width: 1, colours: new Map() };
 
-const rankHeight = () => Math.min(Math.max(Math.floor(RANKS / ranks.length), 1), 18);
-const rankTop = (place) => AXIS + place * rankHeight();
-const loopTop = () => (ranks.length ? rankTop(ranks.length) + TEXT + 3 * GAP : AXIS);
+const ranksEnd = () => ranks.at(-1).top + ranks.at(-1).height;
+const loopTop = () => (ranks.length ? ranksEnd() + TEXT + 3 * GAP : AXIS);
 const laneHeight = () => (view.timeline.lanes.length > 16 ? 12 : 22);
 const laneTop = (lane) => loopTop() + LOOP + GAP + lane * (laneHeight() + GAP);
 const xOf = (time) => ((time - view.from) / (view.to - view.from)) * view.width;
@@ -73,10 +75,15 @@ function loopColumns(loops) {
   return columns;
 }
 
-function drawMixed(pen, rows) {
+function drawMixed(pen, thin) {
+  const rows = thin.map((rank) => loopColumns(rank.timelines));
   const canvas = Object.assign(document.createElement("canvas"), { width: view.width, height: rows.length });
   const image = new ImageData(view.width, rows.length);
-  const inks = LOOP_PARTS.map((name) => colour(name).match(/\w\w/g).map((digits) => parseInt(digits, 16)));
+  const inks = LOOP_PARTS.map((name) =>
+    colour(name)
+      .match(/\w\w/g)
+      .map((digits) => parseInt(digits, 16)),
+  );
   rows.forEach(([waiting, collective, stepping], y) => {
     for (let x = 0, at = 4 * y * view.width; x < view.width; x++) {
       const wait = Math.min(waiting[x], 1);
@@ -89,25 +96,52 @@ function drawMixed(pen, rows) {
   });
   canvas.getContext("2d").putImageData(image, 0, 0);
   pen.imageSmoothingEnabled = false;
-  pen.drawImage(canvas, 0, AXIS, view.width, rows.length * rankHeight());
+  thin.forEach(({ top, height }, y) => pen.drawImage(canvas, 0, y, view.width, 1, 0, top, view.width, height));
+}
+
+// However many there are, the few that failed or waited most get a lane that can be read.
+function layOutRanks() {
+  const usual = ranks.map((rank) => rank.wait_s).sort((one, other) => one - other)[ranks.length >> 1];
+  const failed = new Set(marks.map((mark) => mark.rank).filter(Boolean));
+  const slow = ranks.filter((rank) => rank.wait_s > MUCH_MORE * usual).sort((one, other) => other.wait_s - one.wait_s);
+  const singledOut = [...new Set([...(failed.size <= MOST_SINGLED_OUT ? failed : []), ...slow])].slice(
+    0,
+    MOST_SINGLED_OUT,
+  );
+  const height = Math.min(Math.max(Math.floor(RANKS / ranks.length), 1), RANK);
+  let top = AXIS;
+  for (const rank of ranks) {
+    Object.assign(rank, { top, height: singledOut.includes(rank) ? Math.max(height, TEXT) : height });
+    top += rank.height;
+  }
+}
+
+// The chosen rank first, then the tall lanes, then round numbers, as far as there is room.
+function labelRanks(pen) {
+  const chosen = rankOf(view.timeline);
+  const middle = (rank) => rank.top + rank.height / 2;
+  const every = 2 ** Math.ceil(Math.log2((1.5 * TEXT * ranks.length) / RANKS));
+  const wanted = [
+    chosen,
+    ...ranks.filter((rank) => rank.height >= TEXT),
+    ...ranks.filter((_, place) => place % every === 0),
+  ];
+  const labelled = [];
+  for (const rank of wanted)
+    if (rank && labelled.every((other) => Math.abs(middle(other) - middle(rank)) >= TEXT)) labelled.push(rank);
+  for (const rank of labelled) {
+    drawLabel(pen, `rank ${rank.rank}`, middle(rank), rank === chosen ? "ink" : "quiet");
+    if (rank === chosen) pen.fill(new Path2D(`M-9 ${middle(rank) - 5}l8 5l-8 5z`));
+  }
 }
 
 function drawRanks(pen) {
-  const height = rankHeight();
-  const rows = ranks.map((rank) => loopColumns(rank.timelines));
-  if (height < THINNEST_STACKED) drawMixed(pen, rows);
-  else rows.forEach((columns, place) => drawStacked(pen, rankTop(place), height - 1, LOOP_PARTS, columns));
-  const chosen = ranks.indexOf(rankOf(view.timeline));
-  const every = height >= TEXT ? 1 : 2 ** Math.ceil(Math.log2((1.5 * TEXT) / height));
-  ranks.forEach(({ rank }, place) => {
-    const y = rankTop(place) + height / 2;
-    if (place === chosen) {
-      drawLabel(pen, `rank ${rank}`, y);
-      pen.fill(new Path2D(`M-9 ${y - 5}l8 5l-8 5z`));
-    } else if (place % every === 0 && (chosen < 0 || Math.abs(place - chosen) * height >= TEXT)) {
-      drawLabel(pen, `rank ${rank}`, y, "quiet");
-    }
-  });
+  const thin = ranks.filter((rank) => rank.height < THINNEST_STACKED);
+  if (thin.length) drawMixed(pen, thin);
+  for (const rank of ranks)
+    if (rank.height >= THINNEST_STACKED)
+      drawStacked(pen, rank.top, rank.height - 1, LOOP_PARTS, loopColumns(rank.timelines));
+  labelRanks(pen);
   drawLabel(pen, printable(sayLoader(view.timeline.loader)), loopTop() - GAP - TEXT / 2);
 }
 
@@ -126,7 +160,7 @@ function drawLane(pen, { lives, works }, lane) {
     const [left, right] = [Math.max(xOf(work.begin), 0), xOf(work.end)];
     const width = pen.measureText(work.batch - 1).width + 4;
     pen.fillStyle = colour("paper");
-    if (right > 0) pen.fillRect(Math.round(right) - 1, top, 1, height);
+    if (right > 0) pen.fillRect(Math.ceil(right) - 1, top, 1, height);
     if (right - left < 2 * width + 4 || height < 20) continue;
     pen.fillRect(left + 2, top + 4, width, TEXT);
     pen.fillStyle = colour("ink");
@@ -136,8 +170,20 @@ function drawLane(pen, { lives, works }, lane) {
 }
 
 const CHARTS = [
-  { title: "wait per batch", colour: "wait", total: (wait) => wait.held, peak: (wait) => Math.min(wait.longest, wait.held), say: sayTime },
-  { title: "ready batches", colour: "handoff", total: (wait) => wait.ready, peak: (wait) => wait.ready / wait.batches, say: Math.ceil },
+  {
+    title: "wait per batch",
+    colour: "wait",
+    total: (wait) => wait.held,
+    peak: (wait) => Math.min(wait.longest, wait.held),
+    say: sayTime,
+  },
+  {
+    title: "ready batches",
+    colour: "handoff",
+    total: (wait) => wait.ready,
+    peak: (wait) => wait.ready / wait.batches,
+    say: Math.ceil,
+  },
 ];
 
 function chartsOf({ waits, lanes }) {
@@ -161,7 +207,12 @@ function drawChart(pen, top, chart) {
   const peak = most(peaks);
   pen.fillStyle = colour(chart.colour);
   for (let x = 0; x < view.width && peak; x++)
-    for (const [value, alpha] of counts[x] ? [[peaks[x], 0.35], [totals[x] / counts[x], 1]] : []) {
+    for (const [value, alpha] of counts[x]
+      ? [
+          [peaks[x], 0.35],
+          [totals[x] / counts[x], 1],
+        ]
+      : []) {
       pen.globalAlpha = alpha;
       pen.fillRect(x, top + CHART, 1, -CHART * Math.min(value / peak, 1));
     }
@@ -175,7 +226,8 @@ function drawAxis(pen) {
   const rough = ((view.to - view.from) * 110) / view.width;
   const power = 10 ** Math.floor(Math.log10(rough));
   const asClock = view.to >= 600;
-  const clockSteps = asClock && rough > 10 ? [15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200] : null;
+  const clockSteps =
+    asClock && rough > 10 ? [15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200] : null;
   const steps = clockSteps ?? [1, 2, 5, 10].map((factor) => factor * power);
   const step = steps.find((each) => each >= rough) ?? steps.at(-1) * Math.ceil(rough / steps.at(-1));
   pen.fillStyle = colour("quiet");
@@ -192,6 +244,7 @@ function drawMark(pen, mark, top, height, label) {
   const arm = Math.min(Math.max(height / 2 - 2, 3), 6);
   pen.strokeStyle = pen.fillStyle = colour("failure");
   pen.lineWidth = 1.5;
+  if (right > left && height < THINNEST_STACKED) return pen.fillRect(left, top, right - left, height);
   if (right > left) {
     pen.save();
     pen.strokeRect(left, top, right - left, height);
@@ -199,13 +252,18 @@ function drawMark(pen, mark, top, height, label) {
     pen.rect(left, top, right - left, height);
     pen.clip();
     pen.beginPath();
-    for (let x = left - height; x < right; x += 9) pen.moveTo(x, top + height), pen.lineTo(x + height, top);
+    for (let x = left - height; x < right; x += 9) (pen.moveTo(x, top + height), pen.lineTo(x + height, top));
     pen.stroke();
     pen.restore();
   }
   const x = Math.min(left, view.width - arm - 1);
   const cross = new Path2D(`M${x - arm} ${middle - arm}l${2 * arm} ${2 * arm}m0 ${-2 * arm}l${-2 * arm} ${2 * arm}`);
-  for (const [name, width] of mark.begin >= view.from ? [["paper", 6], ["failure", 2.5]] : []) {
+  for (const [name, width] of mark.begin >= view.from
+    ? [
+        ["paper", 6],
+        ["failure", 2.5],
+      ]
+    : []) {
     Object.assign(pen, { strokeStyle: colour(name), lineWidth: width, lineCap: "round" });
     pen.stroke(cross);
   }
@@ -222,7 +280,7 @@ function drawMark(pen, mark, top, height, label) {
 function placedMarks() {
   const placed = [];
   for (const mark of marks.filter((each) => each.rank && isVisible(each)))
-    placed.push({ mark, top: rankTop(ranks.indexOf(mark.rank)), height: Math.max(rankHeight() - 1, 1) });
+    placed.push({ mark, top: mark.rank.top, height: Math.max(mark.rank.height - 1, 1) });
   for (const mark of marksOf(view.timeline).filter(isVisible)) {
     const inLane = mark.lane !== undefined;
     if (inLane) placed.push({ mark, top: laneTop(mark.lane), height: laneHeight(), labelled: true });
@@ -233,16 +291,17 @@ function placedMarks() {
 
 function drawMarks(pen) {
   const placed = placedMarks();
-  for (const { mark, top, height, labelled } of placed) {
-    const isLastOfRow = placed.findLast((other) => other.top === top && other.labelled)?.mark === mark;
-    drawMark(pen, mark, top, height, labelled && isLastOfRow && printable(mark.label));
-  }
+  const lastOfRow = new Map(placed.filter((each) => each.labelled).map(({ mark, top }) => [top, mark]));
+  for (const { mark, top, height } of placed)
+    drawMark(pen, mark, top, height, lastOfRow.get(top) === mark && printable(mark.label));
 }
 
 function drawPicked(pen) {
   const { wait, work, lane } = view.picked;
   const outline = (span, top, height) =>
-    span && isVisible(span) && pen.strokeRect(xWithin(span.begin), top, Math.max(xWithin(span.end) - xWithin(span.begin), 1), height);
+    span &&
+    isVisible(span) &&
+    pen.strokeRect(xWithin(span.begin), top, Math.max(xWithin(span.end) - xWithin(span.begin), 1), height);
   pen.strokeStyle = colour("ink");
   pen.lineWidth = 2;
   outline(wait, loopTop(), LOOP);

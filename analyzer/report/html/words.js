@@ -34,10 +34,13 @@ const listItems = (texts) => texts.map((text) => element("li", "", text));
 // As say_time does.
 function sayTime(seconds) {
   const [value, unit] =
-    seconds < 0.9995 ? [seconds * 1e3, "ms"]
-    : seconds < 600 ? [seconds, "s"]
-    : seconds < 18000 ? [seconds / 60, "min"]
-    : [seconds / 3600, "h"];
+    seconds < 0.9995
+      ? [seconds * 1e3, "ms"]
+      : seconds < 600
+        ? [seconds, "s"]
+        : seconds < 18000
+          ? [seconds / 60, "min"]
+          : [seconds / 3600, "h"];
   return `${value.toFixed(value > 0 && value < 0.095 ? 2 : value < (unit === "s" ? 99.95 : 9.95) ? 1 : 0)} ${unit}`;
 }
 
@@ -53,7 +56,8 @@ const sayPercent = (part, whole) => `${whole > 0 ? Math.round((100 * part) / who
 const sayCount = (count, one, many = one + "s") => `${count.toLocaleString("en")} ${count === 1 ? one : many}`;
 const baseName = (file) => file.slice(file.lastIndexOf("/") + 1);
 const sayFrame = (frame) => `${frame.function} (${baseName(frame.file)}${frame.line ? ":" + frame.line : ""})`;
-const sayWhere = (where) => where.map((frame, i) => (!i ? "" : frame.caller ? " ← " : " · ") + sayFrame(frame)).join("");
+const sayWhere = (where) =>
+  where.map((frame, i) => (!i ? "" : frame.caller ? " ← " : " · ") + sayFrame(frame)).join("");
 const sayLoader = (loader) => (loader.rank >= 0 ? `rank ${loader.rank}, ` : "") + loader.name;
 
 // Pairs of a name and its share, largest first, without those that round to nothing.
