@@ -1,16 +1,86 @@
 /* The words of each finding on the job as a whole. */
 #include "advise/words.h"
 
+#define NAMED_RUNS 4
+
+static int ascending(const void *one, const void *other)
+{
+    return ORDER(*(const int32_t *)one, *(const int32_t *)other);
+}
+
+/* As "rank 5", "ranks 3, 8-15", or "12 ranks" where that would be long. */
+static const char *say_late_ranks(const struct diagnosis *diagnosis)
+{
+    g_autoptr(GArray) ranks = ARRAY_OF(int32_t);
+    g_autoptr(GString) list = g_string_new(NULL);
+    EACH(struct trainer, trainer, diagnosis->trainers)
+        if (trainer->pace.late)
+            g_array_append_val(ranks, trainer->rank);
+    g_array_sort(ranks, ascending);
+    const int32_t *all = (const void *)ranks->data;
+    for (guint first = 0, end = 1, runs = 0; first < ranks->len; first = end++) {
+        while (end < ranks->len && all[end] - 1 <= all[end - 1])
+            end++;
+        if (++runs > NAMED_RUNS)
+            return intern_printf("%u ranks", ranks->len);
+        SAY(list, "%s%d", first ? ", " : "", all[first]);
+        if (all[end - 1] > all[first])
+            SAY(list, "-%d", all[end - 1]);
+    }
+    return intern_printf("rank%s %s", plural(ranks->len), list->str);
+}
+
+static bool late_ranks_share_host(const struct diagnosis *diagnosis, const char *host)
+{
+    bool elsewhere = false;
+    EACH(struct trainer, trainer, diagnosis->trainers) {
+        if (trainer->pace.late && trainer->host != host)
+            return false;
+        elsewhere |= trainer->host != host;
+    }
+    return elsewhere;
+}
+
+static void say_stragglers(struct words *words, const struct trainer *late)
+{
+    const struct straggler_evidence *found = &words->finding->straggler;
+    const struct ranks *job = &words->diagnosis->ranks;
+    if (job->late > 1 && late_ranks_share_host(words->diagnosis, late->host))
+        SAY(words->evidence, "all %d are on %s; rank %d", job->late, late->host, late->rank);
+    else
+        SAY(words->evidence, "rank %d on %s", late->rank, late->host);
+    SAY(words->evidence, " waited %s for data, mostly %s; %d other rank%s waited %s for %s %s", say_time(late->wait_s),
+        cause_name(found->cause), found->victims, plural(found->victims), say_time(found->victim_wait_s),
+        job->late > 1 ? "the late ones" : "it",
+        job->in_collectives  ? "in collectives"
+        : found->victims > 1 ? "in their steps"
+                             : "in its steps");
+}
+
+static void say_turns(struct words *words, const struct trainer *late)
+{
+    const struct straggler_evidence *found = &words->finding->straggler;
+    SAY(words->evidence,
+        "on average each of %d ranks waited %s for its own data, and %s for whichever was latest; rank %d on %s waited "
+        "most, %s, mostly %s",
+        found->victims, say_time(words->diagnosis->ranks.usual_wait_s), say_time(found->victim_wait_s), late->rank,
+        late->host, say_time(late->wait_s), cause_name(found->cause));
+}
+
 void words_for_rank_straggler(struct words *words)
 {
     const struct straggler_evidence *found = &words->finding->straggler;
     const struct trainer *late = &g_array_index(words->diagnosis->trainers, struct trainer, found->trainer);
     const struct loader_diagnosis *loader = diagnosis_loader(words->diagnosis, found->loader);
     struct advice on_loader = advise(words->diagnosis, finding_of(loader->findings, found->cause));
-    words->title = intern_printf("The other ranks wait for rank %d. %s", late->rank, on_loader.title);
-    SAY(words->evidence, "rank %d on %s waited %s for data, mostly %s; %d other rank%s waited %s for it in collectives",
-        late->rank, late->host, say_time(late->wait_s), cause_name(found->cause), found->victims,
-        plural(found->victims), say_time(found->victim_wait_s));
+    if (words->diagnosis->ranks.in_turn) {
+        words->title = intern_printf("The ranks are late in turn, and all wait for the latest. %s", on_loader.title);
+        say_turns(words, late);
+    } else {
+        words->title =
+            intern_printf("The other ranks wait for %s. %s", say_late_ranks(words->diagnosis), on_loader.title);
+        say_stragglers(words, late);
+    }
     if (!found->dispatches) {
         SAY(words->fix, "%s", on_loader.fix);
         return;
@@ -25,6 +95,12 @@ void words_for_not_loader(struct words *words)
     words->title = "The loader is not the bottleneck.";
     SAY(words->evidence, "%s of %s went to the steps and what lies between them", say_time(words->finding->seconds),
         say_time(words->diagnosis->training_s));
+    const struct ranks *job = &words->diagnosis->ranks;
+    if (job->together && job->slowest != NO_TRAINER) {
+        const struct trainer *slowest = &g_array_index(words->diagnosis->trainers, struct trainer, job->slowest);
+        SAY(words->evidence, "; those of rank %d on %s are the slowest, and others wait for it in collectives",
+            slowest->rank, slowest->host);
+    }
     SAY(words->fix,
         "A faster loader would gain little. To speed the job up, start with the training thread's lines above.");
 }

@@ -6,17 +6,29 @@ static const struct thread *training_thread(const struct loader *loader)
     return loader->in_background ? loader->process->threads->pdata[0] : loader->thread;
 }
 
-/* In torch.distributed's operations, or blocked where DistributedDataParallel reduces gradients. */
-static bool is_collective(const struct frame *frame, enum st_state state)
+static bool is_in_any(const struct frame *frame, const char *const *files)
 {
-    static const char *const operations[] = {"torch/distributed/distributed_c10d.py", "_functional_collectives.py"};
-    static const char *const reducers[] = {"torch/autograd/", "nn/parallel/distributed.py", "torch/distributed/fsdp/"};
-    bool found = false;
-    for (size_t i = 0; i < G_N_ELEMENTS(operations); i++)
-        found |= frame_is(frame, NULL, operations[i]) && !frame_is(frame, "<module>", NULL);
-    for (size_t i = 0; i < G_N_ELEMENTS(reducers) && state != ST_CPU; i++)
-        found |= frame_is(frame, NULL, reducers[i]) && !frame_is(frame, "<module>", NULL);
-    return found;
+    while (*files && !frame_is(frame, NULL, *files))
+        files++;
+    return *files && !frame_is(frame, "<module>", NULL);
+}
+
+/* In torch.distributed's operations, or blocked in the very code that reduces gradients. A backward pass on the CPU
+ * runs in the thread that calls it, so there a rank blocks only for the others; on a GPU it blocks for the device. */
+static bool is_collective(const struct process *process, const struct frame *frames, int depth, enum st_state state)
+{
+    static const char *const operations[] = {"torch/distributed/distributed_c10d.py", "_functional_collectives.py",
+                                             NULL};
+    static const char *const reducers[] = {"nn/parallel/distributed.py", "torch/distributed/fsdp/", NULL};
+    static const char *const backward[] = {"torch/autograd/", NULL};
+    for (int i = 0; i < MIN(depth, COLLECTIVE_DEPTH); i++)
+        if (is_in_any(&frames[i], operations))
+            return true;
+    if (!depth || process->rank < 0 || process->world_size == 1 || state == ST_CPU || state == ST_RUNQUEUE ||
+        state == ST_STORAGE)
+        return false;
+    const struct frame *innermost = &frames[explaining_frame(frames, depth)];
+    return is_in_any(innermost, reducers) || (!process->has_gpu && is_in_any(innermost, backward));
 }
 
 /* PyTorch's own imports and its launcher pass through the same files, and wait for no rank. */
@@ -25,16 +37,14 @@ static bool is_before_training(const struct frame *frame)
     return frame_is(frame, "<module>", "-packages/torch/") || frame_is(frame, NULL, "torch/distributed/launcher/");
 }
 
-static double collective_seconds(const struct model *model, profile *steps)
+static double collective_seconds(const struct model *model, const struct thread *thread, profile *steps)
 {
     double seconds = 0;
     g_autoptr(GArray) entries = profile_entries(steps);
     EACH(struct profile_entry, entry, entries) {
         struct frame frames[MAX_FRAMES];
-        bool collective = false;
         int depth = frames_expand(model->frames, entry->stack, frames);
-        for (int i = 0; i < MIN(depth, COLLECTIVE_DEPTH); i++)
-            collective |= is_collective(&frames[i], entry->state);
+        bool collective = is_collective(thread->process, frames, depth, entry->state);
         for (int i = 0; i < depth && collective; i++)
             collective = !is_before_training(&frames[i]);
         seconds += collective ? entry->seconds : 0;
@@ -112,19 +122,22 @@ static struct trainer trainer_of(const struct model *model, const struct thread 
 
     trainer.wait_s = rounded(wait_s);
     trainer.wall_s = rounded(intervals_within(training, 0, UINT64_MAX));
-    trainer.collective_s = rounded(collective_seconds(model, own_time(thread)));
+    trainer.collective_s = rounded(collective_seconds(model, thread, own_time(thread)));
     trainer.where = where_in(model, thread->training_steps);
+    trainer.pace = rank_pace_of(model, trainer.loaders);
     return trainer;
 }
 
 /* A rank that another fetches for has no loader, and is known by its collectives. */
 static void add_follower(const struct model *model, const struct thread *thread, GArray *trainers)
 {
-    double collective_s = collective_seconds(model, own_time(thread)) + collective_seconds(model, thread->since_wait);
+    double collective_s =
+        collective_seconds(model, thread, own_time(thread)) + collective_seconds(model, thread, thread->since_wait);
     if (collective_s <= 0)
         return;
     struct trainer follower = trainer_new(model, thread);
     follower.collective_s = rounded(collective_s);
+    follower.pace = rank_pace_of(model, follower.loaders);
     g_array_append_val(trainers, follower);
 }
 

@@ -136,9 +136,15 @@ static void set_share(struct diagnosis *diagnosis, double wait_s, double trainin
     diagnosis->wait_share = rounded(training_s > 0 ? wait_s / training_s : 0);
 }
 
-/* Ranks run side by side, so theirs is the mean. Other trainers, such as a notebook's, run in turn. */
+/* Ranks that wait for each other are one job. Those that do not still run side by side, so theirs is the mean. Other
+ * trainers, such as a notebook's, run in turn. */
 static void set_share_of_trainers(struct diagnosis *diagnosis)
 {
+    ranks_judge(diagnosis);
+    if (diagnosis->ranks.together) {
+        set_share(diagnosis, diagnosis->ranks.wait_s, diagnosis->ranks.wall_s);
+        return;
+    }
     double wait_s = 0;
     double wall_s = 0;
     int with_loader = 0;
@@ -159,6 +165,8 @@ static struct finding not_loader(const struct diagnosis *diagnosis)
     EACH(struct trainer, trainer, diagnosis->trainers)
         if (!longest || trainer->wall_s > longest->wall_s)
             longest = trainer;
+    if (diagnosis->ranks.together && diagnosis->ranks.slowest != NO_TRAINER)
+        longest = &g_array_index(diagnosis->trainers, struct trainer, diagnosis->ranks.slowest);
     return (struct finding){.cause = CAUSE_not_loader,
                             .loader = NO_LOADER,
                             .seconds = rounded(diagnosis->training_s - diagnosis->wait_s),
@@ -195,6 +203,16 @@ static bool lacks_evidence(const struct diagnosis *diagnosis, struct finding *in
     return true;
 }
 
+/* Loaders that hold a job up in turn do not keep up, however small a share each one's own wait is. */
+static void blame_late_loaders(struct diagnosis *diagnosis, double longest_wait_s)
+{
+    EACH(struct loader_diagnosis, loader, diagnosis->loaders) {
+        const struct finding *largest = largest_wait(loader->findings);
+        if (largest && loader->verdict == CAUSE_not_loader && MUCH_MORE * loader->wait_s > longest_wait_s)
+            loader->verdict = largest->cause;
+    }
+}
+
 static struct finding judge_job(struct diagnosis *diagnosis, bool all_loaders)
 {
     struct finding verdict;
@@ -204,9 +222,7 @@ static struct finding judge_job(struct diagnosis *diagnosis, bool all_loaders)
     if (lacks_evidence(diagnosis, &verdict))
         return verdict;
     if (all_loaders && ranks_find_straggler(diagnosis, &verdict)) {
-        const struct trainer *late = &g_array_index(diagnosis->trainers, struct trainer, verdict.straggler.trainer);
-        if (late->wall_s > 0) /* all ranks lose what the late one waits */
-            set_share(diagnosis, late->wait_s, late->wall_s);
+        blame_late_loaders(diagnosis, diagnosis_loader(diagnosis, verdict.straggler.loader)->wait_s);
         return verdict;
     }
     const struct finding *largest = diagnosis->wait_share >= STALL_SHARE ? largest_wait(diagnosis->findings) : NULL;

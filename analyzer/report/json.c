@@ -76,6 +76,7 @@ static json_t *finding_json(const struct diagnosis *diagnosis, const struct find
         PUT(json, "rank_cause", json_string(cause_name(finding->straggler.cause)));
         PUT(json, "rank_wait_s", json_figure(late->wait_s));
         PUT(json, "rank_wall_s", json_figure(late->wall_s));
+        PUT(json, "in_turn", json_boolean(diagnosis->ranks.in_turn));
     }
     return json;
 }
@@ -226,6 +227,8 @@ static json_t *trainer_json(const struct trainer *trainer)
     PUT(json, "wall_s", json_figure(trainer->wall_s));
     PUT(json, "sections", sections);
     PUT(json, "collective_s", json_figure(trainer->collective_s));
+    PUT(json, "late", json_boolean(trainer->pace.late));
+    PUT(json, "late_share", json_figure(trainer->pace.late_share));
     PUT(json, "where", where_json(&trainer->where));
     return json;
 }
@@ -302,6 +305,10 @@ json_t *json_report(const struct diagnosis *diagnosis, bool with_threads)
     if (with_threads)
         PUT(json, "threads", LIST(struct thread_row, thread, diagnosis->threads, thread_json(thread)));
     PUT(json, "unread_share", json_figure(diagnosis->unread_share));
+    if (diagnosis->ranks.count > 1)
+        PUT(json, "ranks",
+            json_pack("{si sb si sb}", "count", diagnosis->ranks.count, "together", diagnosis->ranks.together,
+                      "round_batches", diagnosis->ranks.round_batches, "sampled", diagnosis->ranks.sampled));
     PUT(json, "attempt", json_count(diagnosis->attempt));
     PUT(json, "attempts", json_count(diagnosis->attempts));
     return json;

@@ -60,12 +60,21 @@ static void print_entry(FILE *out, const char *name, double seconds, struct advi
         print_wrapped(out, arrow, INDENT + 2, advice.fix);
 }
 
+/* A straggler's verdict has shown this finding's frames and fix. */
+static bool is_quoted(const struct finding *verdict, const struct finding *finding)
+{
+    return verdict->cause == CAUSE_rank_straggler && !verdict->straggler.dispatches &&
+           finding->loader == verdict->straggler.loader && finding->cause == verdict->straggler.cause;
+}
+
 static void print_finding(FILE *out, const struct diagnosis *diagnosis, const struct finding *finding)
 {
     struct advice advice = advise(diagnosis, finding);
     EACH(struct trap_finding, trap, diagnosis->traps) /* the trap follows, with the same fix */
         advice.fix = advise_on_trap(diagnosis, trap).fix == advice.fix ? NULL : advice.fix;
-    print_entry(out, cause_name(finding->cause), finding->seconds, advice, &finding->where);
+    bool quoted = is_quoted(&diagnosis->verdict, finding);
+    advice.fix = quoted ? NULL : advice.fix;
+    print_entry(out, cause_name(finding->cause), finding->seconds, advice, quoted ? &(struct where){0} : &finding->where);
 }
 
 /* Returns how many it printed. Their lines are those of the findings. */

@@ -69,6 +69,7 @@ def main(ranks: int = 256, batches: int = 500) -> None:
             raise SystemExit(f"bench: the report missed the late rank: {report['verdict']}")
         size = sum(file.stat().st_size for file in merged.rglob("*") if file.is_file())
         print(f"{ranks} ranks, {report['events']:,} events, {size / 1e6:.0f} MB, {len(os.sched_getaffinity(0))} cores")
+        print(subprocess.check_output([STALLTRACE, "report", str(merged)], text=True))
         measure("one rank", [STALLTRACE, "report", str(punctual.parent)])
         measure("all ranks", [STALLTRACE, "report", str(merged)])
 

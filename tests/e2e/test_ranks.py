@@ -31,13 +31,13 @@ def check_ranks(traced, late, quiet_machine):
     assert functions(finding)[0] == "Naps.__getitem__"
 
 
-def check_straggler(traced, output, late):
+def check_straggler(traced, output, late, cause="sleep"):
     report = traced.report
     assert report["verdict"]["cause"] == "rank_straggler", traced.text
     assert_share(report["wait_s"], report["training_s"], clocks_in(output)[f"rank {late}"])
     finding = next(finding for finding in report["findings"] if finding["cause"] == "rank_straggler")
-    assert (finding["rank"], finding["rank_cause"], functions(finding)[0]) == (late, "sleep", "Naps.__getitem__")
-    assert re.search(rf"in collectives +cause +host\n +{late} .* sleep ", traced.text)
+    assert (finding["rank"], finding["rank_cause"], functions(finding)[0]) == (late, cause, "Naps.__getitem__")
+    assert re.search(rf"in collectives +cause +host\n +{late} .* {cause} ", traced.text)
     return finding
 
 
@@ -93,8 +93,41 @@ def test_ranks_that_are_equally_late_have_no_straggler(tmp_path, quiet_machine):
     verdict_finding(traced.report, "sleep", quiet_machine)
     if quiet_machine:
         clocks = clocks_in(traced.stdout).values()
-        both = {key: sum(clock[key] for clock in clocks) for key in ("wait", "wall")}
-        assert_share(traced.report["wait_s"], traced.report["training_s"], both)
+        assert_share(traced.report["wait_s"], traced.report["training_s"], max(clocks, key=lambda clock: clock["wait"]))
+
+
+def test_a_rank_that_spins_in_no_collective_call(tmp_path, quiet_machine):
+    traced = record(tmp_path, torchrun("--nproc-per-node=2", JOB, "spinning"))
+    assert [loader["batches"] for loader in traced.report["loaders"]] == [30, 30]
+    if quiet_machine:
+        check_straggler(traced, traced.stdout, late=1, cause="no_workers")
+        assert "for it in its steps" in " ".join(traced.text.split())
+
+
+def test_ranks_that_are_late_in_turn(tmp_path, quiet_machine):
+    traced = record(tmp_path, torchrun("--nproc-per-node=2", JOB, "in-turn"))
+    report = traced.report
+    assert report["ranks"]["count"] == 2 and not report["ranks"]["sampled"]
+    if quiet_machine:
+        assert verdict_finding(report, "rank_straggler", quiet_machine)["in_turn"]
+        first, second = clocks_in(traced.stdout).values()
+        assert_share(report["wait_s"], report["training_s"], {**first, "wait": first["wait"] + second["wait"]})
+
+
+@pytest.mark.timed
+@pytest.mark.parametrize(("pattern", "verdict"), [("apart", "no_workers"), ("slow-step", "not_loader")])
+def test_a_rank_whose_waits_hold_up_no_other_is_no_straggler(tmp_path, pattern, verdict):
+    report = record(tmp_path, torchrun("--nproc-per-node=2", JOB, pattern)).report
+    assert (report["verdict"]["cause"], report["ranks"]["together"]) == (verdict, pattern == "slow-step")
+
+
+@pytest.mark.timed
+@pytest.mark.parametrize("framework", ["lightning", "accelerate"])
+def test_a_late_rank_under_a_framework(tmp_path, framework):
+    launch = [support.conda()] if framework == "lightning" else torchrun("--nproc-per-node=2")
+    report = record(tmp_path, [*launch, JOB, framework]).report
+    assert report["verdict"]["cause"] == "rank_straggler"
+    assert [trainer["rank"] for trainer in report["trainers"] if trainer["late"]] == [1]
 
 
 def test_accelerate_has_rank_0_fetch_for_all(tmp_path, quiet_machine):
