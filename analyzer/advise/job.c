@@ -41,9 +41,10 @@ static bool late_ranks_share_host(const struct diagnosis *diagnosis, const char 
     return elsewhere;
 }
 
-static void say_stragglers(struct words *words, const struct trainer *late)
+static void say_stragglers(struct words *words)
 {
     const struct straggler_evidence *found = &words->finding->straggler;
+    const struct trainer *late = &g_array_index(words->diagnosis->trainers, struct trainer, found->trainer);
     const struct ranks *job = &words->diagnosis->ranks;
     if (job->late > 1 && late_ranks_share_host(words->diagnosis, late->host))
         SAY(words->evidence, "all %d are on %s; rank %d", job->late, late->host, late->rank);
@@ -57,9 +58,10 @@ static void say_stragglers(struct words *words, const struct trainer *late)
                              : "in its steps");
 }
 
-static void say_turns(struct words *words, const struct trainer *late)
+static void say_turns(struct words *words)
 {
     const struct straggler_evidence *found = &words->finding->straggler;
+    const struct trainer *late = &g_array_index(words->diagnosis->trainers, struct trainer, found->trainer);
     SAY(words->evidence,
         "on average each of %d ranks waited %s for its own data, and %s for whichever was latest; rank %d on %s waited "
         "most, %s, mostly %s",
@@ -70,16 +72,15 @@ static void say_turns(struct words *words, const struct trainer *late)
 void words_for_rank_straggler(struct words *words)
 {
     const struct straggler_evidence *found = &words->finding->straggler;
-    const struct trainer *late = &g_array_index(words->diagnosis->trainers, struct trainer, found->trainer);
     const struct loader_diagnosis *loader = diagnosis_loader(words->diagnosis, found->loader);
     struct advice on_loader = advise(words->diagnosis, finding_of(loader->findings, found->cause));
     if (words->diagnosis->ranks.in_turn) {
         words->title = intern_printf("The ranks are late in turn, and all wait for the latest. %s", on_loader.title);
-        say_turns(words, late);
+        say_turns(words);
     } else {
         words->title =
             intern_printf("The other ranks wait for %s. %s", say_late_ranks(words->diagnosis), on_loader.title);
-        say_stragglers(words, late);
+        say_stragglers(words);
     }
     if (!found->dispatches) {
         SAY(words->fix, "%s", on_loader.fix);

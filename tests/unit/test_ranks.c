@@ -19,14 +19,14 @@
 struct group {
     const char *name;
     int ranks, batches, epochs;
+    int meets_after; /* 0 for never */
     double (*wait_ms)(int rank, int batch);
     double (*step_ms)(int rank, int batch); /* STEP_MS unless set */
-    int meets_after;                        /* 0 for never */
+    int (*first_seen)(int rank);            /* its trace begins at that batch */
     struct part meeting;                    /* where the ranks wait; ST_UNKNOWN leaves no sample */
     double head_start_ms;                   /* of rank 0, which it loses at the first meeting */
-    bool barrier_in_pauses;      /* a wait of PAUSE_MS for the others is in a collective, whatever `meeting` is */
-    bool gpu, queued;            /* queued: the waits are for a core */
-    int (*first_seen)(int rank); /* its trace begins at that batch */
+    bool barrier_in_pauses; /* a wait of PAUSE_MS for the others is in a collective, whatever `meeting` is */
+    bool gpu, queued;       /* queued: the waits are for a core */
 
     enum cause verdict;
     struct figure figures[MOST_FIGURES];
@@ -49,7 +49,7 @@ static double step_of(const struct group *group, int rank, int batch)
 static double own_time(const struct group *group, int rank, int last)
 {
     double ms = 0;
-    for (int batch = last - last % group->meets_after; batch <= last; batch++)
+    for (int batch = last - last % MAX(group->meets_after, 1); batch <= last; batch++)
         ms += group->wait_ms(rank, batch) + step_of(group, rank, batch);
     return ms;
 }
@@ -198,7 +198,7 @@ static const struct group groups[] = {
                  LAST(collective_s, 0), LAST(pace.late, false), LAST(pace.late_share, 0)},
      .says = {"820 ms of 1.0 s (80%). The other ranks wait for rank 1.",
               "rank 1 on node0 waited 820 ms for data, mostly no_workers; 7 other ranks waited 800 ms for it in their steps"}},
-    {"the same in a collective, over epochs", 2, 10, 2, second_late, EACH_STEP, IN_ALL_REDUCE, STRAGGLER,
+    {"the same in a collective, over epochs", 2, 10, 2, .wait_ms = second_late, EACH_STEP, IN_ALL_REDUCE, STRAGGLER,
      .figures = {JOB(wait_s, 0.82), FIRST(collective_s, 0.8), LAST(pace.late, true), LAST(pace.late_share, 1)},
      .says = {"1 other rank waited 800 ms for it in collectives"}},
     {"steps that differ a little hide nothing", 4, 20, .wait_ms = second_late, steps_jitter, EACH_STEP, STRAGGLER,
@@ -284,7 +284,7 @@ static const struct group groups[] = {
      .says = {"10.5 s of 13.1 s (80%). The ranks are late in turn", "and 252 more that waited 296 ms",
               "waited 296 ms of 13.1 s (no_workers)"}},
 
-    {"a long run is sampled", 4, 10000, 2, four_in_turn, EACH_STEP, STRAGGLER,
+    {"a long run is sampled", 4, 10000, 2, .wait_ms = four_in_turn, EACH_STEP, STRAGGLER,
      .figures = {JOB(ranks.sampled, true), JOB(wait_share, 41.0 / 51), JOB(ranks.in_turn, true)},
      .says = {"estimated from a sample of the steps"}},
     {"and its one long wait counts though the sample lacks it", 2, 20000, .wait_ms = second_late_once, EACH_STEP,
