@@ -7,6 +7,7 @@
 
 #include "diagnose/finding.h"
 #include "diagnose/load.h"
+#include "diagnose/ranks.h"
 #include "model/names.h"
 
 #include <stdio.h>
@@ -121,6 +122,7 @@ struct trainer {
     GArray *loaders; /* of int: their ids */
     double wait_s, wall_s, collective_s;
     GArray *sections; /* a tally */
+    struct rank_pace pace;
     struct where where;
 };
 
@@ -239,6 +241,7 @@ struct diagnosis {
 
     /* Set by diagnosis_judge. */
     double wait_s, training_s, wait_share;
+    struct ranks ranks;
     GArray *findings; /* of all loaders and of the job, largest first */
     struct finding verdict;
 };

@@ -26,6 +26,5 @@ void startup_describe(const struct model *model, struct startup *into);
 void threads_list(const struct model *model, GArray *rows);
 GArray *threads_queued_by_library(const struct model *model, const struct loader *loader);
 void trainers_find(const struct model *model, GArray *trainers);
-bool ranks_find_straggler(const struct diagnosis *diagnosis, struct finding *into);
 
 #endif

@@ -138,6 +138,7 @@ static void walk_trainer(struct walk *walk, void *pointer)
     walk_text(walk, &trainer->host);
     walk_where(walk, &trainer->where);
     WALK_ARRAY(trainer->loaders, int, NULL);
+    WALK_ARRAY(trainer->pace.steps, struct rank_step, NULL);
     WALK_ARRAY(trainer->sections, struct amount, walk_amount);
 }
 

@@ -59,6 +59,17 @@
 /* Ranks */
 #define MUCH_MORE 2        /* the straggler waits this many times as long as a rank that it holds up */
 #define COLLECTIVE_DEPTH 4 /* frames: a collective that is further out has called something else */
+#define HELD_UP                                                                                           \
+    0.5 /* of the time that ranks were ahead: they lost most of it, though a busy machine blurs each step \
+         */
+#define MOST_DRIFT 0.2     /* of that time, between two ranks over all steps: their start and end account for less */
+#define LONGEST_ROUND 64   /* batches between two meetings of the ranks: few jobs accumulate gradients over more */
+#define CLEARLY_BETTER 1.2 /* longer rounds always blur less, so they must explain this many times as much */
+#define FEWEST_ROUNDS 5    /* with long waits and with short ones: the median of fewer may be a first or a last step */
+#define HIDDEN_WAIT 0.25   /* of a longer wait: a round that grows by less had time to spare */
+#define EQUALLY_SLOW 0.75  /* of the straggler's wait: if the others would wait that long, mending it gains little */
+#define IN_TURN 1.5        /* times a slow rank's own wait: two ranks that never wait in the same step reach only 2 */
+#define MOSTLY_LATEST 0.75 /* of the time that ranks lost: a few that cause this much are named */
 
 /* Frames, steps and threads */
 #define NOTABLE_SPOT 0.03       /* of a profile: less is a sample or two in a short run */

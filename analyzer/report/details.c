@@ -1,4 +1,4 @@
-/* The summary's parts beside the findings: steps, limits, predictions, start-up, threads and ranks. */
+/* The summary's parts beside the findings: steps, limits, predictions, start-up and threads. */
 #include "report/text.h"
 
 #include <math.h>
@@ -7,7 +7,6 @@
 #define SHOWN_OUTLIER 5 /* times the mean sample */
 #define SHOWN_OF_STARTUP 0.005
 #define MANY_THREADS 8
-#define SHOWN_RANKS 8
 
 static void print_item(FILE *out, const char *lead, const struct slow_item *item, double mean_s)
 {
@@ -192,36 +191,4 @@ void print_threads(FILE *out, const struct diagnosis *diagnosis, bool full)
         print_line(out, "The trainer started %.0f threads, %.0f of them by %s: %s (--threads)", threads_in(own),
                    largest->count, largest->maker, largest->setting);
     }
-}
-
-static const char *cause_of_rank(const struct diagnosis *diagnosis, const struct trainer *rank)
-{
-    const struct loader_diagnosis *worst = NULL;
-    EACH(int, id, rank->loaders) {
-        const struct loader_diagnosis *loader = diagnosis_loader(diagnosis, *id);
-        if (loader && (!worst || loader->wait_s > worst->wait_s))
-            worst = loader;
-    }
-    return worst ? cause_name(worst->verdict) : "no loader";
-}
-
-void print_ranks(FILE *out, const struct diagnosis *diagnosis, bool full)
-{
-    g_autoptr(GArray) ranks = ARRAY_OF(struct trainer);
-    EACH(struct trainer, trainer, diagnosis->trainers)
-        if (trainer->rank >= 0)
-            g_array_append_val(ranks, *trainer);
-    if (ranks->len < 2)
-        return;
-    guint shown = full ? ranks->len : MIN(ranks->len, SHOWN_RANKS);
-    SORT_LARGEST_FIRST(ranks, struct trainer, wait_s);
-    fputc('\n', out);
-    print_line(out, "  %4s  %10s  %14s  %-16s  %s", "rank", "data wait", "in collectives", "cause", "host");
-    for (guint i = 0; i < shown; i++) {
-        const struct trainer *rank = &g_array_index(ranks, struct trainer, i);
-        print_line(out, "  %4d  %10s  %14s  %-16s  %s", rank->rank, say_time(rank->wait_s),
-                   say_time(rank->collective_s), cause_of_rank(diagnosis, rank), rank->host);
-    }
-    if (shown < ranks->len)
-        print_line(out, "  and %u more that waited less (--all)", ranks->len - shown);
 }

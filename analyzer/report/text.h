@@ -12,6 +12,8 @@ void print_limits(FILE *out, const struct loader_diagnosis *loader);
 void print_what_if(FILE *out, const struct loader_diagnosis *loader);
 void print_startup(FILE *out, const struct diagnosis *diagnosis, bool full);
 void print_threads(FILE *out, const struct diagnosis *diagnosis, bool full);
+
+/* ranks.c */
 void print_ranks(FILE *out, const struct diagnosis *diagnosis, bool full);
 
 /* terminal.c. All text from a trace goes through these, which show control characters instead of sending them. */
