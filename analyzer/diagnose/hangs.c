@@ -376,7 +376,9 @@ static void judge_plain_loop(const struct inquiry *inquiry)
         return;
     }
     struct interval unfed = {MAX(lull.begin, LATEST_OF_CHILDREN(inquiry, fetched_at)), lull.end};
-    if ((!in_loop && conduct.state == ST_SUBPROCESS) || conduct.runs_model || /* a launcher, or an iterator of steps */
+    bool launches =
+        !in_loop && conduct.state == ST_SUBPROCESS && !frames_wait_on_queue(inquiry->model->frames, conduct.stack);
+    if (launches || conduct.runs_model || /* an iterator of steps */
         !is_starved(&conduct, unfed, in_loop, in_loop ? limit_by(&stay->turns) : DOUBTFUL_HANG_S))
         return;
     struct finding *hang = begin_finding(inquiry, CONDITION_STARVED, lull, &conduct);

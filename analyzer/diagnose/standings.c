@@ -93,7 +93,7 @@ static bool describe_death(const struct model *model, const struct process *proc
     const struct thrown *origin = from_loader ? origin_of_exception(model, process, death) : &pulse->fatal;
     finding->subject = origin->name ? origin->name : exception;
     death->from_loader = from_loader;
-    if (origin->name)
+    if (origin->name && origin->function[0])
         where_append(&finding->where, &(struct place){origin->function, origin->file, origin->line, 1, false, true});
     return trains && !g_str_equal(exception, "KeyboardInterrupt");
 }
@@ -227,8 +227,9 @@ static bool explains_more(const GArray *standings, const struct standing *one, c
         return other->ran_out == (other->batches < one->batches);
     if (!are_alike(one, other) && count_alike(standings, one) != count_alike(standings, other))
         return count_alike(standings, one) < count_alike(standings, other);
-    return one->finding.hang.in_collective != other->finding.hang.in_collective ? other->finding.hang.in_collective
-                                                                                : one->batches < other->batches;
+    if (one->finding.hang.in_collective != other->finding.hang.in_collective)
+        return other->finding.hang.in_collective;
+    return one->batches != other->batches ? one->batches < other->batches : one->rank < other->rank;
 }
 
 static void find_uneven_ranks(struct diagnosis *diagnosis)
@@ -242,7 +243,8 @@ static void find_uneven_ranks(struct diagnosis *diagnosis)
             shortest = standing;
         bool waits = standing->condition >= CONDITION_QUIET && standing->condition != CONDITION_STARVED &&
                      standing->condition != CONDITION_STOPPED;
-        if (waits && (!longest || standing->batches > longest->batches))
+        bool ties = longest && standing->batches == longest->batches && standing->rank < longest->rank;
+        if (waits && (!longest || standing->batches > longest->batches || ties))
             longest = standing;
     }
     if (!shortest || !longest || longest->batches <= shortest->batches)

@@ -59,9 +59,7 @@
 /* Ranks */
 #define MUCH_MORE 2        /* the straggler waits this many times as long as a rank that it holds up */
 #define COLLECTIVE_DEPTH 4 /* frames: a collective that is further out has called something else */
-#define HELD_UP                                                                                           \
-    0.5 /* of the time that ranks were ahead: they lost most of it, though a busy machine blurs each step \
-         */
+#define HELD_UP 0.5        /* of the time that ranks were ahead: they lost most of it, though load blurs each step */
 #define MOST_DRIFT 0.2     /* of that time, between two ranks over all steps: their start and end account for less */
 #define LONGEST_ROUND 64   /* batches between two meetings of the ranks: few jobs accumulate gradients over more */
 #define CLEARLY_BETTER 1.2 /* longer rounds always blur less, so they must explain this many times as much */

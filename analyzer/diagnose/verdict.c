@@ -178,7 +178,7 @@ static enum gap gap_without_batches(const struct diagnosis *diagnosis)
     if (diagnosis->loaders->len)
         return GAP_NO_BATCH;
     EACH(struct standing, standing, diagnosis->standings)
-        if (standing->batches)
+        if (standing->batches && diagnosis->plain_loop.seconds <= 0)
             return GAP_BETWEEN_BATCHES;
     if (diagnosis->pools->len && !diagnosis->plain_loop.likely_loader)
         return GAP_ONLY_POOLS;

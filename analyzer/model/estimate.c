@@ -183,14 +183,15 @@ static bool is_helper(const struct model *model, const struct process *process)
     return process->is_worker || main_thread(process)->runs_tasks || (parent && main_thread(parent)->is_fed);
 }
 
-/* A launcher reads its job's output in a loop, and waits for nothing else. */
-static bool is_launcher(const struct thread *thread)
+/* A launcher reads its job's output in a loop, and waits for nothing else. What comes through a queue is data. */
+static bool is_launcher(const struct model *model, const struct thread *thread)
 {
     double seconds = 0;
     double for_children = 0;
     EACH(struct run, run, thread->runs) {
         seconds += length_of(run->time);
-        for_children += run->state == ST_SUBPROCESS ? length_of(run->time) : 0;
+        if (run->state == ST_SUBPROCESS && !frames_wait_on_queue(model->frames, run->stack))
+            for_children += length_of(run->time);
     }
     return for_children > LAUNCHER_SHARE * seconds;
 }
@@ -202,7 +203,7 @@ void estimate_loaders(struct model *model)
         has_loader |= loader->waits->len > 0;
     EACH_POINTER(struct process, process, model->processes) {
         struct thread *thread = process->threads->pdata[0];
-        if (thread->runs && thread->runs->len && !is_helper(model, process) && !is_launcher(thread) &&
+        if (thread->runs && thread->runs->len && !is_helper(model, process) && !is_launcher(model, thread) &&
             (!has_loader || feeds_may_be_startup(model, thread)))
             estimate(model, thread);
         g_clear_pointer(&thread->runs, g_array_unref);

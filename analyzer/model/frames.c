@@ -205,6 +205,15 @@ bool frames_show_training(struct frames *frames, uint32_t stack)
     return trains;
 }
 
+bool frames_wait_on_queue(struct frames *frames, uint32_t stack)
+{
+    struct frame all[MAX_FRAMES];
+    for (int i = frames_expand(frames, stack, all); i-- > 0;)
+        if (frame_is(&all[i], "get", "multiprocessing/queues.py"))
+            return true;
+    return false;
+}
+
 GArray *frames_functions(const struct frames *frames)
 {
     GArray *functions = ARRAY_OF(struct frame);

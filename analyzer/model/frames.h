@@ -39,6 +39,7 @@ enum errand frames_errand(struct frames *frames, uint32_t stack);
 /* The same for all lines of one function under one chain of callers. */
 void *frames_activation(struct frames *frames, uint32_t stack);
 bool frames_show_training(struct frames *frames, uint32_t stack); /* a model, its gradients or an optimizer */
+bool frames_wait_on_queue(struct frames *frames, uint32_t stack); /* one that another process fills */
 GArray *frames_functions(const struct frames *frames);            /* of struct frame: all that were seen */
 
 bool frame_is_import(const struct frame *frame);

@@ -74,7 +74,8 @@ static void print_finding(FILE *out, const struct diagnosis *diagnosis, const st
         advice.fix = advise_on_trap(diagnosis, trap).fix == advice.fix ? NULL : advice.fix;
     bool quoted = is_quoted(&diagnosis->verdict, finding);
     advice.fix = quoted ? NULL : advice.fix;
-    print_entry(out, cause_name(finding->cause), finding->seconds, advice, quoted ? &(struct where){0} : &finding->where);
+    print_entry(out, cause_name(finding->cause), finding->seconds, advice,
+                quoted ? &(struct where){0} : &finding->where);
 }
 
 /* Returns how many it printed. Their lines are those of the findings. */

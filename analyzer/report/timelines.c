@@ -58,8 +58,8 @@ static json_t *deaths_of(struct packer *packer, const struct loader *loader)
             if (died && is_main_thread(life) && process->reaped_at >= window->begin &&
                 process->reaped_at <= window->end)
                 add_mark(deaths, json_pack("{so si si si si}", "at_s", packer_seconds(packer, process->reaped_at),
-                                           "lane", worker->id, "pid", process->pid, "signal", process->signal,
-                                           "status", process->status));
+                                           "lane", worker->id, "pid", process->pid, "signal", process->signal, "status",
+                                           process->status));
         }
     return deaths;
 }
@@ -99,10 +99,10 @@ static json_t *recording_of(const struct packer *packer)
 {
     const struct model *model = packer->model;
     const struct loader *loader = model->loaders->len ? model->loaders->pdata[0] : NULL;
-    return json_pack("{ss ss sI so}", "program", program_of(model, loader ? loader->process : model->processes->pdata[0]),
-                     "host", model->host ? model->host : "", "unix_us",
-                     ((json_int_t)model->time.begin + model->unix_offset_ns) / 1000, "end_s",
-                     packer_seconds(packer, model->window.end));
+    return json_pack(
+        "{ss ss sI so}", "program", program_of(model, loader ? loader->process : model->processes->pdata[0]), "host",
+        model->host ? model->host : "", "unix_us", ((json_int_t)model->time.begin + model->unix_offset_ns) / 1000,
+        "end_s", packer_seconds(packer, model->window.end));
 }
 
 static uint64_t end_of_loops(const struct loader *loader)

@@ -83,7 +83,9 @@ def colours_in(driver, begin, end, row):
     return set(
         driver.execute_script(
             f"""const [left, right] = [...arguments].map((time) => Math.round(LABELS + xOf(time)));
-            const pixels = byId("timeline").getContext("2d").getImageData(left, {row}, right - left + 1, 1).data;
+            const copy = new OffscreenCanvas(right - left + 1, 1).getContext("2d", {{willReadFrequently: true}});
+            copy.drawImage(byId("timeline"), -left, -Math.floor({row}));
+            const pixels = copy.getImageData(0, 0, right - left + 1, 1).data;
             const names = new Map([...LOOP_PARTS, ...data.states, "failure"].map((name) => [cssColour(name), name]));
             const hex = (at) => [0, 1, 2].map((i) => pixels[at + i].toString(16).padStart(2, "0")).join("");
             return Array.from({{length: pixels.length / 4}}, (_, x) =>
@@ -167,7 +169,7 @@ def test_the_page_holds_the_report_and_every_batch(driver, open_page):
     assert traced.report["verdict"]["cause"] in part("findings").text
     assert "recommended" in part("what-if").text
     drawn = driver.execute_script(
-        "return view.timeline.waits.filter(w => w.batch).map(w => [w.fetch.batch - 1, w.lane - 1, w.fetch.end - "
+        "return view.timeline.waits.filter(w => w.batches).map(w => [w.fetch.batch - 1, w.lane - 1, w.fetch.end - "
         "w.fetch.begin])"
     )
     rows = [row for row in traced.batches if row["loader"] == "0"]
@@ -267,6 +269,7 @@ def test_few_samples_do_not_speak_for_a_whole_cause(open_page, waits, sampled_s,
         sleep.update(
             seconds=max(waits / 230, 0.118), waits=waits, sampled_s=sampled_s, stacks=[[sleep["stacks"][0][0], 1]]
         )
+        data["timelines"][0]["flame"] = [sleep]
 
     part = open_page(two_loaders(), edit=edit)
     assert f"wait_for_store (two_loaders.py) {charged}" in part("flame").get_attribute("textContent")
@@ -324,9 +327,9 @@ def test_a_finding_and_the_recording_share_one_mark(driver, open_page):
         "const mark = marks.find((each) => each.lane === 1); return [mark.pid, mark.timeline.loader.pid, mark.begin]"
     )
     death = {"cause": "worker_died", "loader": 0, "pid": pid, "at_s": at_s}
-    exception = {"cause": "exception", "loader": None, "pid": trainer, "at_s": at_s + 0.1}
+    exception = {"cause": "trainer_died", "loader": None, "pid": trainer, "at_s": at_s + 0.1}
     open_page(golden.trace("killed"), edit=with_failures(death, exception))
-    assert driver.execute_script("return marks.map((mark) => mark.finding.cause)") == ["worker_died", "exception"]
+    assert driver.execute_script("return marks.map((mark) => mark.finding.cause)") == ["worker_died", "trainer_died"]
 
 
 def test_a_hang_is_marked_on_the_stuck_worker_and_the_loop(driver, open_page):

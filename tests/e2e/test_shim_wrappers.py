@@ -64,7 +64,8 @@ def test_a_timed_call_is_an_event(function, family, state, traced, events_of):
     (good,) = events_of(traced[function, GOOD])
     assert (good.event, good.state, good.error) == (family, state, 0)
     outcome = traced[function, BAD]
-    (bad,) = events_of(outcome)
+    bad, *failures = events_of(outcome)
+    assert [(each.event, each.count) for each in failures] in ([], [("failure", 1)])
     assert bad.event == family
     if outcome["result"] == -1:
         assert (bad.result, bad.error) == (-1, outcome["errno"])

@@ -12,7 +12,7 @@ enum { TASKS = 5, EPOCH_MS = 300, HEADER_BYTES = 4, MESSAGE_BYTES = 100, FEEDER 
 /* How an epoch departs from a DataLoader's usual one. */
 struct epoch {
     int number;
-    bool ends_with_control, without_feeder, with_long_header, with_older_writer;
+    bool ends_with_control, without_feeder, with_long_header, with_older_writer, without_pytorch;
 };
 
 /* A thread's end of a pipe. */
@@ -46,7 +46,10 @@ static void receive(struct stream *stream, struct end end, uint64_t from, uint64
 
 static void add_epoch(struct stream *stream, struct epoch epoch)
 {
-    static const struct span fetch = SPAN(ST_STORAGE, FETCH_MS, "load@job.py");
+    static const struct span in_worker =
+        SPAN(ST_STORAGE, FETCH_MS, "load@job.py < fetch@/site-packages/torch/utils/data/_utils/fetch.py");
+    static const struct span by_hand = SPAN(ST_STORAGE, FETCH_MS, "load@job.py");
+    struct span fetch = epoch.without_pytorch ? by_hand : in_worker;
     int32_t worker = WORKER(epoch.number);
     uint64_t tasks = 2 * epoch.number + 1;
     uint64_t results = tasks + 1;
@@ -107,6 +110,11 @@ static void add_older_writer(struct stream *stream)
     add_epoch(stream, (struct epoch){.with_older_writer = true});
 }
 
+static void add_queue_by_hand(struct stream *stream)
+{
+    add_epoch(stream, (struct epoch){.without_pytorch = true});
+}
+
 /* clang-format off */
 #define NOTHING_INFERRED \
     .verdict = CAUSE_unknown, .figures = {FIGURE(loaders, 0)}
@@ -131,6 +139,7 @@ static const struct rule_case cases[] = {
      .waited_ms = {[CAUSE_worker_startup] = 25, [CAUSE_unknown] = 160, [CAUSE_teardown] = 20}},
     {NEAR_MISS(storage, "a main thread writes the pipe"), .add_events = add_pipe_without_feeder, NOTHING_INFERRED},
     {NEAR_MISS(storage, "messages have another header"), .add_events = add_other_protocol, NOTHING_INFERRED},
+    {NEAR_MISS(storage, "no frame is PyTorch's"), .add_events = add_queue_by_hand, NOTHING_INFERRED},
     {NEAR_MISS(storage, "the writer is older than the reader"), .add_events = add_older_writer, NOTHING_INFERRED},
 };
 /* clang-format on */

@@ -36,6 +36,11 @@ void st_fire(enum st_event_type type, void *event)
     on_fire(type, event);
 }
 
+void st_count_batches(enum st_event_type type, const union st_event *event)
+{
+    (void)type, (void)event;
+}
+
 void st_fire_remarked(enum st_event_type type, void *event)
 {
     st_fire(type, event);

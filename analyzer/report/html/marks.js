@@ -34,12 +34,12 @@ function timelineOf(finding) {
 function markFinding(finding, marks) {
   const timeline = timelineOf(finding);
   const own = marks.filter((mark) => timeline && mark.timeline === timeline && !mark.finding);
-  const same =
-    finding.cause === "hang"
-      ? undefined
-      : finding.cause === "exception"
-        ? own.findLast((mark) => mark.isError)
-        : own.find((mark) => mark.pid === finding.pid);
+  const endedIt = (mark) => mark.isError && mark.begin >= timeline.waits.findLast((wait) => wait.batches)?.end;
+  const same = own.findLast(
+    (mark) =>
+      (finding.cause === "trainer_died" && endedIt(mark)) ||
+      (finding.cause === "worker_died" && mark.pid === finding.pid),
+  );
   if (same) return void (same.finding = finding);
   const rank = timeline ? rankOf(timeline) : ranks.find((each) => each.pid === finding.pid && !each.timelines.length);
   const recording =

@@ -43,6 +43,7 @@ struct py_type_spec;
     F(int, PyErr_GivenExceptionMatches, (PyObject *, PyObject *)) \
     F(PyObject *, PyErr_NoMemory, (void)) \
     F(void, PyErr_NormalizeException, (PyObject **, PyObject **, PyObject **)) \
+    F(int, PyException_SetTraceback, (PyObject *, PyObject *)) \
     F(PyObject *, PyErr_Occurred, (void)) \
     F(void, PyErr_Restore, (PyObject *, PyObject *, PyObject *)) \
     F(PyObject *, PyEval_EvalCode, (PyObject *, PyObject *, PyObject *)) \

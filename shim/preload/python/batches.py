@@ -11,8 +11,8 @@ if TYPE_CHECKING:
     from native import emit_batch
     from watching import emit, fields_of
 
-DEEPEST_PART = 5
-MOST_PARTS = 16  # of a container; the rest are taken to be like these
+DEEPEST_ARRAY = 5
+MEASURED_PARTS = 16  # of a container; the rest are taken to be like these
 MOST_VISITS = 400
 
 
@@ -40,7 +40,7 @@ class BatchSize:
             self.arrays += weight
         elif kind in (str, bytes, int, float):
             self.bytes += weight * kind.__sizeof__(thing)
-        elif depth < DEEPEST_PART and self.visits < MOST_VISITS:
+        elif depth < DEEPEST_ARRAY and self.visits < MOST_VISITS:
             count, parts = some_parts(thing)
             for part in parts:
                 self.add(part, weight * count / len(parts), depth + 1)
@@ -51,7 +51,7 @@ def some_parts(thing: Any) -> tuple[int, list[Any]]:
     for sequence in (list, tuple):
         if issubclass(type(thing), sequence):
             count = sequence.__len__(thing)
-            return count, [sequence.__getitem__(thing, i) for i in range(min(count, MOST_PARTS))]
+            return count, [sequence.__getitem__(thing, i) for i in range(min(count, MEASURED_PARTS))]
     values = dict.values(thing if issubclass(type(thing), dict) else fields_of(thing))
     return len(values), [value for value, _ in zip(values, range(MOST_VISITS))]
 

@@ -73,6 +73,16 @@ static void find_awaited(PyObject *iterator, struct epoch *epoch)
     epoch->peer = has_workers(epoch) ? worker_asked(iterator, epoch, epoch->index) : 0;
 }
 
+/* A worker's exception arrives as its batch would have, and the iterator has moved on by the time that it is raised. */
+static void find_failed(PyObject *iterator, struct epoch *epoch)
+{
+    int32_t awaited = epoch->index;
+    find_awaited(iterator, epoch);
+    int32_t maker = has_workers(epoch) && epoch->index == awaited + 1 ? take_maker(epoch, awaited) : 0;
+    if (maker)
+        epoch->index = awaited, epoch->peer = maker;
+}
+
 /* The loop asks for an epoch's first batch. An iterator that has been asked before is kept across epochs. */
 static void begin_pass(struct epoch *epoch)
 {
@@ -129,7 +139,7 @@ static void end_next(struct st_visit *visit, PyObject *result, PyObject *error)
     } else if (outcome == ST_EXHAUSTED) {
         epoch->index = -1, epoch->peer = 0;
     } else if (iterator && error) {
-        find_awaited(iterator, epoch);
+        find_failed(iterator, epoch);
     }
     bool replayed = epoch->to_replay-- > 0;
     st_span_leave(result && replayed ? ST_REPLAY : outcome, epoch->index, epoch->peer, 0);

@@ -41,6 +41,8 @@ static PyObject *end_with_error(struct st_visit *visit)
     PY_OWNED *traceback = NULL;
     py.PyErr_Fetch(&type, &error, &traceback);
     py.PyErr_NormalizeException(&type, &error, &traceback);
+    if (error && traceback) /* as the interpreter does once the exception is caught */
+        py.PyException_SetTraceback(error, traceback);
     if (st_visit_end(visit, NULL, error))
         py.PyErr_Restore(py_keep(type), py_keep(error), py_keep(traceback));
     return NULL;
