@@ -62,10 +62,11 @@ demo:
 	rm -rf $(BUILD)/demo
 	$(BUILD)/stalltrace run -o $(BUILD)/demo -- $(PYTHON) examples/slow_transform.py
 
-# What needs a quiet machine: verdicts, and times against a job's own clock. Both parts run, whichever fails.
+# What needs a quiet machine: verdicts, and times against a job's own clock. All parts run, whichever fails.
 accuracy: all
 	@packaging/install-packages build torch test
 	$(JOB_ENV) $(PYTEST) -m timed $(PYTEST_FLAGS); status=$$?; \
+		$(JOB_ENV) $(PYTHON) tests/accuracy/fixes.py || status=1; \
 		$(JOB_ENV) $(PYTHON) tests/accuracy/run.py && exit $$status
 
 bench: all

@@ -8,16 +8,31 @@ struct advice {
     const char *title;    /* a sentence */
     const char *evidence; /* this run's figures */
     const char *fix;
+    const char *measured; /* the evidence, less that of a trap behind it */
 };
+
+/* One of the fixes that the summary numbers. */
+struct planned {
+    const struct loader_diagnosis *loader; /* NULL for the job as a whole */
+    struct fix fix;
+    const char *advice;
+};
+
+/* plan.c */
+GArray *advise_plan(const struct diagnosis *diagnosis);
+GPtrArray *loaders_that_matter(const struct diagnosis *diagnosis); /* the one that cost most first */
+const char *say_gain(const struct planned *planned);               /* empty if nothing is promised */
 
 /* findings.c */
 struct advice advise(const struct diagnosis *diagnosis, const struct finding *finding);
 struct advice advise_on_trap(const struct diagnosis *diagnosis, const struct trap_finding *trap);
+const char *say_headline(const struct diagnosis *diagnosis); /* for a summary that names the causes below it */
 const char *say_verdict(const struct diagnosis *diagnosis);
 const char *say_loader_verdict(const struct diagnosis *diagnosis, const struct loader_diagnosis *loader);
 
 /* places.c */
 const char *say_place(const struct place *place);
+const char *say_line(const struct place *place); /* without its function */
 
 /* hangs.c */
 const char *say_ranks(const GArray *ranks); /* of int32_t, ascending */

@@ -110,8 +110,9 @@ static const char *fix_for(const struct words *words)
     if (hang->state != ST_LOCK)
         return "What this line waits for does not come: give it a timeout, and find out why.";
     if (hang->forked)
-        return "Find who holds the lock. One that a thread held at fork stays held forever: then make a new lock in "
-               "worker_init_fn, or use multiprocessing_context=\"spawn\".";
+        return intern_printf("Find who holds the lock. One that a thread held at fork stays held forever: then make a "
+                             "new lock in each worker, or use %s=\"spawn\".",
+                             option_name(words->loader, "multiprocessing_context"));
     return "Find who should release or signal what this line waits for, and give the wait a timeout.";
 }
 

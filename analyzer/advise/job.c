@@ -1,33 +1,14 @@
 /* The words of each finding on the job as a whole. */
 #include "advise/words.h"
 
-#define NAMED_RUNS 4
-
-static int ascending(const void *one, const void *other)
-{
-    return ORDER(*(const int32_t *)one, *(const int32_t *)other);
-}
-
-/* As "rank 5", "ranks 3, 8-15", or "12 ranks" where that would be long. */
 static const char *say_late_ranks(const struct diagnosis *diagnosis)
 {
     g_autoptr(GArray) ranks = ARRAY_OF(int32_t);
-    g_autoptr(GString) list = g_string_new(NULL);
     EACH(struct trainer, trainer, diagnosis->trainers)
         if (trainer->pace.late)
             g_array_append_val(ranks, trainer->rank);
-    g_array_sort(ranks, ascending);
-    const int32_t *all = (const void *)ranks->data;
-    for (guint first = 0, end = 1, runs = 0; first < ranks->len; first = end++) {
-        while (end < ranks->len && all[end] - 1 <= all[end - 1])
-            end++;
-        if (++runs > NAMED_RUNS)
-            return intern_printf("%u ranks", ranks->len);
-        SAY(list, "%s%d", first ? ", " : "", all[first]);
-        if (all[end - 1] > all[first])
-            SAY(list, "-%d", all[end - 1]);
-    }
-    return intern_printf("rank%s %s", plural(ranks->len), list->str);
+    g_array_sort(ranks, by_int32);
+    return say_ranks(ranks);
 }
 
 static bool late_ranks_share_host(const struct diagnosis *diagnosis, const char *host)
@@ -87,8 +68,10 @@ void words_for_rank_straggler(struct words *words)
         return;
     }
     SAY(words->evidence, "; accelerate has this rank fetch for all");
-    SAY(words->fix, "Set dispatch_batches=False, with a `datasets` stream of more shards than ranks: each rank would "
-                    "read all of any other stream.");
+    SAY(words->fix,
+        "Set %s, with a `datasets` stream of more shards than ranks: each rank would read all of any other stream.",
+        g_str_equal(loader->options.framework, "transformers") ? "accelerator_config={\"dispatch_batches\": False}"
+                                                               : "DataLoaderConfiguration(dispatch_batches=False)");
 }
 
 void words_for_not_loader(struct words *words)
@@ -102,8 +85,12 @@ void words_for_not_loader(struct words *words)
         SAY(words->evidence, "; those of rank %d on %s are the slowest, and others wait for it in collectives",
             slowest->rank, slowest->host);
     }
-    SAY(words->fix,
-        "A faster loader would gain little. To speed the job up, start with the training thread's lines above.");
+    const struct trap_finding *trap = trap_of(words->diagnosis, TRAP_work_in_loop);
+    if (trap)
+        words->title = "The loader keeps up, but the loop prepares data itself.";
+    SAY(words->fix, "%s",
+        trap ? advise_on_trap(words->diagnosis, trap).fix
+             : "A faster loader would gain little. To speed the job up, start with the training thread's lines above.");
 }
 
 static void say_loop_alone(struct words *words)

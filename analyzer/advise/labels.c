@@ -7,7 +7,7 @@ const char *say_loader(const struct loader_diagnosis *loader)
     const struct st_loader *options = &loader->options;
     if (!loader->described)
         return loader->inferred ? "loader (inferred from libc calls)" : "loader (its description was lost)";
-    const char *place = options->file[0] ? intern_printf(", %s:%u", base_name(options->file), options->line) : "";
+    const char *place = options->file[0] ? intern_printf(", %s:%u", path_in_library(options->file), options->line) : "";
     return intern_printf("%s%sloader (%s%s)", options->role, options->role[0] ? " " : "", options->dataset, place);
 }
 
@@ -64,11 +64,15 @@ const char *say_caveat(const struct prediction *prediction, enum caveat caveat)
         [CAVEAT_SHARED_LOCK] = "More workers may have to share one lock.",
         [CAVEAT_GPU] = "The GPU may already be busy during the waits, so a gain is an upper bound.",
         [CAVEAT_EVEN_STREAM] = "The stream is taken to split evenly over any number of workers.",
-        [CAVEAT_NO_WORKERS] = "This run had no workers, so starting them and handing batches over are not counted.",
+        [CAVEAT_NO_WORKERS] = "This run had no workers, so starting them and handing batches over are estimated.",
         [CAVEAT_OTHER_PROCESSES] = "Other processes used the cores too, and are taken to go on.",
-        [CAVEAT_NO_FREE_CORE] = "No core is free, so more workers are not recommended.",
+        [CAVEAT_WITHIN_ERROR] = "No gain is larger than the prediction's error, so no change is recommended.",
         [CAVEAT_POOR_FIT] = "The simulation of this run's own setting is over 15% off, so take these figures as rough.",
     };
+    if (caveat == CAVEAT_NO_FREE_CORE)
+        return intern_printf(
+            "The free cores have room for %u worker%s. More would gain only by taking cores from other work.",
+            prediction->most_workers, plural(prediction->most_workers));
     if (caveat != CAVEAT_SHARDS)
         return sentences[caveat];
     return intern_printf("The stream has %u shard%s: further workers get no data.", prediction->shards,

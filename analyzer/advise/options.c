@@ -13,20 +13,58 @@ static void say_change(GString *text, const struct loader_diagnosis *loader, con
     SAY(text, "%s%s=%s", text->len ? ", " : "", option_name(loader, option), value);
 }
 
-static const char *say_prediction(const struct loader_diagnosis *loader, const struct predicted_loop *best)
+const char *say_reordering(const struct loader_diagnosis *loader)
 {
-    g_autoptr(GString) changes = g_string_new(NULL);
+    return loader->options.stateful ? "This changes the order of batches, and a resumed job may skip or repeat some."
+                                    : "This changes the order of batches.";
+}
+
+static void say_consequences(GString *text, const struct loader_diagnosis *loader, struct setting now,
+                             struct setting then)
+{
+    bool splits_stream = loader->options.iterable && MAX(then.workers, 1) != MAX(now.workers, 1);
+    if (splits_stream && now.workers <= 1 && !loader->options.shards)
+        SAY(text, " The dataset must split itself by get_worker_info(), or each worker repeats it.");
+    if (then.in_order != now.in_order)
+        SAY(text, " %s", say_reordering(loader));
+    else if (splits_stream)
+        SAY(text, " This changes the order of batches.");
+}
+
+const char *say_options(const struct loader_diagnosis *loader, struct setting setting)
+{
+    g_autoptr(GString) text = g_string_new(NULL);
     struct setting now = prediction_current(&loader->prediction)->setting;
-    if (best->setting.workers != now.workers)
-        say_change(changes, loader, "num_workers", intern_printf("%u", best->setting.workers));
-    if (best->setting.prefetch != now.prefetch)
-        say_change(changes, loader, "prefetch_factor", intern_printf("%u", best->setting.prefetch));
-    if (best->setting.persistent != now.persistent)
-        say_change(changes, loader, "persistent_workers", best->setting.persistent ? "True" : "False");
-    if (best->setting.in_order != now.in_order)
-        say_change(changes, loader, "in_order", best->setting.in_order ? "True" : "False");
-    return intern_printf("%s should cut the loop to %s %s (--what-if)", changes->str,
-                         loader->has_gpu ? "at best" : "about", say_time(best->loop_s));
+    if (setting.workers != now.workers)
+        say_change(text, loader, "num_workers", intern_printf("%u", setting.workers));
+    if (setting.prefetch != now.prefetch)
+        say_change(text, loader, "prefetch_factor", intern_printf("%u", setting.prefetch));
+    if (setting.persistent != now.persistent)
+        say_change(text, loader, "persistent_workers", setting.persistent ? "True" : "False");
+    if (setting.in_order != now.in_order)
+        say_change(text, loader, "in_order", setting.in_order ? "True" : "False");
+    if (setting.workers > now.workers && loader->load.free_cores >= USABLE_CORE)
+        SAY(text, "; %.*f of %.3g cores are free", loader->load.free_cores < 10, loader->load.free_cores,
+            loader->load.cores);
+    SAY(text, ".");
+    say_consequences(text, loader, now, setting);
+    return intern_printf("Set %s", text->str);
+}
+
+bool advise_planned_options(struct words *words)
+{
+    const struct fix *options = prediction_options(&words->loader->prediction);
+    if (options && !words->beside_options)
+        SAY(words->fix, "%s ", say_options(words->loader, options->setting));
+    return options;
+}
+
+const char *say_if_workers_are_vain(const struct loader_diagnosis *loader, const char *sentence)
+{
+    EACH(struct predicted_loop, loop, loader->prediction.loops)
+        if (loop->setting.workers > loader->options.num_workers && NEAR_BEST * loop->loop_s < loader->loop_s)
+            return "";
+    return sentence;
 }
 
 /* Nothing is known of a feed's options, so there is no number to give. */
@@ -46,35 +84,36 @@ static const char *say_parallel_feed(const struct loader_diagnosis *loader, enum
                                        : "Fetch ahead of the loop, in a thread or in worker processes.";
 }
 
-/* NULL if more workers are not to be advised. */
+/* Where no replay has decided that. NULL if more workers are not to be advised. */
 static const char *say_more_workers(const struct loader_diagnosis *loader, enum cause cause)
 {
     if (loader->options.feed)
         return say_parallel_feed(loader, cause);
-    const struct predicted_loop *best = prediction_recommended(&loader->prediction);
-    uint32_t workers = best ? best->setting.workers : loader->useful_workers;
-    if (workers <= loader->options.num_workers)
+    if (loader->prediction.loops->len || loader->useful_workers <= loader->options.num_workers)
         return NULL;
-    const char *change =
-        best ? say_prediction(loader, best) : intern_printf("set %s=%u", option_name(loader, "num_workers"), workers);
-    return intern_printf("%.1f of %.3g cores are free: %s.", loader->load.free_cores, loader->load.cores, change);
+    return intern_printf("Set %s=%u; %.1f of %.3g cores are free.", option_name(loader, "num_workers"),
+                         loader->useful_workers, loader->load.free_cores, loader->load.cores);
 }
 
 void advise_workers_or(struct words *words, const char *otherwise)
 {
-    words->more_workers = say_more_workers(words->loader, words->finding->cause);
-    if (words->more_workers) {
-        SAY(words->fix, "%s Or %c%s", words->more_workers, g_ascii_tolower(otherwise[0]), otherwise + 1);
-        return;
-    }
-    if (words->load->cores > 0 && words->load->knows_use && words->load->free_cores < USABLE_CORE)
-        SAY(words->fix, "No core of %.3g is free for another worker. ", words->load->cores);
-    SAY(words->fix, "%s", otherwise);
+    const char *more = say_more_workers(words->loader, words->finding->cause);
+    bool is_full = words->load->cores > 0 && words->load->knows_use && words->load->free_cores < USABLE_CORE;
+    if (more)
+        SAY(words->fix, "%s ", more);
+    bool has_options = more || advise_planned_options(words);
+    if (words->fix->len)
+        SAY(words->fix, "Or %c%s", g_ascii_tolower(otherwise[0]), otherwise + 1);
+    else
+        SAY(words->fix, "%s%s", otherwise, is_full && !has_options ? " No core is free for another worker." : "");
 }
 
 void advise_persistence(struct words *words)
 {
     const struct loader_diagnosis *loader = words->loader;
+    const struct fix *options = prediction_options(&loader->prediction);
+    if (words->beside_options && options && options->setting.persistent)
+        return;
     if (loader->epochs > 1 && loader->options.feed)
         SAY(words->fix, "Keep one repeating iterator for all epochs, so that this is paid once. ");
     else if (loader->epochs > 1 && !loader->options.persistent_workers)

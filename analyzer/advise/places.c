@@ -2,13 +2,26 @@
 #include "advise/words.h"
 
 #include <netdb.h>
+#include <string.h>
+
+/* A library's file is named with its package, as "datasets/…/formatting.py". */
+static const char *say_file(const char *path)
+{
+    if (g_pattern_match_simple("*/ipykernel_*/*.py", path)) /* a notebook's has a hash for a name */
+        return "cell";
+    const char *file = path_in_library(path);
+    bool is_deep = strchr(file, '/') != strrchr(file, '/');
+    return is_deep ? intern_printf("%.*s/…/%s", (int)strcspn(file, "/"), file, base_name(file)) : file;
+}
+
+const char *say_line(const struct place *place)
+{
+    return place->line ? intern_printf("%s:%u", say_file(place->file), place->line) : say_file(place->file);
+}
 
 const char *say_place(const struct place *place)
 {
-    bool in_cell = g_pattern_match_simple("*/ipykernel_*/*.py", place->file); /* a notebook's has a hash for a name */
-    const char *file = in_cell ? "cell" : base_name(place->file);
-    return place->line ? intern_printf("%s (%s:%u)", place->function, file, place->line)
-                       : intern_printf("%s (%s)", place->function, file);
+    return intern_printf("%s (%s)", place->function, say_line(place));
 }
 
 /* Without the marks of libc's variants, as in __xstat64 and __open_2. */

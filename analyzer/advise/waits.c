@@ -42,7 +42,8 @@ static void say_steps(struct words *words, bool with_reads)
 {
     int shown = 0;
     EACH(struct step_cost, step, words->loader->steps)
-        if (shown < SHOWN_STEPS && step->share >= SHOWN_STEP && !g_str_equal(step->name, "other") &&
+        if (shown < SHOWN_STEPS && step->share >= SHOWN_STEP &&
+            (step->share < 1 - SHOWN_STEP || !g_str_equal(step->name, "other")) &&
             (with_reads || !g_str_equal(step->name, "read")))
             SAY(words->evidence, "%s%s %.0f%%", shown++ ? " · " : "; by step: ", step->name, 100 * step->share);
 }
@@ -91,7 +92,7 @@ void words_for_no_workers(struct words *words)
         if (total > 0 && states[state] >= SHOWN_STATE * total)
             SAY(words->evidence, "%s%s %.0f%%", shown++ ? ", " : ": ", state_names[state], 100 * states[state] / total);
     say_steps(words, true);
-    advise_workers_or(words, "Make a sample cheaper, or prepare the samples once ahead of training.");
+    advise_workers_or(words, say_remedy(words));
 }
 
 void words_for_main_process(struct words *words)
@@ -131,7 +132,8 @@ void words_for_worker_startup(struct words *words)
             "where that is safe, or keep the dataset small.",
             method, option_name(words->loader, "multiprocessing_context"));
     else if (words->loader->epochs <= 1 || words->loader->options.persistent_workers)
-        SAY(words->fix, "If it matters, do less before a worker's first batch, as in any worker_init_fn.");
+        SAY(words->fix, words->loader->options.has_init_fn ? "Do less in worker_init_fn."
+                                                           : "Start fewer workers for so short a loop.");
 }
 
 void words_for_teardown(struct words *words)
@@ -205,10 +207,11 @@ void words_for_head_of_line(struct words *words)
     SAY(words->evidence, "%s slow batch%s, of up to %s against a usual %s, held up finished ones",
         say_count((double)words->finding->wait.slow_batches), words->finding->wait.slow_batches == 1 ? "" : "es",
         say_time(words->finding->wait.longest_fetch_s), say_time(words->load->median_fetch_s));
-    SAY(words->fix,
-        "Fix the slow samples (--steps lists them), or, if the order may change, set %s=False "
-        "(PyTorch 2.6 and later).",
-        option_name(words->loader, "in_order"));
+    bool has_options = advise_planned_options(words);
+    SAY(words->fix, "%s the slow samples: --steps lists them.", words->fix->len ? "Or fix" : "Fix");
+    if (!has_options && !words->loader->prediction.loops->len)
+        SAY(words->fix, " Or set %s=False (PyTorch 2.6 and later). %s", option_name(words->loader, "in_order"),
+            say_reordering(words->loader));
 }
 
 void words_for_shallow_prefetch(struct words *words)
@@ -218,6 +221,8 @@ void words_for_shallow_prefetch(struct words *words)
     uint32_t burst = words->loader->longest_burst;
     SAY(words->evidence, "the loop takes up to %u batches at once, and only %u are fetched ahead", burst,
         options->prefetch_factor * options->num_workers);
+    if (advise_planned_options(words))
+        return;
     SAY(words->fix, "Set %s=%u, so that the workers fetch during the long step.",
         option_name(words->loader, "prefetch_factor"),
         MAX((burst + options->num_workers - 1) / options->num_workers, options->prefetch_factor + 1));
@@ -233,10 +238,10 @@ void words_for_worker_cpu(struct words *words)
             words->load->cores, plural(words->load->cores));
     say_steps(words, false);
     if (words->loader->has_thread_workers && !g_str_equal(words->loader->options.framework, "tf.data"))
-        SAY(words->fix,
-            "These workers are threads, which run Python one at a time: use processes, or make this work cheaper.");
+        SAY(words->fix, "%s Or use processes: these workers are threads, which run Python one at a time.",
+            say_remedy(words));
     else
-        advise_workers_or(words, "Make this work cheaper, do it once ahead of training, or move it to the GPU.");
+        advise_workers_or(words, say_remedy(words));
 }
 
 void words_for_storage(struct words *words)
@@ -267,8 +272,8 @@ void words_for_lock(struct words *words)
     words->title = "The workers wait for a lock.";
     say_part(words, ST_LOCK, "waiting for a lock");
     say_subject(words, "the lock is");
-    SAY(words->fix, "The workers take turns, so more of them will not help. Give each its own lock or file, or hold "
-                    "the lock for less.");
+    SAY(words->fix, "Give each worker its own lock or file, or hold the lock for less.%s",
+        say_if_workers_are_vain(words->loader, " They take turns, so more of them will not help."));
 }
 
 void words_for_sleep(struct words *words)
@@ -291,8 +296,30 @@ void words_for_gc(struct words *words)
 {
     words->title = "The workers pause for the garbage collector.";
     say_part(words, PART_GC, "in the cyclic collector");
-    SAY(words->fix, "Call gc.freeze() and raise gc.set_threshold(), or gc.disable(), in worker_init_fn; or use "
-                    "arrays in place of many small containers.");
+    SAY(words->fix,
+        "Call gc.freeze() and raise gc.set_threshold(), or gc.disable(), at the start of each worker; or use "
+        "arrays in place of many small containers.");
+}
+
+/* A pool sizes itself by the machine and not by the limit, and its idle threads spin. */
+static void advise_on_busy_pool(struct words *words)
+{
+    struct thread_pool pool = {"", ""};
+    double threads = 0;
+    double cpu_s = 0;
+    EACH(struct thread_row, thread, words->diagnosis->threads) {
+        struct thread_pool its = thread_pool_of(thread->library);
+        if (thread->pid != words->loader->pid || !its.name[0] || (pool.name[0] && its.name != pool.name) ||
+            thread->cpu_s <= 0)
+            continue;
+        pool = its;
+        threads++;
+        cpu_s += thread->cpu_s;
+    }
+    if (threads < words->load->quota || cpu_s < NOTABLE_PART * words->load->quota * words->loader->loop_s)
+        return;
+    SAY(words->evidence, "; the trainer's %.0f %s threads used %s of it", threads, pool.name, say_time(cpu_s));
+    SAY(words->fix, "Give the trainer fewer threads: %s. ", pool.setting);
 }
 
 void words_for_cpu_throttled(struct words *words)
@@ -302,8 +329,10 @@ void words_for_cpu_throttled(struct words *words)
     say_part(words, ST_RUNQUEUE, "waiting for a core");
     SAY(words->evidence, "; the cgroup allows %.3g cores and was throttled for %s", load->quota,
         say_time(load->throttled_s));
-    SAY(words->fix, "Raise the container's CPU limit to %u or more. Until then, more workers will not help.",
-        MAX(words->loader->options.num_workers, (uint32_t)load->quota) + 1);
+    advise_on_busy_pool(words);
+    SAY(words->fix, "%s the container's CPU limit to %u or more.%s", words->fix->len ? "Or raise" : "Raise",
+        MAX(words->loader->options.num_workers, (uint32_t)load->quota) + 1,
+        say_if_workers_are_vain(words->loader, " Until then, more workers will not help."));
 }
 
 void words_for_too_many_threads(struct words *words)
@@ -323,7 +352,7 @@ void words_for_cpu_affinity(struct words *words)
     SAY(words->evidence, "; the workers may use %u of the machine's %u cores", words->load->allowed_cpus,
         words->load->machine_cpus);
     SAY(words->fix, "Widen the mask: check taskset, Slurm's --cpus-per-task, OMP_PROC_BIND and KMP_AFFINITY, or call "
-                    "os.sched_setaffinity in worker_init_fn.");
+                    "os.sched_setaffinity in each worker.");
 }
 
 void words_for_cpu_contention(struct words *words)
@@ -336,10 +365,12 @@ void words_for_cpu_contention(struct words *words)
             load->worker_cpu_s / MAX(words->loader->loop_s, 1e-9), load->cores, load->trainer_cores);
     else if (load->knows_use)
         SAY(words->evidence, "; the program got %.1f of %.3g cores", load->trainer_cores, load->cores);
-    SAY(words->fix,
-        load->lives && load->trainer_cores > load->cores / GREEDY_TRAINER
-            ? "The training process competes with its workers: lower its threads with torch.set_num_threads."
-            : "Other processes take the cores: move them or this job. More workers will not help.");
+    if (load->lives && load->trainer_cores > load->cores / GREEDY_TRAINER)
+        SAY(words->fix,
+            "The training process competes with its workers: lower its threads with torch.set_num_threads.");
+    else
+        SAY(words->fix, "Other processes take the cores: move them or this job.%s",
+            say_if_workers_are_vain(words->loader, " More workers will not help."));
 }
 
 void words_for_steal(struct words *words)

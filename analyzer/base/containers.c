@@ -33,3 +33,8 @@ double tally_of(const GArray *tally, const char *name)
     const struct amount *known = find(tally, name);
     return known ? known->value : 0;
 }
+
+int by_int32(const void *one, const void *other)
+{
+    return ORDER(*(const gint32 *)one, *(const gint32 *)other);
+}

@@ -15,6 +15,8 @@
          item##_at && item##_at < (type **)(array)->pdata + (array)->len && (item = *item##_at); item##_at++)
 #define ORDER(one, other) (((one) > (other)) - ((one) < (other)))
 
+int by_int32(const void *one, const void *other);
+
 /* Sorts structs by a member that is a double. Equal ones keep their order. */
 #define SORT_LARGEST_FIRST(array, type, member) sort_largest_first(array, offsetof(type, member))
 void sort_largest_first(GArray *array, size_t offset);

@@ -1,5 +1,6 @@
 #include "base/text.h"
 
+#include <stdbool.h>
 #include <string.h>
 
 const char *intern(const char *text)
@@ -23,4 +24,13 @@ const char *base_name(const char *path)
 {
     const char *slash = strrchr(path, '/');
     return slash ? slash + 1 : path;
+}
+
+const char *path_in_library(const char *path)
+{
+    const char *packages = g_strrstr(path, "-packages/");
+    const char *standard = g_strrstr(path, "/python3");
+    bool is_standard = standard && (strstr(path, "/lib/python3") || strstr(path, "/lib64/python3"));
+    const char *slash = packages ? strchr(packages, '/') : is_standard ? strchr(standard + 1, '/') : NULL;
+    return slash ? slash + 1 : base_name(path);
 }

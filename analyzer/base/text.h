@@ -9,5 +9,7 @@ const char *intern(const char *text);
 const char *intern_printf(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
 const char *base_name(const char *path);
+/* From where Python's import finds an installed file, as "PIL/Image.py"; of any other file, its base name. */
+const char *path_in_library(const char *path);
 
 #endif

@@ -63,7 +63,8 @@ static void add_difference(struct comparison *comparison, enum period period, co
                            const struct loader_diagnosis *loader)
 {
     if (is_real(change))
-        g_array_append_val(comparison->differences, ((struct difference){period, loader, *change}));
+        g_array_append_val(comparison->differences,
+                           ((struct difference){period, loader, *change, change->change_s * change->after.count}));
 }
 
 static void compare_loaders(struct comparison *comparison, const struct loader_diagnosis *before,
@@ -147,6 +148,36 @@ static struct spread startup_spread(const struct diagnosis *diagnosis)
     return (struct spread){.count = diagnosis->startup.seconds > 0, .mean_s = diagnosis->startup.seconds};
 }
 
+static double batches_in(const struct diagnosis *diagnosis)
+{
+    double batches = 0;
+    EACH(struct loader_diagnosis, loader, diagnosis->loaders)
+        batches += (double)loader->batches;
+    return batches;
+}
+
+/* One run of each has no spread, so a change counts where a part of the loop has changed the same way. */
+static void compare_training(struct comparison *comparison)
+{
+    double before = batches_in(comparison->before.diagnosis);
+    double after = batches_in(comparison->after.diagnosis);
+    if (!comparison->pairs->len || before <= 0 || after <= 0)
+        return;
+    comparison->per_batch = before != after;
+    struct change *change = &comparison->training;
+    change->before = (struct spread){
+        .count = 1, .mean_s = comparison->before.diagnosis->training_s / (comparison->per_batch ? before : 1)};
+    change->after = (struct spread){
+        .count = 1, .mean_s = comparison->after.diagnosis->training_s / (comparison->per_batch ? after : 1)};
+    change->change_s = rounded(change->after.mean_s - change->before.mean_s);
+    change->noise_s = rounded(LEAST_CHANGE * change->before.mean_s);
+    enum trend trend = change->change_s > 0 ? TREND_SLOWER : TREND_FASTER;
+    bool has_reason = fabs(change->change_s) > SINGLE_CHANGE * change->before.mean_s;
+    EACH(struct difference, difference, comparison->differences)
+        has_reason |= difference->loader && difference->change.trend == trend;
+    change->trend = has_reason && fabs(change->change_s) > change->noise_s ? trend : TREND_WITHIN_NOISE;
+}
+
 struct comparison compare(struct side before, struct side after)
 {
     g_autoptr(GArray) parts_before = startup_parts(before.diagnosis);
@@ -162,6 +193,7 @@ struct comparison compare(struct side before, struct side after)
     comparison.startup_moved = moved_between(parts_before, parts_after, half_noise_if_real(&comparison.startup));
     add_difference(&comparison, STARTUP, &comparison.startup, NULL);
     pair_loaders(&comparison);
+    compare_training(&comparison);
     return comparison;
 }
 

@@ -60,6 +60,7 @@ struct difference {
     enum period period;
     const struct loader_diagnosis *loader; /* of the second trace; NULL for the start-up */
     struct change change;
+    double total_s; /* what it comes to over the second run */
 };
 
 /* A loader that has no like in the other trace: one of the two is NULL, or their batch sizes differ. */
@@ -70,6 +71,8 @@ struct mismatch {
 struct comparison {
     struct side before, after;
     struct change startup;
+    struct change training; /* in all; or for each batch, where their numbers differ */
+    bool per_batch;
     GArray *startup_moved, *pairs, *differences, *mismatches;
 };
 

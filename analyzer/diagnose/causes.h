@@ -2,6 +2,8 @@
 #ifndef DIAGNOSE_CAUSES_H
 #define DIAGNOSE_CAUSES_H
 
+#include <stdint.h>
+
 enum cause_kind {
     KIND_WAIT,    /* a part of the waiting: these sum to a loader's wait */
     KIND_FAILURE, /* ends the job or stops it; the first in the table is the verdict, so a cause precedes its effect */
@@ -63,11 +65,24 @@ static inline enum cause_kind cause_kind(enum cause cause)
     return cause < CAUSE_COUNT ? kinds[cause] : KIND_JOB;
 }
 
-/* A trap is what a program does wrong, where a cause is where the time went. advise/traps.c has the words of each. */
+typedef uint64_t cause_set;
+#define CAUSE_BIT(cause) ((cause_set)1 << (cause))
+#define ONLY(name) CAUSE_BIT(CAUSE_##name)
+_Static_assert(CAUSE_COUNT <= 64, "a cause_set has a bit for each cause");
+
+/* The causes that shrink when a fetch does. */
+#define FETCH_CAUSES                                                                                                \
+    (ONLY(no_workers) | ONLY(idle_workers) | ONLY(head_of_line) | ONLY(shallow_prefetch) | ONLY(worker_cpu) |       \
+     ONLY(storage) | ONLY(network) | ONLY(lock) | ONLY(sleep) | ONLY(subprocess) | ONLY(gc) | ONLY(cpu_throttled) | \
+     ONLY(too_many_threads) | ONLY(cpu_affinity) | ONLY(cpu_contention) | ONLY(steal))
+
+/* A trap is what a program does wrong, where a cause is where the time went. advise/ has the words of each. */
 /* clang-format off */
 #define TRAPS(T) \
     T(sleep_at_end) T(few_shards) T(skipped_rows) T(shuffle_buffer) T(list_columns) T(remote_files) \
-    T(decoded_columns) T(row_by_row) T(failing_calls) T(uneven_ranks) T(copy_on_write) T(kept_batches)
+    T(decoded_columns) T(row_by_row) T(failing_calls) T(uneven_ranks) T(copy_on_write) T(kept_batches) \
+    T(over_read) T(reopened) T(row_access) T(slow_conversion) T(copying) T(view_storage) T(new_iterator) \
+    T(work_in_loop)
 /* clang-format on */
 
 #define TRAP_ENUMERATOR(name) TRAP_##name,

@@ -36,6 +36,7 @@ static struct loader_diagnosis describe_loader(const struct attribution *attribu
         .findings = ARRAY_OF(struct finding),
         .workers = workers_of(model, loader->workers, range),
         .prediction.loops = ARRAY_OF(struct predicted_loop),
+        .prediction.fixes = ARRAY_OF(struct fix),
     };
     described.limits = limits_of(attribution, described.workers);
     fetch_steps_describe(attribution, &described);
@@ -44,6 +45,18 @@ static struct loader_diagnosis describe_loader(const struct attribution *attribu
     memory_find_growth(loader, described.findings);
     SORT_LARGEST_FIRST(described.findings, struct finding, seconds);
     return described;
+}
+
+static void find_traps(const struct attribution *attribution, const struct loader_diagnosis *described, int id,
+                       GArray *traps)
+{
+    if (described->wait_s >= STALL_SHARE * described->loop_s) {
+        fetch_traps_find(attribution, id, traps);
+        dataset_traps_find(attribution, id, traps);
+    }
+    loop_traps_find(attribution, described, id, traps);
+    failing_calls_find(described, attribution->loader, id, traps);
+    memory_find_traps(attribution->model, attribution->loader, id, traps);
 }
 
 static void add_note(struct diagnosis *diagnosis, struct note note)
@@ -115,8 +128,7 @@ struct diagnosis *diagnose(const struct model *model, GArray *attributions)
         struct attribution attribution;
         attribute(&attribution, model, loader, attributions != NULL);
         struct loader_diagnosis described = describe_loader(&attribution);
-        failing_calls_find(&described, loader, (int)diagnosis->loaders->len, diagnosis->traps);
-        memory_find_traps(model, loader, (int)diagnosis->loaders->len, diagnosis->traps);
+        find_traps(&attribution, &described, (int)diagnosis->loaders->len, diagnosis->traps);
         g_array_append_val(diagnosis->loaders, described);
         diagnosis->gpu |= described.has_gpu;
         if (attributions)

@@ -79,14 +79,28 @@ enum caveat {
     CAVEAT_NO_WORKERS,
     CAVEAT_OTHER_PROCESSES,
     CAVEAT_NO_FREE_CORE,
+    CAVEAT_WITHIN_ERROR,
     CAVEAT_POOR_FIT,
     CAVEAT_SHARDS,
     CAVEAT_COUNT
 };
 
+enum fix_kind { FIX_OPTIONS, FIX_TRAP, FIX_CAUSE };
+
+/* A change to advise, with the range of the loop's time after it. Both ends are 0 where nothing can be promised. */
+struct fix {
+    enum fix_kind kind;
+    struct setting setting;
+    enum trap trap;
+    enum cause cause;
+    double low_s, high_s;
+};
+
 /* predict/ fills this in. */
 struct prediction {
-    GArray *loops; /* of struct predicted_loop */
+    GArray *loops;         /* of struct predicted_loop */
+    GArray *fixes;         /* the loader's plan, best first */
+    uint32_t most_workers; /* that may be advised */
     bool caveats[CAVEAT_COUNT];
     uint32_t shards;
 };
@@ -266,6 +280,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(diagnosis_t, diagnosis_free)
 const struct loader_diagnosis *diagnosis_loader(const struct diagnosis *diagnosis, int id);
 const struct finding *finding_of(const GArray *findings, enum cause cause);
 const struct trap_finding *trap_of(const struct diagnosis *diagnosis, enum trap trap);
+const struct trap_finding *trap_of_loader(const struct diagnosis *diagnosis, int loader, enum trap trap);
+const struct trap_finding *trap_behind_finding(const struct diagnosis *diagnosis, const struct finding *finding);
 
 /* standings.c: smallest first, and empty unless the job has ranks. */
 GArray *rank_groups_of(const struct diagnosis *diagnosis);

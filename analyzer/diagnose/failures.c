@@ -118,6 +118,6 @@ void failing_calls_find(const struct loader_diagnosis *described, const struct l
         !described->findings->len)
         return;
     const struct finding *largest = (void *)described->findings->data;
-    struct trap_finding trap = {TRAP_failing_calls, id, 0, largest->where, .failing = failing_call_of(longest)};
+    struct trap_finding trap = {TRAP_failing_calls, id, .where = largest->where, .failing = failing_call_of(longest)};
     g_array_append_val(traps, trap);
 }

@@ -7,20 +7,6 @@
 #define WHOLE_FETCH "total" /* the step that the shim writes for all of a timed fetch */
 #define REST "other"
 
-/* The processes that fetched for a loader. A worker process serves one loader, and calls it 0. */
-static GPtrArray *fetchers_of(const struct loader *loader, uint32_t *number)
-{
-    GPtrArray *processes = g_ptr_array_new();
-    EACH(struct worker, worker, loader->workers)
-        EACH_POINTER(struct thread, life, worker->lives)
-            if (is_main_thread(life))
-                g_ptr_array_add(processes, life->process);
-    *number = processes->len ? 0 : loader->number;
-    if (!processes->len)
-        g_ptr_array_add(processes, loader->process);
-    return processes;
-}
-
 static void add_cost(GArray *steps, const char *name, double seconds, const struct fetch_step *whole)
 {
     struct step_cost cost = {name, rounded(1e3 * seconds / (double)whole->calls), rounded(seconds / whole->seconds)};
@@ -155,7 +141,7 @@ void fetch_steps_describe(const struct attribution *attribution, struct loader_d
 {
     const struct loader *loader = attribution->loader;
     uint32_t number = 0;
-    g_autoptr(GPtrArray) processes = fetchers_of(loader, &number);
+    g_autoptr(GPtrArray) processes = loader_fetchers(loader, &number);
     describe_steps(processes, number, into);
     into->slowest = slowest_of(processes, number);
     if (loader->described)

@@ -9,6 +9,7 @@
 
 #define MAX_WHERE 5
 #define MAX_PEERS 3
+#define MAX_HOT_LINES 3
 #define NO_LOADER (-1)
 
 struct place {
@@ -29,6 +30,19 @@ struct where {
 const struct place *where_own_place(const struct where *where);
 const struct place *where_telling_place(const struct where *where); /* the user's own, or else the hottest */
 
+/* Time summed by the innermost line of the user's own code. Where all the code is a library's, by its function. */
+struct hot_line {
+    struct place place;
+    const char *call;   /* the library's function that most of the time is in, or NULL */
+    const char *inside; /* the file in which most of it is spent */
+    const char *text;   /* or NULL */
+};
+
+struct hot_lines {
+    int count;
+    struct hot_line lines[MAX_HOT_LINES]; /* largest first */
+};
+
 struct failing_call {
     const char *function, *target; /* NULL if nothing keeps failing */
     int32_t error;                 /* an errno, or if negative one of getaddrinfo's */
@@ -43,8 +57,6 @@ struct wait_evidence {
     double longest_fetch_s;
     bool by_pinning; /* of a hand-over */
     double pinning_per_batch_s;
-    enum trap trap;
-    double trap_share; /* of the stacks */
 };
 
 enum last_act { LAST_ACT_UNKNOWN, LAST_ACT_STARTING, LAST_ACT_IN_BATCH, LAST_ACT_AFTER_BATCH, LAST_ACT_ENDING };
@@ -119,11 +131,11 @@ struct finding {
     int loader; /* its id, or NO_LOADER */
     double seconds;
     struct where where;
+    struct hot_lines hot;
     const char
         *subject; /* the path, peer or lock that was waited for, what holds a resource, or a likely loader; or NULL */
-    const char *peers[MAX_PEERS]; /* that a loader without workers reads from; the rest are NULL */
-    struct place waiter;          /* of a hang: the training thread's line */
-    struct failing_call failing;  /* of a hang */
+    struct place waiter;         /* of a hang: the training thread's line */
+    struct failing_call failing; /* of a hang */
     union {
         struct wait_evidence wait;
         struct death_evidence death;
@@ -149,16 +161,29 @@ struct kept_evidence {
     double batch_bytes, grown_bytes;
 };
 
+/* Against the size of a batch, which the loader's load has. */
+struct excess_evidence {
+    double bytes, faults, cpu_s;             /* per batch: read, on fresh pages, and in copying or in those faults */
+    double reopens;                          /* per sample */
+    double decoded_pixels, delivered_pixels; /* per image */
+    bool are_jpegs;
+};
+
 struct trap_finding {
     enum trap trap;
     int loader;
     double seconds; /* that it cost; 0 where it costs memory */
+    cause_set explains;
+    double share; /* of those causes' seconds; or, if it explains none, of the steps */
     struct where where;
+    struct hot_lines hot;
+    const char *paths[MAX_PEERS]; /* or peers; the rest are NULL */
     struct failing_call failing;
     union {
         struct uneven_evidence uneven;
         struct copy_evidence copies;
         struct kept_evidence kept;
+        struct excess_evidence excess;
     };
 };
 

@@ -132,6 +132,7 @@ static void measure_cores(struct load *load, const struct loader *loader)
     load->steal_s = seconds_between(before->steal_ns, after->steal_ns);
     load->steal_share = wanted > 0 ? MIN(load->steal_s / wanted, 1) : 0;
     double strangers = MAX(wanted - load->steal_s - trainer_cpu - load->worker_cpu_s, 0) / elapsed;
+    load->other_cores = strangers;
     if (load->worker_cpu_s > 0 && before->allowed_cpus == after->allowed_cpus)
         load->worker_share =
             load->worker_cpu_s / (load->worker_cpu_s + (strangers + load->trainer_cores) * loader->loop_s);
@@ -175,7 +176,8 @@ static void add_feed(struct load *load, const struct loader *loader)
 void load_measure(struct load *load, const struct model *model, const struct loader *loader)
 {
     g_autoptr(GArray) lengths = g_array_new(FALSE, FALSE, sizeof(float));
-    *load = (struct load){0};
+    const struct loader_pulse *pulse = pulse_of_loader(&loader->process->pulse, loader->number);
+    *load = (struct load){.batch = pulse ? pulse->batch : (struct batch_size){0}};
     EACH(struct worker, worker, loader->workers) {
         EACH_POINTER(struct thread, life, worker->lives) {
             if (!thread_is_in_window(model, life))

@@ -25,6 +25,8 @@ struct load {
     double worker_share; /* of all the CPU time that was spent on those cores during the loops; 0 if unknown */
     uint32_t threads;    /* of the worker that has most */
     double pool_queue_s; /* that the workers' other threads spent in the run queue */
+    double other_cores;  /* that other programs used */
+    struct batch_size batch;
     uint64_t disk_bytes, storage_bytes, network_bytes;
 };
 

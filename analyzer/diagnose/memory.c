@@ -131,9 +131,9 @@ static void find_kept(const struct loader *loader, int id, GArray *traps)
     static measure_fn *const measures[] = {tensors_of, private_of};
     const struct process *trainer = loader->process;
     const struct loader_pulse *pulse = pulse_of_loader(&trainer->pulse, loader->number);
-    if (!pulse || !pulse->batch_bytes || 2 * pulse->batches <= trainer->pulse.batches || !trainer->memory_points)
+    if (!pulse || pulse->batch.bytes <= 0 || 2 * pulse->batches <= trainer->pulse.batches || !trainer->memory_points)
         return;
-    double batch_bytes = (double)pulse->batch_bytes;
+    double batch_bytes = pulse->batch.bytes;
     const struct memory_point *from = trainer->memory;
     const struct memory_point *last = trainer->memory + trainer->memory_points - 1;
     while (from < last && !from->batches)

@@ -5,11 +5,15 @@
 #include "base/units.h"
 #include "diagnose/attribute.h"
 #include "diagnose/diagnosis.h"
+#include "diagnose/lines.h"
 #include "diagnose/thresholds.h"
 #include "diagnose/where.h"
 
 void waits_find(const struct attribution *attribution, GArray *findings);
-void traps_find(const struct attribution *attribution, struct finding *finding);
+void dataset_traps_find(const struct attribution *attribution, int id, GArray *traps);
+void fetch_traps_find(const struct attribution *attribution, int id, GArray *traps);
+void loop_traps_find(const struct attribution *attribution, const struct loader_diagnosis *described, int id,
+                     GArray *traps);
 void failures_find(const struct attribution *attribution, GArray *findings);
 void failing_calls_find(const struct loader_diagnosis *described, const struct loader *loader, int id, GArray *traps);
 void memory_find_growth(const struct loader *loader, GArray *findings);

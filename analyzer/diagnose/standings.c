@@ -173,16 +173,11 @@ static void clear_group(void *group)
     g_array_unref(((struct rank_group *)group)->ranks);
 }
 
-static int ascending(const void *one, const void *other)
-{
-    return ORDER(*(const int32_t *)one, *(const int32_t *)other);
-}
-
 static int by_size(const void *one, const void *other)
 {
     const GArray *first = ((const struct rank_group *)one)->ranks;
     const GArray *second = ((const struct rank_group *)other)->ranks;
-    return first->len != second->len ? ORDER(first->len, second->len) : ascending(first->data, second->data);
+    return first->len != second->len ? ORDER(first->len, second->len) : by_int32(first->data, second->data);
 }
 
 GArray *rank_groups_of(const struct diagnosis *diagnosis)
@@ -200,7 +195,7 @@ GArray *rank_groups_of(const struct diagnosis *diagnosis)
         g_array_append_val(g_array_index(groups, struct rank_group, at).ranks, standing->rank);
     }
     EACH(struct rank_group, group, groups)
-        g_array_sort(group->ranks, ascending);
+        g_array_sort(group->ranks, by_int32);
     g_array_sort(groups, by_size);
     return groups;
 }
@@ -281,7 +276,8 @@ static void add_hang(struct diagnosis *diagnosis, struct finding hang)
     for (guint i = diagnosis->traps->len; i-- > 0;) /* this one says more */
         if (g_array_index(diagnosis->traps, struct trap_finding, i).trap == TRAP_failing_calls)
             g_array_remove_index(diagnosis->traps, i);
-    struct trap_finding trap = {TRAP_failing_calls, hang.loader, hang.seconds, hang.where, .failing = hang.failing};
+    struct trap_finding trap = {TRAP_failing_calls, hang.loader, hang.seconds, .where = hang.where,
+                                .failing = hang.failing};
     g_array_append_val(diagnosis->traps, trap);
 }
 

@@ -63,6 +63,16 @@ static void walk_where(struct walk *walk, struct where *where)
         walk_place(walk, &where->places[i]);
 }
 
+static void walk_hot_lines(struct walk *walk, struct hot_lines *hot)
+{
+    for (struct hot_line *line = hot->lines; line < hot->lines + hot->count; line++) {
+        walk_place(walk, &line->place);
+        walk_text(walk, &line->call);
+        walk_text(walk, &line->inside);
+        walk_text(walk, &line->text);
+    }
+}
+
 static void walk_failing_call(struct walk *walk, struct failing_call *call)
 {
     walk_text(walk, &call->function);
@@ -93,8 +103,7 @@ static void walk_finding(struct walk *walk, void *pointer)
     walk_text(walk, &finding->subject);
     walk_place(walk, &finding->waiter);
     walk_failing_call(walk, &finding->failing);
-    for (int i = 0; i < MAX_PEERS; i++)
-        walk_text(walk, &finding->peers[i]);
+    walk_hot_lines(walk, &finding->hot);
 }
 
 static void walk_trap(struct walk *walk, void *pointer)
@@ -102,6 +111,9 @@ static void walk_trap(struct walk *walk, void *pointer)
     struct trap_finding *trap = pointer;
     walk_where(walk, &trap->where);
     walk_failing_call(walk, &trap->failing);
+    walk_hot_lines(walk, &trap->hot);
+    for (int i = 0; i < MAX_PEERS; i++)
+        walk_text(walk, &trap->paths[i]);
 }
 
 static void walk_standing(struct walk *walk, void *standing)
@@ -130,6 +142,7 @@ static void walk_loader(struct walk *walk, void *pointer)
     WALK_ARRAY(loader->steps, struct step_cost, walk_step_cost);
     WALK_ARRAY(loader->slowest, struct slow_item, walk_slow_item);
     WALK_ARRAY(loader->prediction.loops, struct predicted_loop, NULL);
+    WALK_ARRAY(loader->prediction.fixes, struct fix, NULL);
 }
 
 static void walk_trainer(struct walk *walk, void *pointer)

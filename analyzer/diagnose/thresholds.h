@@ -70,6 +70,7 @@
 #define MOSTLY_LATEST 0.75 /* of the time that ranks lost: a few that cause this much are named */
 
 /* Frames, steps and threads */
+#define MOSTLY_IN_CALL 0.6      /* of a line: then the call stands for it */
 #define NOTABLE_SPOT 0.03       /* of a profile: less is a sample or two in a short run */
 #define FEWEST_STEP_SAMPLES 10  /* fewer stack samples say nothing of the steps' shares */
 #define NOTABLE_TARGET 0.01     /* of a cause's seconds: only slow calls are in the trace, so little is telling */
@@ -79,16 +80,43 @@
 #define STARTUP_SLACK_S 0.2     /* and these seconds, include some from after it */
 
 /* Traps */
-#define TELLING 0.3         /* of a finding's stacks or seconds: enough that the fix would be felt */
-#define FEW_BATCHES 4       /* fewer rows than in this many do not explain a slow first batch */
-#define MANY_TENSORS_S 0.03 /* of handing over one batch: a few tensors take a millisecond or two */
+#define TELLING 0.3          /* of a finding's stacks or seconds: enough that the fix would be felt */
+#define FEW_BATCHES 4        /* fewer rows than in this many do not explain a slow first batch */
+#define MANY_TENSORS_S 0.03  /* of handing over one batch: a few tensors take a millisecond or two */
+#define TRIFLE 0.01          /* of the loop: a finding that costs less gets no advice */
+#define COSTLY_TRAP 0.05     /* of the loop: a trap that costs less is not worth the user's time */
+#define FAR_MORE 8           /* times what is delivered: a random crop or a format's overhead explains less */
+#define LEAST_READ 50000     /* bytes per sample: a buffered file reads some kB for any record */
+#define SLOWEST_DECODER 5e6  /* bytes per second: a fetch that takes in less is busy with something else */
+#define MOST_SAMPLES 0.5     /* open a path again */
+#define LARGEST_KEPT 250e6   /* bytes that each worker may be advised to keep */
+#define SLOW_BYTE_S 2e-9     /* a copy takes a tenth of this, and one into fresh pages half */
+#define SLOW_BUILD_S 0.002   /* per batch: below this, a call's own overhead is what a small array costs */
+#define FRESH_BYTE_S 1e-9    /* in the kernel, at the most */
+#define FEWEST_FAULTS 4      /* per sample */
+#define IN_KERNEL 0.25       /* of a fetch's CPU time, for the faults to matter */
+#define LARGE_STORAGE 4      /* times the tensors that view it, */
+#define LEAST_EXCESS 1e6     /* and these bytes more, in a batch */
+#define FASTEST_BYTE_S 5e-11 /* a hand-over that is faster copied nothing: the storage was shared already */
+#define FEWEST_ITERATORS 5
+#define BRIEF_ITERATOR 2         /* batches */
+#define PREPARING 0.2            /* of the loop: less may be a metric or a log */
+#define SHORTEST_PREPARING_S 0.5 /* less is a few samples */
+#define MOSTLY_IDLE 0.5          /* of the workers' lives */
 
 /* Predictions */
-#define NEAR_BEST 1.05     /* within the simulation's error, so the cheaper setting is the better */
-#define STILL_GAINING 0.99 /* of the loop with fewer workers: above it, more are not worth simulating */
-#define NOTABLE_PART 0.2   /* of the fetches' time or of the cores: enough to move a prediction */
-#define POOR_FIT 0.15      /* between the loop and the simulation of its own setting: the error that is promised */
-#define FEWEST_KNOWN 0.9   /* of the fetches: the missing ones get the mean, which hides slow batches */
+#define NEAR_BEST 1.05      /* within the simulation's error, so the cheaper setting is the better */
+#define REPLAY_ERROR 0.15   /* of a predicted loop: a rerun on a quiet machine is seldom further off, */
+#define GAIN_ERROR 0.08     /* or by this much of the gain, since what a short loop gains least on is measured worst */
+#define LEAST_GAIN 0.03     /* of the loop, at the worse end of the range: runs differ by as much */
+#define CROWDED_CORES 0.75  /* of their speed, when all are busy */
+#define CROWDED_THREADS 0.6 /* the same, under a step that uses */
+#define THREADED_STEP 1.2   /* more than this many cores */
+#define CPU_BOUND 0.6       /* cores that a worker uses */
+#define STILL_GAINING 0.99  /* of the loop with fewer workers: above it, more are not worth simulating */
+#define NOTABLE_PART 0.2    /* of the fetches' time or of the cores: enough to move a prediction */
+#define POOR_FIT 0.15       /* between the loop and the simulation of its own setting: the error that is promised */
+#define FEWEST_KNOWN 0.9    /* of the fetches: the missing ones get the mean, which hides slow batches */
 
 /* Comparisons */
 #define STANDARD_ERRORS 3      /* that a change must exceed: several figures are tested at once */

@@ -24,6 +24,35 @@ const struct trap_finding *trap_of(const struct diagnosis *diagnosis, enum trap 
     return NULL;
 }
 
+const struct trap_finding *trap_of_loader(const struct diagnosis *diagnosis, int loader, enum trap trap)
+{
+    EACH(struct trap_finding, found, diagnosis->traps)
+        if (found->loader == loader && found->trap == trap)
+            return found;
+    return NULL;
+}
+
+/* A trap of the fetches explains those causes that are at its line. */
+static bool explains(const struct trap_finding *trap, const struct finding *finding)
+{
+    if (trap->loader != finding->loader || cause_kind(finding->cause) != KIND_WAIT ||
+        !(trap->explains & CAUSE_BIT(finding->cause)))
+        return false;
+    const struct place *first = &finding->hot.lines[0].place;
+    for (const struct hot_line *line = trap->hot.lines; line < trap->hot.lines + trap->hot.count; line++)
+        if (finding->hot.count && line->place.file == first->file && (line->place.line == first->line || !first->own))
+            return true;
+    return trap->explains != FETCH_CAUSES;
+}
+
+const struct trap_finding *trap_behind_finding(const struct diagnosis *diagnosis, const struct finding *finding)
+{
+    EACH(struct trap_finding, trap, diagnosis->traps)
+        if (explains(trap, finding))
+            return trap;
+    return NULL;
+}
+
 static void move_elements(GArray *to, GArray *from)
 {
     g_array_append_vals(to, from->data, from->len);

@@ -47,6 +47,7 @@ void waits_find(const struct attribution *attribution, GArray *findings)
             .cause = cause,
             .seconds = rounded(charge->seconds),
             .where = where_in(attribution->model, charge->stacks),
+            .hot = hot_lines_in(attribution->model, charge->stacks),
             .subject = targeted[cause] ? slowest_target(loader, targeted[cause], charge->seconds) : NULL,
             .wait = {.waits = charge->waits,
                      .per_batch_s = charge->seconds / (double)MAX(loader->batches, 1),
@@ -58,7 +59,6 @@ void waits_find(const struct attribution *attribution, GArray *findings)
         };
         if (cause == CAUSE_handoff)
             find_pinning(attribution, &finding.wait);
-        traps_find(attribution, &finding);
         g_array_append_val(findings, finding);
     }
 }

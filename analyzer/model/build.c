@@ -288,6 +288,12 @@ void model_add(void *pointer, enum st_event_type type, const union st_event *eve
         if (in_window)
             add_call(process, type, &event->call_event);
         break;
+    case ST_EVENT_decoded: /* these two are rare, and hold for a window after them */
+        add_decoded(process, &event->decoded);
+        break;
+    case ST_EVENT_reopened:
+        add_reopened(process, &event->reopened);
+        break;
     case ST_EVENT_stopped:
         add_stop(process, &event->stopped);
         break;

@@ -31,6 +31,11 @@ void work_set_sightings(struct model *model, struct work *work, GArray *sighting
 void add_usage(const struct model *model, struct process *process, const struct st_counters *event);
 void add_thread_usage(const struct model *model, struct thread *thread, const struct st_thread_totals *event);
 
+/* intake.c */
+void add_intake(struct intake *intake, const struct st_work *fetch);
+void add_decoded(struct process *process, const struct st_decoded *event);
+void add_reopened(struct process *process, const struct st_reopened *event);
+
 /* stops.c */
 void add_stop(struct process *process, const struct st_stopped *event);
 struct st_work span_without_stops(const struct process *process, struct st_work span);

@@ -33,6 +33,7 @@ static void free_process(void *pointer)
     g_array_unref(process->thefts);
     g_array_unref(process->fetch_steps);
     g_array_unref(process->items);
+    g_array_unref(process->decodings);
     g_array_unref(process->pulse.loaders);
     g_clear_pointer(&process->channel_calls, g_array_unref);
     for (int state = 0; state < STATE_COUNT; state++)
@@ -69,6 +70,7 @@ struct model *model_new(struct window window)
     model->loaders = g_ptr_array_new_with_free_func(free_loader);
     model->by_pid = g_hash_table_new(NULL, NULL);
     model->by_tid = g_hash_table_new(NULL, NULL);
+    model->sources = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_strfreev);
     model->sightings = ARRAY_OF(struct sighting);
     model->child_exits = ARRAY_OF(struct st_child_exit);
     model->notes = g_ptr_array_new();
@@ -84,6 +86,7 @@ void model_free(struct model *model)
     g_ptr_array_unref(model->loaders);
     g_hash_table_unref(model->by_pid);
     g_hash_table_unref(model->by_tid);
+    g_hash_table_unref(model->sources);
     g_array_unref(model->sightings);
     g_array_unref(model->child_exits);
     g_ptr_array_unref(model->notes);
@@ -133,6 +136,7 @@ struct process *process_new(struct model *model, int32_t pid, uint64_t time)
     process->channel_calls = ARRAY_OF(struct channel_call);
     process->fetch_steps = ARRAY_OF(struct fetch_step);
     process->pulse.loaders = ARRAY_OF(struct loader_pulse);
+    process->decodings = ARRAY_OF(struct st_decoded);
     process->items = ARRAY_OF(struct item);
     g_array_set_clear_func(process->items, clear_item);
     g_ptr_array_add(model->processes, process);

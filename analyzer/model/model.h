@@ -64,6 +64,11 @@ struct timeline {
     float seconds[TIMELINE_BINS][STATE_COUNT];
 };
 
+/* What fetches took in. An epoch's first is left out, as it may load things for all the rest. */
+struct intake {
+    double fetches, read_bytes, reopens, minor_faults, cpu_s, kernel_s;
+};
+
 struct thread {
     struct process *process;
     int32_t tid;
@@ -74,7 +79,8 @@ struct thread {
     bool is_counted;                             /* some of the totals, or its birth, fell in the window */
     bool waited_before_window;
     struct interval life;
-    GArray *works;            /* if it is a worker */
+    GArray *works; /* if it is a worker */
+    struct intake intake;
     struct thread *successor; /* as a worker of a feed */
 
     /* Outside spans. For a training thread, `outside` is its start-up and the rest the time between its waits. */
@@ -135,6 +141,9 @@ struct process {
     GPtrArray *threads;      /* the first is the main thread */
     GArray *channel_calls;   /* of struct channel_call, until the process shows marks */
     GArray *fetch_steps, *items;
+    GArray *decodings;         /* of struct st_decoded: the sums for each loader */
+    const char *reopened_path; /* that its fetches opened most often, or NULL */
+    uint32_t most_opens;
     GHashTable *targets[STATE_COUNT]; /* seconds of slow calls by path or peer */
 
     bool announced, exited, reaped, has_gpu, timed_out, is_worker;
@@ -191,6 +200,7 @@ struct loader {
     profile *feeding; /* of a feed: what its workers did while the loop waited for them */
     GArray *feeders;
     double own_parts[PART_COUNT]; /* of the fetches that the training thread made itself */
+    struct intake own_intake;
 
     uint64_t epochs, batches, replayed_batches;
     uint64_t steps;       /* between a batch and the next wait of its loop */
@@ -210,6 +220,7 @@ struct model {
     struct frames *frames;
     GPtrArray *processes;
     GHashTable *by_pid, *by_tid;
+    GHashTable *sources;          /* the lines of each file that was asked for, or NULL */
     struct process *last_process; /* events come in bursts from one process */
     GPtrArray *loaders;           /* in order of first use, once finished */
     GArray *sightings, *child_exits;
@@ -283,6 +294,16 @@ double loader_exposure(const struct loader *loader, uint64_t begin, uint64_t end
  * `range`. */
 void worker_states(const struct model *model, const struct worker *worker, double states[STATE_COUNT],
                    struct interval range, double (*bins)[STATE_COUNT], int bin_count);
+
+/* intake.c */
+struct intake loader_intake(const struct loader *loader);
+struct st_decoded loader_decodings(const struct loader *loader);
+const char *loader_reopened_path(const struct loader *loader); /* or NULL */
+/* The processes that fetched for a loader, and its number in them. A worker process calls its one loader 0. */
+GPtrArray *loader_fetchers(const struct loader *loader, uint32_t *number);
+
+/* source.c: a line of a Python file without its indent, or NULL unless that is sure to be what the job ran. */
+const char *source_line(const struct model *model, const char *file, uint32_t line);
 
 /* usage.c */
 bool thread_is_in_window(const struct model *model, const struct thread *thread);

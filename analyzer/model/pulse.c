@@ -178,6 +178,15 @@ static void add_progress(struct pulse *pulse, const struct st_counters *now)
     pulse->batches = MAX(pulse->batches, now->batches);
 }
 
+static void add_size(struct batch_size *mean, const struct st_batch *batch)
+{
+    double weight = mean->bytes > 0 ? 0.5 : 1;
+    mean->bytes += weight * ((double)batch->bytes - mean->bytes);
+    mean->arrays += weight * (batch->arrays - mean->arrays);
+    mean->storage_bytes += weight * ((double)batch->storage_bytes - mean->storage_bytes);
+    mean->pixels += weight * ((double)batch->pixels - mean->pixels);
+}
+
 static struct thrown thrown_by(const struct st_exception *event)
 {
     return (struct thrown){intern(event->name), intern(event->function), intern(event->file), event->line, event->time};
@@ -204,8 +213,7 @@ void pulse_add(struct model *model, struct process *process, enum st_event_type 
     } else if (type == ST_EVENT_exception) {
         *(event->exception.ends ? &pulse->fatal : &pulse->in_fetch) = thrown_by(&event->exception);
     } else if (type == ST_EVENT_batch) {
-        struct loader_pulse *loader = find_or_add_loader(pulse, event->batch.loader);
-        loader->batch_bytes = loader->batch_bytes ? (loader->batch_bytes + event->batch.bytes) / 2 : event->batch.bytes;
+        add_size(&find_or_add_loader(pulse, event->batch.loader)->batch, &event->batch);
     } else if (type == ST_EVENT_stopped) {
         pulse->resumed_at = event->common.time;
     } else if (type == ST_EVENT_exit) {

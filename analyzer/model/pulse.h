@@ -52,9 +52,15 @@ struct thread_pulse {
     struct st_sample called; /* at the latest roll call */
 };
 
+/* A mean in which later batches weigh more. All zero if none was measured. */
+struct batch_size {
+    double bytes, arrays, storage_bytes, pixels;
+};
+
 struct loader_pulse {
     uint32_t number;
-    uint64_t batches, batch_bytes;
+    uint64_t batches;
+    struct batch_size batch;
     struct rhythm waits;
     bool ran_out; /* its latest pass is over */
 };

@@ -218,6 +218,8 @@ static void add_work(struct model *model, struct thread *thread, const struct st
     thread->process->is_worker |= is_main_thread(thread);
     if (work.end < work.begin)
         return;
+    if (works->len && g_array_index(works, struct work, works->len - 1).phase == ST_PHASE_FETCH)
+        add_intake(&thread->intake, span);
     thread->life = (struct interval){works->len ? thread->life.begin : work.begin, MAX(thread->life.end, work.end)};
     g_autoptr(GArray) sightings = g_array_new(FALSE, FALSE, sizeof(struct sighting));
     reopen_fetch(model, works, &work, parts, sightings);
@@ -299,6 +301,8 @@ static void add_wait(struct model *model, struct thread *thread, const struct st
                                                                  : &loader->phase_stacks[span->phase];
         profile_add(into, (uint32_t)samples[i].stack, MIN(samples[i].state, ST_IDLE), samples[i].weight_ms / 1e3);
     }
+    if (exact && span->index > 0)
+        add_intake(&loader->own_intake, span);
     if (exact) {
         double parts[PART_COUNT];
         split_span(thread, span, exact, samples, count, parts);

@@ -2,7 +2,7 @@
 #include "predict/predict.h"
 #include "base/units.h"
 #include "diagnose/thresholds.h"
-#include "predict/simulation.h"
+#include "predict/replay.h"
 
 #include <math.h>
 
@@ -21,27 +21,20 @@ struct row {
 };
 
 struct table {
-    const struct loader *loader;
-    const struct loader_diagnosis *diagnosed;
-    struct workload workload;
-    struct setting now;
-    double steps_s, simulated_s;
+    struct replay replay;
+    uint32_t most_workers;
     GArray *rows;
 };
 
 static int changes(const struct table *table, struct setting setting)
 {
-    return (setting.persistent != table->now.persistent) + 2 * (setting.prefetch != table->now.prefetch) +
-           4 * (setting.in_order != table->now.in_order); /* weighed by what each costs the user */
+    return (setting.persistent != table->replay.now.persistent) + 2 * (setting.prefetch != table->replay.now.prefetch) +
+           4 * (setting.in_order != table->replay.now.in_order); /* weighed by what each costs the user */
 }
 
-/* What the simulation of the run itself misses is added back, in step with the waiting that is left. */
 static double predicted_s(const struct table *table, struct setting setting)
 {
-    double seconds = simulate_loop(&table->workload, setting);
-    double left = CLAMP((seconds - table->steps_s) / MAX(table->simulated_s - table->steps_s, 1e-9), 0, 1);
-    double missed = table->loader->loop_s - table->simulated_s;
-    return table->now.workers ? MAX(seconds + left * missed, MIN(seconds, table->steps_s)) : seconds;
+    return replay_loop(&table->replay, setting, (struct relief){0});
 }
 
 static void add_row(struct table *table, struct setting setting)
@@ -49,16 +42,15 @@ static void add_row(struct table *table, struct setting setting)
     EACH(struct row, row, table->rows)
         if (row->setting.workers == setting.workers && changes(table, row->setting) == changes(table, setting))
             return;
-    bool is_now = setting.workers == table->now.workers && !changes(table, setting);
-    struct row row = {setting, is_now ? table->loader->loop_s : predicted_s(table, setting)};
+    bool is_now = setting.workers == table->replay.now.workers && !changes(table, setting);
+    struct row row = {setting, is_now ? table->replay.loader->loop_s : predicted_s(table, setting)};
     g_array_append_val(table->rows, row);
 }
 
-/* The fewest workers and changes that come near the best. More workers count only where a core is free. */
+/* The fewest workers and changes that come near the best. */
 static const struct row *cheapest(const struct table *table)
 {
-    const struct load *load = &table->diagnosed->load;
-    uint32_t most = load->free_cores < USABLE_CORE ? table->now.workers : UINT32_MAX;
+    uint32_t most = table->most_workers;
     const struct row *chosen = NULL;
     double best = INFINITY;
     EACH(struct row, row, table->rows)
@@ -75,15 +67,15 @@ static const struct row *cheapest(const struct table *table)
 /* Each other option is tried alone, then with those before it that helped. */
 static void add_options(struct table *table, uint32_t workers)
 {
-    uint32_t burst = table->diagnosed->longest_burst;
-    uint32_t before = MAX(table->now.workers, 1);
-    struct setting base = table->now;
+    uint32_t burst = table->replay.diagnosed->longest_burst;
+    uint32_t before = MAX(table->replay.now.workers, 1);
+    struct setting base = table->replay.now;
     base.workers = workers;
     struct setting together = base;
     for (enum option option = 0; option < OPTION_COUNT && workers; option++) {
         struct setting tried[] = {base, together};
         for (int i = 0; i < 2; i++) {
-            tried[i].persistent |= option == PERSISTENT_WORKERS && table->loader->epochs > 1;
+            tried[i].persistent |= option == PERSISTENT_WORKERS && table->replay.loader->epochs > 1;
             if (option == PREFETCH_FACTOR)
                 tried[i].prefetch =
                     burst ? MAX((burst + before - 1) / before, base.prefetch + 1) : DEEPER_PREFETCH * base.prefetch;
@@ -98,31 +90,32 @@ static void add_options(struct table *table, uint32_t workers)
 static void fill(struct table *table)
 {
     static const uint32_t counts[] = {1, 2, 3, 4, 6, 8, 10, 12, 16, 20, 24, 32, 48, 64, 96, MOST_WORKERS};
-    uint32_t most = MAX(MAX(MOST_GROWTH * table->now.workers, (uint32_t)table->workload.cores), ALWAYS_TRIED);
-    struct setting setting = table->now;
+    uint32_t most =
+        MAX(MAX(MOST_GROWTH * table->replay.now.workers, (uint32_t)table->replay.workload.cores), ALWAYS_TRIED);
+    struct setting setting = table->replay.now;
     double earlier = INFINITY;
     bool gaining = true;
     for (size_t i = 0; i < G_N_ELEMENTS(counts) && counts[i] <= most && (gaining || counts[i] <= ALWAYS_TRIED); i++) {
-        if (table->now.workers < counts[i])
-            add_row(table, table->now);
+        if (table->replay.now.workers < counts[i])
+            add_row(table, table->replay.now);
         setting.workers = counts[i];
         add_row(table, setting);
         double seconds = g_array_index(table->rows, struct row, table->rows->len - 1).loop_s;
-        gaining = seconds < STILL_GAINING * earlier || counts[i] < table->now.workers;
+        gaining = seconds < STILL_GAINING * earlier || counts[i] < table->replay.now.workers;
         earlier = seconds;
     }
-    add_row(table, table->now);
+    add_row(table, table->replay.now);
     uint32_t chosen = cheapest(table)->setting.workers;
-    add_options(table, table->now.workers);
-    if (chosen != table->now.workers)
+    add_options(table, table->replay.now.workers);
+    if (chosen != table->replay.now.workers)
         add_options(table, chosen);
 }
 
 static void add_caveats(const struct table *table, struct prediction *prediction)
 {
-    const struct loader *loader = table->loader;
-    const struct load *load = &table->diagnosed->load;
-    const struct workload *workload = &table->workload;
+    const struct loader *loader = table->replay.loader;
+    const struct load *load = &table->replay.diagnosed->load;
+    const struct workload *workload = &table->replay.workload;
     double notable = NOTABLE_PART * load->mean_fetch_s * (double)load->fetches;
     bool *caveats = prediction->caveats;
     caveats[CAVEAT_SHARED_DISK] = load->fetch_parts[ST_STORAGE] > notable;
@@ -133,12 +126,17 @@ static void add_caveats(const struct table *table, struct prediction *prediction
     caveats[CAVEAT_SHARED_LOCK] = !workload->lock_bound && load->fetch_parts[ST_LOCK] > notable;
     caveats[CAVEAT_GPU] = loader->process->has_gpu;
     caveats[CAVEAT_EVEN_STREAM] = loader->options.iterable && !workload->shards;
-    caveats[CAVEAT_NO_WORKERS] = !table->now.workers;
+    caveats[CAVEAT_NO_WORKERS] = !table->replay.now.workers;
     caveats[CAVEAT_OTHER_PROCESSES] = load->knows_use && workload->others > NOTABLE_PART * workload->cores;
-    caveats[CAVEAT_NO_FREE_CORE] = load->knows_use && load->free_cores < USABLE_CORE;
-    caveats[CAVEAT_POOR_FIT] = table->now.workers && fabs(table->simulated_s / loader->loop_s - 1) > POOR_FIT;
+    double recommended_s = cheapest(table)->loop_s;
+    EACH(struct row, row, table->rows)
+        caveats[CAVEAT_NO_FREE_CORE] |=
+            row->setting.workers > table->most_workers && NEAR_BEST * row->loop_s < recommended_s;
+    caveats[CAVEAT_POOR_FIT] =
+        table->replay.now.workers && fabs(table->replay.simulated_s / loader->loop_s - 1) > POOR_FIT;
     caveats[CAVEAT_SHARDS] = workload->shards;
     prediction->shards = workload->shards;
+    prediction->most_workers = table->most_workers;
 }
 
 /* CAVEAT_COUNT if there is none. */
@@ -155,42 +153,93 @@ static enum caveat obstacle(const struct loader_diagnosis *loader)
     return loader->batches < 2 || loader->loop_s <= 0 ? CAVEAT_FEW_BATCHES : CAVEAT_COUNT;
 }
 
-static void predict_loader(const struct model *model, const struct loader *loader, struct loader_diagnosis *diagnosed)
+/* Ranks on one machine share its free cores, and each would follow the same advice. */
+static void leave_cores_to_other_ranks(struct workload *workload, const struct model *model, const struct load *load)
 {
+    g_autoptr(GHashTable) ranks = g_hash_table_new(NULL, NULL);
+    EACH_POINTER(struct loader, loader, model->loaders)
+        if (loader->process->rank >= 0)
+            g_hash_table_add(ranks, GINT_TO_POINTER(loader->process->rank));
+    workload->others += load->free_cores * (1 - 1.0 / MAX(g_hash_table_size(ranks), 1));
+}
+
+/* As many as the cores that other programs leave can run. */
+static uint32_t most_workers(const struct replay *replay)
+{
+    const struct workload *workload = &replay->workload;
+    double cpu_s = 0;
+    double fetch_s = 0;
+    EACH(struct workload_batch, batch, workload->batches) {
+        cpu_s += batch->fetch.cpu;
+        fetch_s += batch->fetch.cpu + batch->fetch.off + batch->fetch.lock;
+    }
+    double cores_each = MAX(workload->worker_width * cpu_s / MAX(fetch_s, 1e-9), LEAST_CORES_EACH);
+    double room = (workload->cores - workload->others) / cores_each + 1 - USABLE_CORE;
+    double most = cores_each >= CPU_BOUND ? MIN(room, MAX(workload->cores, 1)) : room;
+    return MAX((uint32_t)MAX(most, 0), replay->now.workers);
+}
+
+static bool read_table(struct table *table, const struct model *model, const struct startup *startup)
+{
+    struct replay *replay = &table->replay;
+    const struct loader *loader = replay->loader;
     const struct st_loader *options = &loader->options;
+    const struct load *load = &replay->diagnosed->load;
+    uint32_t prefetch = options->prefetch_factor ? MIN(options->prefetch_factor, MOST_PREFETCH) : DEFAULT_PREFETCH;
+    replay->now = (struct setting){loader->workers->len, prefetch, options->persistent_workers,
+                                   options->in_order || !loader->workers->len};
+    replay->steps_s = loader->loop_s - loader->wait_s;
+    if (!workload_read(&replay->workload, model, loader, load))
+        return false;
+    replay->simulated_s = replay->now.workers ? simulate_loop(&replay->workload, replay->now) : loader->loop_s;
+    if (!replay->now.workers)
+        workload_add_worker_costs(&replay->workload, loader, load, startup);
+    leave_cores_to_other_ranks(&replay->workload, model, load);
+    table->most_workers = most_workers(replay);
+    return true;
+}
+
+/* A setting is recommended only with a gain that can be promised. */
+static void add_rows(const struct table *table, const struct row *chosen, struct prediction *prediction)
+{
+    EACH(struct row, row, table->rows) {
+        bool current = row->setting.workers == table->replay.now.workers && !changes(table, row->setting);
+        struct predicted_loop loop = {row->setting, rounded(row->loop_s), current, chosen ? row == chosen : current};
+        g_array_append_val(prediction->loops, loop);
+    }
+}
+
+static void predict_loader(const struct model *model, struct diagnosis *diagnosis, guint id)
+{
+    struct loader_diagnosis *diagnosed = &g_array_index(diagnosis->loaders, struct loader_diagnosis, id);
     struct prediction *prediction = &diagnosed->prediction;
     if (obstacle(diagnosed) != CAVEAT_COUNT) {
         prediction->caveats[obstacle(diagnosed)] = true;
+        plan_fixes(diagnosed, diagnosis->traps, (int)id, NULL, NULL);
         return;
     }
     g_autoptr(GArray) rows = ARRAY_OF(struct row);
-    uint32_t prefetch = options->prefetch_factor ? MIN(options->prefetch_factor, MOST_PREFETCH) : DEFAULT_PREFETCH;
-    struct table table = {.loader = loader,
-                          .diagnosed = diagnosed,
-                          .now = {loader->workers->len, prefetch, options->persistent_workers,
-                                  options->in_order || !loader->workers->len},
-                          .steps_s = loader->loop_s - loader->wait_s,
-                          .rows = rows};
-    if (workload_read(&table.workload, model, loader, &diagnosed->load)) {
-        table.simulated_s = table.now.workers ? simulate_loop(&table.workload, table.now) : loader->loop_s;
+    struct table table = {.replay = {model->loaders->pdata[id], .diagnosed = diagnosed}, .rows = rows};
+    if (read_table(&table, model, &diagnosis->startup)) {
         fill(&table);
         add_caveats(&table, prediction);
+        const struct row *chosen = cheapest(&table);
+        struct fix options = chosen->setting.workers ? replay_range(&table.replay, chosen->setting) : (struct fix){0};
+        bool gains = options.high_s > 0;
+        prediction->caveats[CAVEAT_WITHIN_ERROR] = !gains && NEAR_BEST * chosen->loop_s < diagnosed->loop_s;
+        add_rows(&table, gains ? chosen : NULL, prediction);
+        plan_fixes(diagnosed, diagnosis->traps, (int)id, gains ? &options : NULL, &table.replay);
     } else {
         prediction->caveats[CAVEAT_FETCHES_MISSING] = true;
+        plan_fixes(diagnosed, diagnosis->traps, (int)id, NULL, NULL);
     }
-    const struct row *chosen = cheapest(&table);
-    EACH(struct row, row, rows) {
-        bool current = row->setting.workers == table.now.workers && !changes(&table, row->setting);
-        struct predicted_loop loop = {row->setting, rounded(row->loop_s), current, row == chosen};
-        g_array_append_val(prediction->loops, loop);
-    }
-    workload_clear(&table.workload);
+    workload_clear(&table.replay.workload);
 }
 
 void predict(const struct model *model, struct diagnosis *diagnosis)
 {
     for (guint i = 0; i < model->loaders->len; i++)
-        predict_loader(model, model->loaders->pdata[i], &g_array_index(diagnosis->loaders, struct loader_diagnosis, i));
+        predict_loader(model, diagnosis, i);
 }
 
 const struct predicted_loop *prediction_current(const struct prediction *prediction)
@@ -201,10 +250,10 @@ const struct predicted_loop *prediction_current(const struct prediction *predict
     return NULL;
 }
 
-const struct predicted_loop *prediction_recommended(const struct prediction *prediction)
+const struct fix *prediction_options(const struct prediction *prediction)
 {
-    EACH(struct predicted_loop, loop, prediction->loops)
-        if (loop->recommended)
-            return loop;
+    EACH(struct fix, fix, prediction->fixes)
+        if (fix->kind == FIX_OPTIONS)
+            return fix;
     return NULL;
 }

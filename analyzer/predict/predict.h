@@ -1,4 +1,4 @@
-/* What other DataLoader options would gain. */
+/* What other DataLoader options would gain, and the plan that follows from that and from the traps. */
 #ifndef PREDICT_PREDICT_H
 #define PREDICT_PREDICT_H
 
@@ -9,6 +9,6 @@ void predict(const struct model *model, struct diagnosis *diagnosis);
 
 /* NULL where there is no prediction. */
 const struct predicted_loop *prediction_current(const struct prediction *prediction);
-const struct predicted_loop *prediction_recommended(const struct prediction *prediction);
+const struct fix *prediction_options(const struct prediction *prediction); /* NULL too if none is worth changing */
 
 #endif

@@ -42,10 +42,22 @@ static void rest(struct actor *actor, enum task task)
     actor->until = INFINITY;
 }
 
+static struct effort without(struct effort effort, double share)
+{
+    return (struct effort){effort.cpu * (1 - share), effort.off * (1 - share), effort.lock * (1 - share)};
+}
+
+static struct effort moved_from_step(const struct stage *stage, int batch)
+{
+    struct effort step = stage->batches[batch].step;
+    return (struct effort){.cpu = MIN(stage->workload->relief.step * (step.cpu + step.off), step.cpu)};
+}
+
 /* Workers that take turns at a lock deliver no more when there are more of them, and wait less when there are fewer. */
 static struct effort fetch_effort(const struct stage *stage, int batch)
 {
-    struct effort effort = stage->batches[batch].fetch;
+    struct effort effort = without(stage->batches[batch].fetch, stage->workload->relief.fetch);
+    effort.cpu += moved_from_step(stage, batch).cpu;
     double before = stage->workload->workers;
     if (stage->workload->lock_bound && stage->workers > before)
         effort.lock = (effort.cpu + effort.off + effort.lock) * stage->workers / before - effort.cpu - effort.off;
@@ -86,7 +98,8 @@ static struct effort receive_effort(const struct stage *stage, bool awaited)
 {
     const struct workload_batch *batch = &stage->batches[stage->delivered];
     struct effort usual = stage->workload->usual_receive[awaited];
-    return batch->awaited == awaited || usual.cpu + usual.off <= 0 ? batch->receive : usual;
+    bool as_it_was = batch->awaited == awaited || usual.cpu + usual.off <= 0;
+    return without(as_it_was ? batch->receive : usual, stage->workload->relief.receive);
 }
 
 static void ask_for_batch(struct stage *stage)
@@ -110,7 +123,9 @@ static void finish_task(struct stage *stage, struct actor *actor)
         stage->actors[stage->fetched_by[batch]].outstanding--;
         stage->first_delivery = stage->delivered ? stage->first_delivery : stage->now;
         send_indices(stage);
-        begin(stage, actor, STEPPING, stage->batches[stage->delivered++].step);
+        struct effort step = stage->batches[stage->delivered].step;
+        step.cpu -= moved_from_step(stage, stage->delivered++).cpu;
+        begin(stage, actor, STEPPING, step);
     } else if (actor->task == STEPPING) {
         ask_for_batch(stage);
     } else if (actor->task == OPENING) {
@@ -165,12 +180,15 @@ static double simulate_epoch(const struct workload *workload, const struct workl
     double forks = !starts_workers ? 0 : workload->workers ? (double)setting.workers / workload->workers : 1;
     double setups = starts_workers ? (double)setting.workers / workers : 0; /* those without data compute too */
     actors->width = workload->trainer_width;
-    begin(&stage, actors, STARTING, (struct effort){epoch->start.cpu * forks, epoch->start.off * forks, 0});
+    begin(
+        &stage, actors, STARTING,
+        (struct effort){(epoch->start.cpu + workload->fork_s * setting.workers) * forks, epoch->start.off * forks, 0});
     for (struct actor *worker = actors + 1; worker <= actors + workers; worker++) {
+        struct effort opening = without(epoch->opening, workload->relief.fetch);
         *worker = (struct actor){.width = workload->worker_width, .batch = -1};
         begin(&stage, worker, OPENING,
-              (struct effort){epoch->opening.cpu + epoch->setup.cpu * MIN(setups, MAX(setups / workload->cores, 1)),
-                              epoch->opening.off + (starts_workers ? epoch->setup.off : 0), epoch->opening.lock});
+              (struct effort){opening.cpu + epoch->setup.cpu * MIN(setups, MAX(setups / workload->cores, 1)),
+                              opening.off + (starts_workers ? epoch->setup.off : 0), opening.lock});
     }
     while (actors->task != FINISHED)
         advance(&stage);

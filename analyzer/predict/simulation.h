@@ -23,6 +23,11 @@ struct workload_epoch {
     double scale;       /* the epoch's batches for each that is simulated */
 };
 
+/* The shares of each batch's efforts that a fix takes away. That of the step goes to the fetch. */
+struct relief {
+    double fetch, receive, step;
+};
+
 struct workload {
     GArray *epochs, *batches;
     double scale;                   /* the loader's epochs for each that is simulated */
@@ -32,12 +37,18 @@ struct workload {
     bool lock_bound;                    /* the workers take turns */
     double cores, others;               /* allowed, and taken by other processes */
     double worker_width, trainer_width; /* cores that each uses while it computes */
+    double fork_s;                      /* for each worker, where the run had none to measure */
+    struct relief relief;
 };
 
 /* workload.c: false if the trace lacks too many of the fetches. Clear it either way. */
 bool workload_read(struct workload *workload, const struct model *model, const struct loader *loader,
                    const struct load *load);
 void workload_clear(struct workload *workload);
+
+/* worker_costs.c: adds what workers would cost to the workload of a run without any. */
+void workload_add_worker_costs(struct workload *workload, const struct loader *loader, const struct load *load,
+                               const struct startup *startup);
 
 /* simulation.c: the seconds that the loop would take. */
 double simulate_loop(const struct workload *workload, struct setting setting);

@@ -73,11 +73,11 @@ static struct workload_batch read_batch(struct reader *reader, const struct wait
     struct thread *life = NULL;
     const struct work *fetch = wait_fetch(reader->model, wait, &life);
     if (!reader->loader->workers->len) {
-        double seconds = MAX(seconds_outside(reader->loader->stops, wait->begin, wait->end) - wait->sampler_s, 0);
+        batch.receive.cpu = wait->sampler_s + wait->wrapper_s; /* which stay in the training thread */
+        double seconds = MAX(seconds_outside(reader->loader->stops, wait->begin, wait->end) - batch.receive.cpu, 0);
         double all = reader->load->mean_fetch_s * (double)reader->load->fetches;
         batch.fetch =
             all > 0 ? effort_of(reader->load->fetch_parts, seconds / all) : effort_of_span(seconds, wait->cpu_s);
-        batch.receive.cpu = wait->sampler_s;
     } else if (fetch) {
         batch.awaited = fetch->end > wait->begin;
         batch.fetch = effort_of_work(fetch, usual_share(reader, life, fetch));

@@ -1,5 +1,6 @@
 /* A comparison as text: the differences first, then each loader's periods and what moved. */
 #include "report/comparison.h"
+#include "diagnose/thresholds.h"
 #include "report/text.h"
 
 const char *trend_name(enum trend trend)
@@ -51,11 +52,62 @@ static const char *say_mismatch(const struct mismatch *mismatch)
                          mismatch->after->options.batch_size);
 }
 
+static const char *say_total_change(const struct comparison *comparison)
+{
+    const struct change *change = &comparison->training;
+    double before = change->before.mean_s;
+    double after = change->after.mean_s;
+    if (change->trend == TREND_UNKNOWN || MIN(before, after) <= 0)
+        return NULL;
+    double ratio = MAX(before, after) / MIN(before, after);
+    const char *how = change->trend == TREND_WITHIN_NOISE ? "about as fast"
+                      : ratio < 2 ? intern_printf("%.0f%% %s", 100 * (ratio - 1), trend_name(change->trend))
+                                  : intern_printf("%.1f× %s", ratio, trend_name(change->trend));
+    return intern_printf("Training is %s: %s → %s%s. It waited for data %.0f%% of the time before, and %.0f%% after.",
+                         how, say_time(before), say_time(after), comparison->per_batch ? " per batch" : "",
+                         100 * comparison->before.diagnosis->wait_share, 100 * comparison->after.diagnosis->wait_share);
+}
+
+/* By the loader that ran longest. NULL if the machine was alike, or that is not known. */
+static const char *say_machine_change(const struct comparison *comparison)
+{
+    const struct loader_pair *longest = NULL;
+    EACH(struct loader_pair, pair, comparison->pairs)
+        longest = !longest || pair->after->loop_s > longest->after->loop_s ? pair : longest;
+    if (!longest || !longest->before->load.knows_use || !longest->after->load.knows_use)
+        return NULL;
+    const struct load *before = &longest->before->load;
+    const struct load *after = &longest->after->load;
+    if (before->cores != after->cores)
+        return intern_printf("The job had %.3g core%s before, and %.3g after.", before->cores, plural(before->cores),
+                             after->cores);
+    if (ABS(after->other_cores - before->other_cores) >= NOTABLE_PART * after->cores)
+        return intern_printf(
+            "The machine's load differed: other programs used %.1f of its cores before, and %.1f after.",
+            before->other_cores, after->other_cores);
+    if (ABS(after->steal_share - before->steal_share) >= NOTABLE_STEAL)
+        return intern_printf("The machine's load differed: steal time was %.0f%% before, and %.0f%% after.",
+                             100 * before->steal_share, 100 * after->steal_share);
+    return NULL;
+}
+
+/* Of a loop that got faster, a part that got slower is worth a line only if it took much of the gain. */
+static bool matters(const struct comparison *comparison, const struct difference *difference)
+{
+    const struct diagnosis *after = comparison->after.diagnosis;
+    double change_s = comparison->per_batch ? 0 : ABS(comparison->training.change_s);
+    return !difference->loader || comparison->training.trend != TREND_FASTER ||
+           difference->change.trend == TREND_FASTER ||
+           difference->total_s >= MAX(NOTABLE_PART * change_s, LEAST_CHANGE * after->training_s);
+}
+
 GPtrArray *say_comparison_notes(const struct comparison *comparison)
 {
     GPtrArray *notes = g_ptr_array_new();
     add_notes_of(notes, "Before", comparison->before.diagnosis);
     add_notes_of(notes, "After", comparison->after.diagnosis);
+    if (say_machine_change(comparison))
+        g_ptr_array_add(notes, (void *)say_machine_change(comparison));
     EACH(struct mismatch, mismatch, comparison->mismatches)
         g_ptr_array_add(notes, (void *)say_mismatch(mismatch));
     return notes;
@@ -130,6 +182,10 @@ void comparison_print(FILE *out, const struct comparison *comparison)
     bool estimated = false;
     EACH(struct loader_pair, pair, comparison->pairs)
         estimated |= pair->before->estimated || pair->after->estimated;
+    if (!estimated && say_total_change(comparison))
+        print_line(out, "%s", say_total_change(comparison));
+    if (say_machine_change(comparison))
+        print_line(out, "%s", say_machine_change(comparison));
     if (estimated)
         print_line(out,
                    "Training waited for about %.0f%% of its time before, and %.0f%% after. To compare batches, name "
@@ -139,6 +195,8 @@ void comparison_print(FILE *out, const struct comparison *comparison)
         print_line(out, comparison->pairs->len ? "Every difference is within noise."
                                                : "No loader is in both traces, and start-up shows no change.");
     EACH(struct difference, difference, comparison->differences) {
+        if (!matters(comparison, difference))
+            continue;
         if (difference->loader && comparison->pairs->len > 1)
             print_line(out, "%s: %s", say_loader(difference->loader), say_difference(difference));
         else
@@ -152,5 +210,6 @@ void comparison_print(FILE *out, const struct comparison *comparison)
         print_pair(out, pair);
     g_autoptr(GPtrArray) notes = say_comparison_notes(comparison);
     EACH_POINTER(const char, note, notes)
-        print_note(out, note);
+        if (note != say_machine_change(comparison))
+            print_note(out, note);
 }

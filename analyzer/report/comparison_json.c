@@ -103,6 +103,8 @@ void comparison_print_json(FILE *out, const struct comparison *comparison)
     json_t *json = json_object();
     PUT(json, "schema", json_integer(JSON_SCHEMA));
     PUT(json, "findings", LIST(struct difference, each, comparison->differences, difference_json(each)));
+    PUT(json, "training", change_json(&comparison->training));
+    PUT(json, "per_batch", json_boolean(comparison->per_batch));
     PUT(json, "startup", startup);
     PUT(json, "loaders", LIST(struct loader_pair, pair, comparison->pairs, pair_json(comparison, pair)));
     PUT(json, "notes", notes);

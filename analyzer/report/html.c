@@ -84,6 +84,8 @@ static json_t *page_report(const struct diagnosis *diagnosis)
     for (size_t key = 0; key < G_N_ELEMENTS(unshown); key++)
         drop_from_each(loaders, unshown[key]);
     drop_from_each(json_object_get(report, "trainers"), "where");
+    drop_from_each(findings, "lines"); /* a page is passed on, and the source may not be meant to be */
+    drop_from_each(json_object_get(report, "traps"), "lines");
     for (size_t i = 0; i < json_array_size(loaders); i++)
         share(json_array_get(loaders, i), "what_if_caveats", shared, positions);
     for (size_t i = 0; i < json_array_size(findings); i++) {

@@ -30,6 +30,42 @@ static json_t *where_json(const struct where *where)
     return list;
 }
 
+static json_t *lines_json(const struct hot_lines *hot)
+{
+    json_t *list = json_array();
+    for (const struct hot_line *line = hot->lines; line < hot->lines + hot->count; line++) {
+        json_t *json = json_frame(line->place.function, line->place.file, line->place.line);
+        json_object_update_new(json, json_pack("{so sb ss? ss?}", "share", json_figure(line->place.share), "own",
+                                               line->place.own, "call", line->call, "text", line->text));
+        json_array_append_new(list, json);
+    }
+    return list;
+}
+
+static json_t *setting_json(struct setting setting)
+{
+    return json_pack("{so so sb sb}", "num_workers", json_count(setting.workers), "prefetch_factor",
+                     json_count(setting.prefetch), "persistent_workers", setting.persistent, "in_order",
+                     setting.in_order);
+}
+
+static json_t *fix_json(const struct planned *planned)
+{
+    const struct fix *fix = &planned->fix;
+    bool promises = fix->high_s > 0;
+    json_t *json = json_pack("{ss so so so}", "advice", planned->advice, "loader",
+                             planned->loader ? json_integer(planned->loader->id) : json_null(), "loop_s_low",
+                             promises ? json_figure(fix->low_s) : json_null(), "loop_s_high",
+                             promises ? json_figure(fix->high_s) : json_null());
+    if (fix->kind == FIX_OPTIONS)
+        PUT(json, "options", setting_json(fix->setting));
+    else if (fix->kind == FIX_TRAP)
+        PUT(json, "trap", json_string(trap_name(fix->trap)));
+    else
+        PUT(json, "cause", json_string(cause_name(fix->cause)));
+    return json;
+}
+
 static json_t *rank_group_json(const struct rank_group *group)
 {
     const struct standing *standing = group->standing;
@@ -51,9 +87,10 @@ static void put_failure(json_t *json, const struct diagnosis *diagnosis, const s
 static json_t *trap_json(const struct diagnosis *diagnosis, const struct trap_finding *trap)
 {
     struct advice advice = advise_on_trap(diagnosis, trap);
-    return json_pack("{ss ss ss so so}", "name", trap_name(trap->trap), "evidence", advice.evidence, "advice",
+    return json_pack("{ss ss ss so so so so}", "name", trap_name(trap->trap), "evidence", advice.evidence, "advice",
                      advice.fix, "where", where_json(&trap->where), "loader",
-                     trap->loader == NO_LOADER ? json_null() : json_integer(trap->loader));
+                     trap->loader == NO_LOADER ? json_null() : json_integer(trap->loader), "seconds",
+                     json_figure(trap->seconds), "lines", lines_json(&trap->hot));
 }
 
 static json_t *finding_json(const struct diagnosis *diagnosis, const struct finding *finding)
@@ -66,6 +103,7 @@ static json_t *finding_json(const struct diagnosis *diagnosis, const struct find
     PUT(json, "evidence", json_string(advice.evidence));
     PUT(json, "advice", json_string(advice.fix));
     PUT(json, "where", where_json(&finding->where));
+    PUT(json, "lines", lines_json(&finding->hot));
     if (finding->loader != NO_LOADER)
         PUT(json, "loader", json_integer(finding->loader));
     if (finding->cause == CAUSE_hang || finding->cause == CAUSE_worker_died || finding->cause == CAUSE_trainer_died)
@@ -132,11 +170,7 @@ static json_t *slow_item_json(const struct slow_item *item)
 
 static json_t *predicted_json(const struct predicted_loop *loop)
 {
-    json_t *json = json_object();
-    PUT(json, "num_workers", json_count(loop->setting.workers));
-    PUT(json, "prefetch_factor", json_count(loop->setting.prefetch));
-    PUT(json, "persistent_workers", json_boolean(loop->setting.persistent));
-    PUT(json, "in_order", json_boolean(loop->setting.in_order));
+    json_t *json = setting_json(loop->setting);
     PUT(json, "loop_s", json_figure(loop->loop_s));
     PUT(json, "current", json_boolean(loop->current));
     PUT(json, "recommended", json_boolean(loop->recommended));
@@ -298,6 +332,8 @@ json_t *json_report(const struct diagnosis *diagnosis, bool with_threads)
     PUT(json, "notes", LIST(struct note, note, diagnosis->notes, json_string(say_note(note))));
     PUT(json, "findings", LIST(struct finding, finding, diagnosis->findings, finding_json(diagnosis, finding)));
     PUT(json, "traps", LIST(struct trap_finding, trap, diagnosis->traps, trap_json(diagnosis, trap)));
+    g_autoptr(GArray) plan = advise_plan(diagnosis);
+    PUT(json, "fixes", LIST(struct planned, planned, plan, fix_json(planned)));
     PUT(json, "startup", startup);
     PUT(json, "trainers", LIST(struct trainer, trainer, diagnosis->trainers, trainer_json(trainer)));
     PUT(json, "loaders", LIST(struct loader_diagnosis, loader, diagnosis->loaders, loader_json(diagnosis, loader)));

@@ -1,6 +1,7 @@
 #include "report/text.h"
 
-#define WIDTH 110
+#define ASIDE_WIDTH 28
+#define ASIDE_GAP 2
 
 static char *printable(const char *text)
 {
@@ -27,22 +28,39 @@ void print_line(FILE *out, const char *format, ...)
     fprintf(out, "%s\n", g_strchomp(shown));
 }
 
-void print_wrapped(FILE *out, const char *lead, int indent, const char *text)
+/* The `aside` follows the first line. */
+static void wrap(FILE *out, const char *lead, int indent, const char *text, int width, const char *aside)
 {
     g_autofree char *shown = printable(text);
     g_auto(GStrv) words = g_strsplit(shown, " ", -1);
     long column = MAX(g_utf8_strlen(lead, -1), indent);
     fprintf(out, "%s%*s", lead, (int)(column - g_utf8_strlen(lead, -1)), "");
-    for (char **word = words; *word; word++) {
-        long length = g_utf8_strlen(*word, -1);
-        if (word != words && column + 1 + length > WIDTH)
-            column = fprintf(out, "\n%*s", indent, "") - 1;
-        else if (word != words)
+    for (char **word = words;; word++) {
+        long length = *word ? g_utf8_strlen(*word, -1) : 0;
+        if (!*word || (word != words && column + 1 + length > width)) {
+            fprintf(out, "%*s%s\n", aside[0] ? (int)MAX(width - column, 0) + ASIDE_GAP : 0, "", aside);
+            if (!*word)
+                return;
+            column = fprintf(out, "%*s", indent, "");
+            aside = "";
+            width = TERMINAL_WIDTH;
+        } else if (word != words) {
             column += fprintf(out, " ");
+        }
         fputs(*word, out);
         column += length;
     }
-    fputc('\n', out);
+}
+
+void print_wrapped(FILE *out, const char *lead, int indent, const char *text)
+{
+    wrap(out, lead, indent, text, TERMINAL_WIDTH, "");
+}
+
+void print_beside(FILE *out, const char *lead, const char *text, const char *aside)
+{
+    wrap(out, lead, (int)g_utf8_strlen(lead, -1), text, aside[0] ? TERMINAL_WIDTH - ASIDE_WIDTH : TERMINAL_WIDTH,
+         aside);
 }
 
 void print_note(FILE *out, const char *text)

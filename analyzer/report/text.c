@@ -1,4 +1,4 @@
-/* The summary: one screen, verdict first. */
+/* The report as text in its full form: each finding with its frames and its advice. */
 #include "report/text.h"
 
 #define INDENT 29
@@ -50,10 +50,13 @@ static void print_where(FILE *out, const struct where *where, int indent)
     }
 }
 
-static void print_entry(FILE *out, const char *name, double seconds, struct advice advice, const struct where *where)
+static void print_entry(FILE *out, const char *name, double seconds, struct advice advice, const struct where *where,
+                        const struct hot_lines *hot)
 {
     g_autofree char *lead = g_strdup_printf("  %8s  %s", seconds > 0 ? say_time(seconds) : "", name);
     print_wrapped(out, lead, INDENT, advice.evidence);
+    if (hot && hot->count && hot->lines[0].place.own && (hot->lines[0].text || hot->lines[0].call))
+        print_hot_line(out, hot->lines, INDENT);
     print_where(out, where, INDENT);
     g_autofree char *arrow = g_strdup_printf("%*s→", INDENT, "");
     if (advice.fix)
@@ -67,15 +70,16 @@ static bool is_quoted(const struct finding *verdict, const struct finding *findi
            finding->loader == verdict->straggler.loader && finding->cause == verdict->straggler.cause;
 }
 
-static void print_finding(FILE *out, const struct diagnosis *diagnosis, const struct finding *finding)
+void print_finding(FILE *out, const struct diagnosis *diagnosis, const struct finding *finding, bool with_fix)
 {
     struct advice advice = advise(diagnosis, finding);
+    advice.evidence = advice.measured;
     EACH(struct trap_finding, trap, diagnosis->traps) /* the trap follows, with the same fix */
         advice.fix = advise_on_trap(diagnosis, trap).fix == advice.fix ? NULL : advice.fix;
     bool quoted = is_quoted(&diagnosis->verdict, finding);
-    advice.fix = quoted ? NULL : advice.fix;
+    advice.fix = quoted || !with_fix ? NULL : advice.fix;
     print_entry(out, cause_name(finding->cause), finding->seconds, advice,
-                quoted ? &(struct where){0} : &finding->where);
+                quoted ? &(struct where){0} : &finding->where, quoted ? NULL : &finding->hot);
 }
 
 /* Returns how many it printed. Their lines are those of the findings. */
@@ -84,7 +88,8 @@ static int print_traps(FILE *out, const struct diagnosis *diagnosis, int loader)
     int shown = 0;
     EACH(struct trap_finding, trap, diagnosis->traps)
         if (trap->loader == loader) {
-            print_entry(out, trap_name(trap->trap), 0, advise_on_trap(diagnosis, trap), &(struct where){0});
+            print_entry(out, trap_name(trap->trap), 0, advise_on_trap(diagnosis, trap), &(struct where){0},
+                        trap->explains ? NULL : &trap->hot);
             shown++;
         }
     return shown;
@@ -108,22 +113,25 @@ static void print_rank_groups(FILE *out, const struct diagnosis *diagnosis, bool
         print_line(out, "  and %u more groups of ranks (--all)", groups->len - shown);
 }
 
+void print_worker(FILE *out, const struct worker_row *worker, const char *noun)
+{
+    g_autoptr(GString) line = g_string_new(NULL);
+    for (int bin = 0; bin < TIMELINE_WIDTH; bin++)
+        g_string_append(line, glyph_of(worker->timeline[bin]));
+    for (size_t each = 0; each < G_N_ELEMENTS(glyphs); each++) {
+        double seconds = worker->states[glyphs[each].state];
+        if (seconds > 0 && seconds >= SHOWN_SHARE * worker->wall_s)
+            g_string_append_printf(line, "  %s %s %.0f%%", glyphs[each].glyph, state_names[glyphs[each].state],
+                                   100 * seconds / worker->wall_s);
+    }
+    print_line(out, "  %s %-2d %s", noun, worker->id, line->str);
+}
+
 static void print_workers(FILE *out, const GArray *workers, const char *noun, bool all)
 {
     guint shown = all || workers->len <= SHOWN_WORKERS + 1 ? workers->len : SHOWN_WORKERS;
-    for (guint i = 0; i < shown; i++) {
-        const struct worker_row *worker = &g_array_index(workers, struct worker_row, i);
-        g_autoptr(GString) line = g_string_new(NULL);
-        for (int bin = 0; bin < TIMELINE_WIDTH; bin++)
-            g_string_append(line, glyph_of(worker->timeline[bin]));
-        for (size_t each = 0; each < G_N_ELEMENTS(glyphs); each++) {
-            double seconds = worker->states[glyphs[each].state];
-            if (seconds > 0 && seconds >= SHOWN_SHARE * worker->wall_s)
-                g_string_append_printf(line, "  %s %s %.0f%%", glyphs[each].glyph, state_names[glyphs[each].state],
-                                       100 * seconds / worker->wall_s);
-        }
-        print_line(out, "  %s %-2d %s", noun, worker->id, line->str);
-    }
+    for (guint i = 0; i < shown; i++)
+        print_worker(out, &g_array_index(workers, struct worker_row, i), noun);
     if (shown < workers->len)
         print_line(out, "  and %u more (--all)", workers->len - shown);
 }
@@ -146,6 +154,11 @@ static void print_heading(FILE *out, const struct loader_diagnosis *loader, bool
                                cause_name(loader->verdict));
     fputc('\n', out);
     print_line(out, "%s", line->str);
+    print_loader_notes(out, loader);
+}
+
+void print_loader_notes(FILE *out, const struct loader_diagnosis *loader)
+{
     if (loader->in_background)
         print_line(out,
                    "  A background thread drains it and waited %s; only the time in which training waited too counts.",
@@ -162,14 +175,14 @@ static int print_findings(FILE *out, const struct diagnosis *diagnosis, const st
     int shown = 0;
     EACH(struct finding, finding, loader->findings)
         if (finding->cause == loader->verdict) {
-            print_finding(out, diagnosis, finding);
+            print_finding(out, diagnosis, finding, true);
             shown++;
         }
     EACH(struct finding, finding, loader->findings) {
         bool matters = cause_kind(loader->verdict) == KIND_WAIT && shown < SHOWN_FINDINGS &&
                        finding->seconds >= MAX(SHOWN_SHARE * loader->loop_s, SHOWN_OF_WAIT * loader->wait_s);
         if (finding->cause != loader->verdict && (all || matters || cause_kind(finding->cause) == KIND_WARNING)) {
-            print_finding(out, diagnosis, finding);
+            print_finding(out, diagnosis, finding, true);
             shown++;
         }
     }
@@ -183,6 +196,8 @@ static void print_loader(FILE *out, const struct diagnosis *diagnosis, const str
     int shown = print_findings(out, diagnosis, loader, details.findings);
     if (loader->verdict != CAUSE_not_loader || details.steps)
         print_steps(out, loader, details.steps);
+    g_autoptr(GArray) plan = has_summary(diagnosis) ? advise_plan(diagnosis) : ARRAY_OF(struct planned);
+    print_fixes(out, plan, loader);
     if (shown && loader->workers->len)
         fputc('\n', out);
     print_workers(out, loader->workers, "worker", details.findings);
@@ -224,8 +239,11 @@ static void print_pools(FILE *out, const struct diagnosis *diagnosis, bool all)
     }
 }
 
-static void print_sections(FILE *out, const struct trainer *trainer)
+void print_sections(FILE *out, const struct diagnosis *diagnosis)
 {
+    if (!diagnosis->trainers->len)
+        return;
+    const struct trainer *trainer = &g_array_index(diagnosis->trainers, struct trainer, 0);
     g_autoptr(GString) line = g_string_new(NULL);
     EACH(struct amount, section, trainer->sections)
         g_string_append_printf(line, "%s%s %s", line->len ? " · " : "", section->name, say_time(section->value));
@@ -233,7 +251,7 @@ static void print_sections(FILE *out, const struct trainer *trainer)
         print_line(out, "Apart from the steps: %s", line->str);
 }
 
-static void print_notes(FILE *out, const struct diagnosis *diagnosis)
+void print_notes(FILE *out, const struct diagnosis *diagnosis)
 {
     if (diagnosis->gpu)
         print_note(out, "A GPU runtime is loaded. The wait is an upper bound on lost GPU time: queued kernels may have "
@@ -257,10 +275,16 @@ static bool finish_text(struct writer *writer, const struct diagnosis *diagnosis
 {
     FILE *out = writer->out;
     struct details details = writer->details;
+    bool wants_more =
+        details.startup || details.threads || details.limits || details.steps || details.what_if || details.findings;
+    if (!wants_more && has_summary(diagnosis)) {
+        print_summary(out, diagnosis);
+        return true;
+    }
     print_line(out, "%s", say_verdict(diagnosis));
     if (diagnosis->verdict.loader == NO_LOADER) {
         fputc('\n', out);
-        print_finding(out, diagnosis, &diagnosis->verdict);
+        print_finding(out, diagnosis, &diagnosis->verdict, true);
     }
     print_traps(out, diagnosis, NO_LOADER);
     bool hangs = diagnosis->verdict.cause == CAUSE_hang;
@@ -271,8 +295,7 @@ static bool finish_text(struct writer *writer, const struct diagnosis *diagnosis
     print_loaders(out, diagnosis, details);
     print_pools(out, diagnosis, details.findings);
     fputc('\n', out);
-    if (diagnosis->trainers->len)
-        print_sections(out, &g_array_index(diagnosis->trainers, struct trainer, 0));
+    print_sections(out, diagnosis);
     print_startup(out, diagnosis, details.startup);
     print_threads(out, diagnosis, details.threads);
     if (!details.limits && diagnosis->training_s > 0 && !hangs)

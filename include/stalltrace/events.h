@@ -80,7 +80,9 @@
 #define ST_FIELDS_failure(F) \
     F(TEXT, function) F(TEXT, target) F(I32, error) F(U32, count) F(U32, looks_up) F(PHASE, phase)
 #define ST_FIELDS_exception(F) F(TEXT, name) F(TEXT, function) F(TEXT, file) F(U32, line) F(U32, ends)
-#define ST_FIELDS_batch(F) F(U32, loader) F(U64, bytes) F(U32, arrays)
+#define ST_FIELDS_batch(F) F(U32, loader) F(U64, bytes) F(U32, arrays) F(U64, storage_bytes) F(U64, pixels)
+#define ST_FIELDS_decoded(F) F(U32, loader) F(U32, samples) F(U32, images) F(U32, jpegs) F(U64, pixels)
+#define ST_FIELDS_reopened(F) F(TEXT, path) F(U32, count)
 #define ST_FIELDS_stopped(F) F(U64, duration_ns)
 #define ST_FIELDS_resource(F) F(TEXT, what) F(U64, limit) F(U64, used) F(TEXT, holders)
 #define ST_FIELDS_code(F) F(ID, id) F(TEXT, function) F(TEXT, file) F(TEXT, build_id) F(U32, native) F(U32, generator)
@@ -92,14 +94,16 @@
     F(U32, loader) F(TEXT, dataset) F(TEXT, file) F(U32, line) F(TEXT, role) F(TEXT, framework) \
     F(U32, num_workers) F(U32, prefetch_factor) F(U32, batch_size) F(U32, persistent_workers) F(U32, in_order) \
     F(U32, pin_memory) F(U32, iterable) F(TEXT, start_method) F(U32, shards) F(U32, source_shards) \
-    F(U32, shuffle_buffer) F(U64, skipped) F(U32, dispatches) F(U32, feed) F(U32, no_grad)
+    F(U32, shuffle_buffer) F(U64, skipped) F(U32, dispatches) F(U32, feed) F(U32, no_grad) F(U32, has_init_fn) \
+    F(U32, stateful)
 #define ST_FIELDS_worker(F) F(U32, loader) F(I32, worker) F(I32, worker_pid) F(U32, epoch)
 #define ST_FIELDS_wait(F) \
     F(PHASE, phase) F(OUTCOME, outcome) F(U64, duration_ns) F(U32, loader) F(U32, epoch) F(I32, index) \
     F(I32, peer) F(MS, cpu_ms) F(MS, sampler_ms) F(MS, snapshot_ms) F(MS, wrapper_ms) F(U32, grouped)
 #define ST_FIELDS_work(F) \
     ST_FIELDS_wait(F) F(U32, samples) F(MS, gc_ms) F(MS, kernel_ms) F(MS, storage_ms) F(MS, network_ms) \
-    F(MS, lock_ms) F(MS, sleep_ms) F(MS, subprocess_ms) F(MS, thread_ms) F(U32, major_faults) F(U32, minor_faults)
+    F(MS, lock_ms) F(MS, sleep_ms) F(MS, subprocess_ms) F(MS, thread_ms) F(U32, major_faults) F(U32, minor_faults) \
+    F(U64, read_bytes) F(U32, reopens)
 #define ST_FIELDS_section(F) F(TEXT, name) F(U32, begins)
 #define ST_FIELDS_step(F) F(U32, loader) F(TEXT, name) F(U64, calls) F(U64, total_ns) F(U32, sightings)
 #define ST_FIELDS_item(F) F(U32, loader) F(U64, duration_ns) F(U32, samples) F(TEXT, indices) F(TEXT, files)
@@ -123,7 +127,7 @@
 #define ST_CLASSES(C) \
     C(process) C(note) C(exit) C(child_exit) C(fork) C(pthread_create) C(call_event) C(thread_totals) C(counters) C(resource) \
     C(code) C(stack) C(sample) C(loader) C(worker) C(wait) C(work) C(section) C(step) C(item) C(stopped) \
-    C(failure) C(exception) C(batch)
+    C(failure) C(exception) C(batch) C(decoded) C(reopened)
 
 #define ST_EVENTS(E) \
     E(process, process) E(note, note) E(exit, exit) E(child_exit, child_exit) E(fork, fork) \
@@ -131,7 +135,8 @@
     E(connect, call_event) E(lock, call_event) E(sleep, call_event) E(child_wait, call_event) E(thread, thread_totals) E(counters, counters) \
     E(resource, resource) E(code, code) E(stack, stack) E(sample, sample) E(native_sample, sample) \
     E(loader, loader) E(worker, worker) E(wait, wait) E(work, work) E(section, section) E(step, step) E(item, item) \
-    E(stopped, stopped) E(failure, failure) E(exception, exception) E(batch, batch) E(standstill, sample)
+    E(stopped, stopped) E(failure, failure) E(exception, exception) E(batch, batch) E(standstill, sample) \
+    E(decoded, decoded) E(reopened, reopened)
 
 #define ST_ENUMERATOR(constant, label) constant,
 enum st_state { ST_STATES(ST_ENUMERATOR) ST_STATE_COUNT };

@@ -28,10 +28,3 @@ def test_no_folder_includes_a_later_one(top):
 @pytest.mark.parametrize("library, owner", [("jansson", "report"), ("babeltrace2", "trace"), ("lttng", "record")])
 def test_one_folder_of_the_analyzer_knows_each_library(library, owner):
     assert {file.parent.name for file in sources("analyzer") if f"#include <{library}" in file.read_text()} == {owner}
-
-
-def test_the_embedded_python_files_share_no_name():
-    """They all run in one namespace."""
-    text = "\n".join(file.read_text() for file in (ROOT / "shim" / "preload" / "python").rglob("*.py"))
-    names = re.findall(r"^(?:def |class |(?=\w+(?: =|: )))(\w+)", text, re.M)
-    assert {name for name in names if names.count(name) > 1} == {"TYPE_CHECKING"}

@@ -18,6 +18,9 @@ WRAPPED_LIBRARIES = (
     "accelerate.",
     "_frozen_importlib.",
     "importlib._bootstrap.",
+    "threading._shutdown",
+    "multiprocessing.process.BaseProcess.run",
+    "PIL.ImageFile.ImageFile.load_prepare",
 )
 
 

@@ -55,6 +55,12 @@ function showFindings(loader) {
   const ownTraps = traps.filter((trap) => trap.loader === loader.id).map(trapRow);
   const rowsOf = (findings) => findings.map((finding) => findingRow(finding, ""));
   byId("findings").replaceChildren(...folded([...rowsOf(first), ...ownTraps], rowsOf(rest)));
+  const gain = ({ loop_s_low: low, loop_s_high: high }) =>
+    low === null
+      ? ""
+      : ` ${sayTime(loader.loop_s)} → ${sayTime(low)} ${high < loader.loop_s ? "to " + sayTime(high) : "at best"}`;
+  const fixes = failed ? [] : report.fixes.filter((fix) => fix.loader === loader.id);
+  byId("fixes").replaceChildren(...fixes.map((fix) => element("li", "", fix.advice, element("b", "", gain(fix)))));
   const estimate = loader.estimated ? ", by the samples" : "";
   const share = `${sayTime(loader.wait_s)} of ${sayTime(loader.loop_s)} (${sayPercent(loader.wait_s, loader.loop_s)})`;
   byId("loader-wait").textContent = `The loop waited ${share}${estimate}.`;

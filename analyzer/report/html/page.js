@@ -84,7 +84,7 @@ function showLoaders() {
   if (ranks.length) {
     layOutRanks();
     showRankTable();
-    byId("rank-findings").after(byId("findings")); // what changes its height must not move the lanes under the pointer
+    byId("rank-findings").after(byId("findings"), byId("fixes")); // what changes its height must not move the lanes under the pointer
     byId("rank-findings").hidden = byId("rank-keys").hidden = false;
   }
   showMarks();

@@ -55,7 +55,12 @@ function sayMoment(seconds, decimals = 3, asClock = seconds >= 600) {
 const sayPercent = (part, whole) => `${whole > 0 ? Math.round((100 * part) / whole) : 0}%`;
 const sayCount = (count, one, many = one + "s") => `${count.toLocaleString("en")} ${count === 1 ? one : many}`;
 const baseName = (file) => file.slice(file.lastIndexOf("/") + 1);
-const sayFrame = (frame) => `${frame.function} (${baseName(frame.file)}${frame.line ? ":" + frame.line : ""})`;
+// A library's file with its package, as say_line has it.
+function sayFile(file) {
+  const parts = /^.*(?:-packages|\/lib(?:64)?\/python3[^/]*)\/(.*)/.exec(file)?.[1].split("/") ?? [baseName(file)];
+  return parts.length > 2 ? `${parts[0]}/…/${parts.at(-1)}` : parts.join("/");
+}
+const sayFrame = (frame) => `${frame.function} (${sayFile(frame.file)}${frame.line ? ":" + frame.line : ""})`;
 const sayWhere = (where) =>
   where.map((frame, i) => (!i ? "" : frame.caller ? " ← " : " · ") + sayFrame(frame)).join("");
 const sayLoader = (loader) => (loader.rank >= 0 ? `rank ${loader.rank}, ` : "") + loader.name;

@@ -67,6 +67,9 @@ void st_call_forget(void);
 void st_call_failed(const struct st_call *call, int error);
 void st_failures_forget(void);
 
+/* reopens.c: a traced call has opened this path. */
+void st_count_open(const char *path);
+
 #define ST_CALL_OPEN(call, name) st_call_open(call, #name, (uintptr_t)__builtin_frame_address(0))
 
 /* One row per call. `describe` sees the parameters and `call`; `after` sees `result` too, and gives the number to

@@ -13,7 +13,8 @@ struct usage {
 };
 
 struct totals {
-    uint64_t cpu_ns;
+    uint64_t cpu_ns, read_bytes;
+    uint32_t reopens;
     struct usage usage;
     uint64_t call_ns[ST_STATE_COUNT], aside_ns[ST_ASIDE_COUNT];
 };
@@ -53,6 +54,8 @@ static void read_usage(struct usage *usage)
 static void read_totals(struct totals *totals)
 {
     totals->cpu_ns = st_clock(CLOCK_THREAD_CPUTIME_ID);
+    totals->read_bytes = st_self->bytes[ST_STORAGE] + st_self->bytes[ST_NETWORK];
+    totals->reopens = st_self->reopens;
     memcpy(totals->aside_ns, local.aside_ns, sizeof totals->aside_ns);
     memcpy(totals->call_ns, st_self->call_ns, sizeof totals->call_ns);
 }
@@ -184,6 +187,8 @@ static void write_span(const struct st_span *span, enum st_outcome outcome, uint
         .kernel_ms = SPENT(usage.kernel_ns),
         .major_faults = (uint32_t)(now.usage.major_faults - local.at_start.usage.major_faults),
         .minor_faults = (uint32_t)(now.usage.minor_faults - local.at_start.usage.minor_faults),
+        .read_bytes = now.read_bytes - local.at_start.read_bytes,
+        .reopens = now.reopens - local.at_start.reopens,
     };
     ST_STATES(STORE_STATE)
     ST_ASIDES(STORE_ASIDE)

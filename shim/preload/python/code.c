@@ -7,7 +7,8 @@
 
 /* The files share one namespace and run in this order, so the lines that import one from another are for the type
  * checker. The adapters run last: the build defines ST_ADAPTERS from the files in their folder. */
-#define MODULES(M) M(watching) M(describe) M(decoders) M(steps) M(feeds) M(loaders) M(sections) M(errors) M(batches)
+#define MODULES(M) \
+    M(watching) M(describe) M(decoders) M(steps) M(feeds) M(loaders) M(sections) M(errors) M(batches) M(images)
 
 #define EMBED(symbol, file)                                                                              \
     __asm__(".pushsection .rodata\n.local " #symbol "\n" #symbol ": .incbin \"shim/preload/python/" file \

@@ -54,9 +54,20 @@ def codes_in(code: CodeType) -> Iterator[CodeType]:
             yield from codes_in(constant)
 
 
+def enclosed_in(function: Any) -> Iterator[tuple[str, Any]]:
+    for name, cell in zip(function.__code__.co_freevars, function.__closure__ or ()):
+        try:
+            yield name, cell.cell_contents
+        except ValueError:  # it is not bound yet
+            continue
+
+
 def meanings(code: CodeType, function: Any, instance: object) -> Iterator[tuple[str, Any]]:
-    """What each name in the code may stand for: a global, an attribute of `self`, or one of a module that it names."""
-    modules = [value for value in map(function.__globals__.get, code.co_names) if type(value) is type(sys)]
+    """What each name in the code may stand for: a variable, or an attribute of `self` or of a module that it names."""
+    enclosed = list(enclosed_in(function))
+    named = [*map(function.__globals__.get, code.co_names), *(value for _, value in enclosed)]
+    modules = [value for value in named if type(value) is type(sys)]
+    yield from enclosed
     for name in code.co_names:
         yield name, function.__globals__.get(name)
         yield name, class_attribute(type(instance), name)

@@ -183,6 +183,8 @@ def identify(loader: Any, dispatches: bool) -> tuple[int, int]:
         iterable=loader._dataset_kind == ITERABLE_KIND,
         start_method=start_method(loader),
         dispatches=dispatches,
+        has_init_fn=fields_of(loader).get("worker_init_fn") is not None,
+        stateful="snapshot_every_n_steps" in fields_of(loader),
     )
     for describer in dataset_describers:
         fields.update(describer(dataset))

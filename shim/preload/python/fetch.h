@@ -7,7 +7,7 @@
 /* What is kept between the fetches of one worker, or of one epoch without workers. */
 struct st_fetcher {
     uint32_t loader; /* that its steps are written for */
-    uint32_t fetches, plans, skip;
+    uint32_t fetches, timed_fetches, plans, skip;
     int total, read; /* steps */
     bool by_sample;  /* it calls the dataset once for each index */
 };
@@ -15,6 +15,12 @@ struct st_fetcher {
 /* fetch_marks.c: this thread's next fetch is for this fetcher; NULL takes that back. */
 void st_fetch_expect(struct st_fetcher *fetcher);
 enum st_outcome st_outcome_of(PyObject *error);
+
+/* The 1st, 4th, 16th and so on: of batches or fetches, those whose sizes are measured. */
+static inline bool st_is_worth_measuring(uint32_t number)
+{
+    return (number & (number - 1)) == 0 && __builtin_ctz(number | 1U << 31) % 2 == 0;
+}
 
 /* feed_marks.c. A DataLoader is about to be asked: a feed or wrapper that the thread is in wraps it. */
 void st_feeds_give_way(void);
@@ -24,7 +30,7 @@ void st_feeds_forget(void);
 /* step_marks.c. Only as many fetches are timed as costs next to nothing, and one at a time in a process. */
 void st_timing_begin(struct st_fetcher *fetcher, struct st_visit *visit, PyObject *dataset);
 void st_timing_end(struct st_fetcher *fetcher, PyObject *indices, uint32_t samples);
-void st_native_step_begin(PyObject *callable);
+bool st_native_step_begin(PyObject *callable, PyObject *first_argument); /* false as st_visit_begin is */
 void st_native_step_end(PyObject *callable);
 
 #endif

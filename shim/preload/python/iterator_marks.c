@@ -120,12 +120,6 @@ static bool begin_next(struct st_visit *visit)
     return true;
 }
 
-/* An epoch's 1st, 4th, 16th batch and so on. */
-static bool is_worth_measuring(uint32_t number)
-{
-    return (number & (number - 1)) == 0 && __builtin_ctz(number | 1U << 31) % 2 == 0;
-}
-
 static void end_next(struct st_visit *visit, PyObject *result, PyObject *error)
 {
     struct epoch *epoch = epoch_in(visit->kept);
@@ -145,7 +139,7 @@ static void end_next(struct st_visit *visit, PyObject *result, PyObject *error)
     st_span_leave(result && replayed ? ST_REPLAY : outcome, epoch->index, epoch->peer, 0);
     if (outcome == ST_ERROR && !py.PyErr_Occurred())
         py.Py_DecRef(st_call_embedded("tell_error", py.Py_BuildValue("(O)", error)));
-    if (result && is_worth_measuring(++epoch->delivered) && !py.PyErr_Occurred())
+    if (result && st_is_worth_measuring(++epoch->delivered) && !py.PyErr_Occurred())
         py.Py_DecRef(st_call_embedded("measure_batch", py.Py_BuildValue("(IO)", epoch->loader, result)));
 }
 

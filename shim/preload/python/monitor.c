@@ -11,7 +11,7 @@ static ST_TLS struct {
 } open_calls;
 
 /* Each callback gets the code, an offset in it, and then what its event has to tell. */
-enum { CODE, OFFSET, VALUE };
+enum { CODE, OFFSET, VALUE, FIRST_ARGUMENT };
 #define CALLBACK(name) \
     static PyObject *name(__attribute__((unused)) PyObject *self, PyObject *const *event, ssize_t count)
 
@@ -99,9 +99,7 @@ CALLBACK(on_unwind)
 /* A native function has no code to watch, so the code that calls it is watched for its calls. */
 CALLBACK(on_call)
 {
-    if (count > VALUE)
-        st_native_step_begin(event[VALUE]);
-    return py_none();
+    return answer(count <= FIRST_ARGUMENT || st_native_step_begin(event[VALUE], event[FIRST_ARGUMENT]));
 }
 
 CALLBACK(on_native_end)

@@ -90,6 +90,7 @@ EMITTER(section)
 EMITTER(note)
 EMITTER(exception)
 EMITTER(batch)
+EMITTER(decoded)
 
 NATIVE(take_census)
 {
@@ -121,11 +122,9 @@ NATIVE(check_frames)
 }
 
 struct py_method st_trace_natives[] = {
-    NATIVE_ROW(begin_iter),    NATIVE_ROW(label),
-    NATIVE_ROW(end_iter),      NATIVE_ROW(activate),
-    NATIVE_ROW(on_collection), NATIVE_ROW(emit_loader),
-    NATIVE_ROW(emit_worker),   NATIVE_ROW(emit_section),
-    NATIVE_ROW(emit_note),     NATIVE_ROW(emit_exception),
-    NATIVE_ROW(emit_batch),    NATIVE_ROW(take_census),
-    NATIVE_ROW(check_frames),  {0},
+    NATIVE_ROW(begin_iter),     NATIVE_ROW(label),         NATIVE_ROW(end_iter),
+    NATIVE_ROW(activate),       NATIVE_ROW(on_collection), NATIVE_ROW(emit_loader),
+    NATIVE_ROW(emit_worker),    NATIVE_ROW(emit_section),  NATIVE_ROW(emit_note),
+    NATIVE_ROW(emit_exception), NATIVE_ROW(emit_batch),    NATIVE_ROW(take_census),
+    NATIVE_ROW(emit_decoded),   NATIVE_ROW(check_frames),  {0},
 };

@@ -5,6 +5,8 @@
  */
 #include "preload/python/fetch.h"
 
+#include <string.h>
+
 #define ALWAYS_TIMED 4 /* the first fetches */
 #define MOST_SKIPPED 200
 #define TIMING_SHARE 0.001
@@ -23,9 +25,43 @@ static struct {
     struct st_step_timer native_timer;
 } timed;
 
+/* What is known of the images that the timed fetch decodes, if it is one of those that are measured. */
+static struct {
+    bool on, counted_any;
+    unsigned depth;    /* of decoders */
+    bool saw_picture;  /* in the outermost of them */
+    bool awaits_array; /* a native decoder's result is seen only as the next call's argument */
+} images;
+
 static bool is_timing(void)
 {
     return st_self && timed.owner == st_self && timed.pid == st_shim.pid;
+}
+
+static bool is_counting_images(void)
+{
+    return is_timing() && images.on;
+}
+
+static void count_image(const char *counter, PyObject *image)
+{
+    images.counted_any = true;
+    py.Py_DecRef(st_call_embedded(counter, py.Py_BuildValue("(O)", image)));
+}
+
+static bool begin_picture(struct st_visit *visit)
+{
+    PY_OWNED *picture = is_counting_images() ? st_visit_argument(visit, 0) : NULL;
+    if (picture) {
+        images.saw_picture = true;
+        count_image("count_picture", picture);
+    }
+    return false;
+}
+
+static bool is_counted_decoder(int step)
+{
+    return is_counting_images() && strcmp(st_shim.steps[step].name, "decode") == 0;
 }
 
 static void write_item(uint64_t duration, uint32_t samples, PyObject *indices)
@@ -116,26 +152,37 @@ static bool begin_step(struct st_visit *visit)
     if (!rule)
         return false;
     timed.calls++;
+    if (is_counted_decoder(rule->step) && !images.depth++)
+        images.saw_picture = false;
     visit->timer = st_step_begin(rule->step);
     return true;
 }
 
 static void end_step(struct st_visit *visit, PyObject *result, PyObject *error)
 {
-    (void)result, (void)error;
+    (void)error;
     st_step_end(visit->timer);
+    if (is_counted_decoder(visit->timer.step) && images.depth && !--images.depth && result && !images.saw_picture)
+        count_image("count_array", result);
 }
 
-void st_native_step_begin(PyObject *callable)
+bool st_native_step_begin(PyObject *callable, PyObject *first_argument)
 {
+    if (is_counting_images() && images.awaits_array) {
+        images.awaits_array = false;
+        count_image("count_array", first_argument);
+        if (py.PyErr_Occurred())
+            return st_mark_failed(NULL);
+    }
     const struct st_step_rule *rule = is_timing() && !timed.native_step
                                           ? st_rule_next(&st_shim, NULL, timed.fetcher->loader, (uintptr_t)callable)
                                           : NULL;
     if (!rule)
-        return;
+        return true;
     timed.calls++;
     timed.native_step = callable;
     timed.native_timer = st_step_begin(rule->step);
+    return true;
 }
 
 void st_native_step_end(PyObject *callable)
@@ -144,10 +191,13 @@ void st_native_step_end(PyObject *callable)
         return;
     timed.native_step = NULL;
     st_step_end(timed.native_timer);
+    images.awaits_array = !images.depth;
 }
 
-const struct st_mark st_step_marks[] = {
-    {"step", begin_step, end_step, is_timing}, {"sample", begin_sample, end_sample, is_timing}, {0}};
+const struct st_mark st_step_marks[] = {{"step", begin_step, end_step, is_timing},
+                                        {"sample", begin_sample, end_sample, is_timing},
+                                        {"picture", begin_picture, NULL, is_counting_images},
+                                        {0}};
 
 static void mute_steps(bool mute)
 {
@@ -179,6 +229,8 @@ void st_timing_begin(struct st_fetcher *fetcher, struct st_visit *visit, PyObjec
     timed.dataset = dataset;
     timed.index = timed.native_step = NULL;
     timed.calls = 0;
+    memset(&images, 0, sizeof images);
+    images.on = st_is_worth_measuring(++fetcher->timed_fetches);
     mute_steps(false);
     if (fetcher->by_sample && visit->arguments)
         time_draws(visit);
@@ -204,6 +256,8 @@ void st_timing_end(struct st_fetcher *fetcher, PyObject *indices, uint32_t sampl
     uint64_t slow = samples ? st_item_end(fetcher->loader) : 0; /* of the whole fetch, if no sample was timed */
     if (slow)
         write_item(slow, samples, indices);
+    if (images.counted_any && !py.PyErr_Occurred())
+        py.Py_DecRef(st_call_embedded("tell_decoded", py.Py_BuildValue("(II)", fetcher->loader, samples)));
     double cost = (py_has_monitoring() ? FETCH_COST_NS : DRAWING_COST_NS) + (double)timed.calls * CALL_COST_NS;
     double skip = fetcher->fetches < ALWAYS_TIMED ? 0 : cost / (TIMING_SHARE * (double)duration + 1);
     fetcher->skip = skip < MOST_SKIPPED ? (uint32_t)skip : MOST_SKIPPED;

@@ -108,7 +108,7 @@ def mark_code(
         events = begins * monitoring.events.PY_START | ends * monitoring.events.PY_RETURN
         if suspends and begins and ends:
             events |= monitoring.events.PY_RESUME | monitoring.events.PY_YIELD
-        listen(code, events, for_steps=mark in ("step", "sample"))
+        listen(code, events, for_steps=mark in ("step", "sample", "picture"))
     return bool(begins or ends)
 
 

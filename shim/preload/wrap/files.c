@@ -18,6 +18,7 @@ static long opened(const char *path, int fd)
     if (fd >= 0) {
         st_fd_remember(fd, ST_FD_FILE);
         st_item_opened(path);
+        st_count_open(path);
     }
     return fd;
 }

@@ -2,6 +2,7 @@
 #include "preload/core/call.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <sys/socket.h>
 
 #define READS st_on_fd(call, ST_EVENT_read, fd)
@@ -41,6 +42,25 @@ ST_WRAP(ssize_t, sendmsg, (int fd, const void *message, int flags), (fd, message
 ST_WRAP(int, fsync, (int fd), (fd), WRITES)
 ST_WRAP(int, fdatasync, (int fd), (fd), WRITES)
 /* clang-format on */
+
+/* stdio's own read() cannot be wrapped. Most of its calls only copy from a buffer, so they are counted and not timed.
+ */
+static size_t count_items(size_t items, size_t size)
+{
+    if (st_self)
+        st_self->bytes[ST_STORAGE] += items * size;
+    return items;
+}
+
+ST_DEFINE(size_t, fread, (void *to, size_t size, size_t count, FILE *file))
+{
+    return count_items(ST_REAL(fread)(to, size, count, file), size);
+}
+
+ST_DEFINE(size_t, __fread_chk, (void *to, size_t room, size_t size, size_t count, FILE *file))
+{
+    return count_items(ST_REAL(__fread_chk)(to, room, size, count, file), size);
+}
 
 /* posix_fallocate returns its error, and is how PyTorch finds that /dev/shm is full. */
 #define WRAP_ALLOCATE(name)                                  \

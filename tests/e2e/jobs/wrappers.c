@@ -32,6 +32,7 @@ int __openat_2(int, const char *, int), __openat64_2(int, const char *, int);
 int __xstat(int, const char *, struct stat *), __lxstat(int, const char *, struct stat *);
 int __xstat64(int, const char *, struct stat *), __lxstat64(int, const char *, struct stat *);
 int __fxstatat64(int, int, const char *, struct stat *, int);
+size_t __fread_chk(void *, size_t, size_t, size_t, FILE *);
 int __poll_chk(struct pollfd *, nfds_t, int, size_t);
 ssize_t __read_chk(int, void *, size_t, size_t), __recv_chk(int, void *, size_t, size_t, int);
 ssize_t __pread_chk(int, void *, size_t, off_t, size_t), __pread64_chk(int, void *, size_t, off64_t, size_t);

@@ -53,18 +53,18 @@ static enum trap slow_first_batch(const struct st_loader *options)
     return options->shuffle_buffer > few ? TRAP_shuffle_buffer : TRAP_NONE;
 }
 
-static enum trap cpu_trap(const struct attribution *attribution, struct finding *finding)
+static enum trap cpu_trap(const struct attribution *attribution, enum cause cause, struct trap_finding *trap)
 {
-    finding->wait.trap_share = share(attribution, finding->cause, "decode_example", "datasets/features/");
-    if (finding->wait.trap_share >= TELLING)
+    trap->share = share(attribution, cause, "decode_example", "datasets/features/");
+    if (trap->share >= TELLING)
         return TRAP_decoded_columns;
-    finding->wait.trap_share = own_share(attribution, finding->cause, ST_CPU);
+    trap->share = own_share(attribution, cause, ST_CPU);
     const struct st_loader *options = &attribution->loader->options;
     bool batches_itself = !options->batch_size && !options->feed;
-    return finding->wait.trap_share >= TELLING && !batches_itself ? TRAP_row_by_row : TRAP_NONE;
+    return trap->share >= TELLING && !batches_itself ? TRAP_row_by_row : TRAP_NONE;
 }
 
-static void find_peers(const struct attribution *attribution, struct finding *finding)
+static void find_peers(const struct attribution *attribution, struct trap_finding *trap)
 {
     GHashTable *peers = attribution->loader->process->targets[ST_NETWORK];
     GHashTableIter each;
@@ -74,8 +74,8 @@ static void find_peers(const struct attribution *attribution, struct finding *fi
         return;
     g_hash_table_iter_init(&each, peers);
     for (int count = 0; count < MAX_PEERS && g_hash_table_iter_next(&each, &peer, &seconds);)
-        if (*(double *)seconds >= TELLING * attribution->charges[finding->cause].seconds)
-            finding->peers[count++] = intern(peer);
+        if (*(double *)seconds >= TELLING * attribution->charges[CAUSE_no_workers].seconds)
+            trap->paths[count++] = intern(peer);
 }
 
 static bool reads_remotely(const struct attribution *attribution, enum cause cause)
@@ -122,21 +122,20 @@ static bool has_list_columns(const struct attribution *attribution)
            (options->shards || reads_table(attribution));
 }
 
-static enum trap trap_without_workers(const struct attribution *attribution, struct finding *finding)
+static enum trap trap_without_workers(const struct attribution *attribution, struct trap_finding *trap)
 {
     enum trap first = starts_slowly(attribution->loader) ? slow_first_batch(&attribution->loader->options) : TRAP_NONE;
     if (first)
         return first;
-    if (!reads_remotely(attribution, finding->cause))
-        return cpu_trap(attribution, finding);
-    find_peers(attribution, finding);
+    if (!reads_remotely(attribution, CAUSE_no_workers))
+        return cpu_trap(attribution, CAUSE_no_workers, trap);
+    find_peers(attribution, trap);
     return TRAP_remote_files;
 }
 
-static enum trap trap_behind(const struct attribution *attribution, struct finding *finding)
+static enum trap trap_behind(const struct attribution *attribution, enum cause cause, struct trap_finding *trap)
 {
     const struct st_loader *options = &attribution->loader->options;
-    enum cause cause = finding->cause;
     if (share(attribution, cause, NULL, STREAM) >= TELLING && own_share(attribution, cause, ST_SLEEP) >= TELLING)
         return TRAP_sleep_at_end;
     switch (cause) {
@@ -149,15 +148,27 @@ static enum trap trap_behind(const struct attribution *attribution, struct findi
     case CAUSE_network:
         return reads_remotely(attribution, cause) ? TRAP_remote_files : TRAP_NONE;
     case CAUSE_worker_cpu:
-        return cpu_trap(attribution, finding);
+        return cpu_trap(attribution, cause, trap);
     case CAUSE_no_workers:
-        return trap_without_workers(attribution, finding);
+        return trap_without_workers(attribution, trap);
     default:
         return TRAP_NONE;
     }
 }
 
-void traps_find(const struct attribution *attribution, struct finding *finding)
+void dataset_traps_find(const struct attribution *attribution, int id, GArray *traps)
 {
-    finding->wait.trap = trap_behind(attribution, finding);
+    bool found[TRAP_COUNT] = {[TRAP_NONE] = true};
+    for (enum cause cause = 0; cause < CAUSE_COUNT; cause++) {
+        const struct charge *charge = &attribution->charges[cause];
+        struct trap_finding trap = {.loader = id, .explains = CAUSE_BIT(cause), .share = 1};
+        if (charge->seconds < COSTLY_TRAP * attribution->loader->loop_s)
+            continue;
+        trap.trap = trap_behind(attribution, cause, &trap);
+        if (found[trap.trap])
+            continue;
+        found[trap.trap] = true;
+        trap.seconds = rounded(trap.share * charge->seconds);
+        trap_add(traps, trap, attribution->model, charge->stacks);
+    }
 }

@@ -1,0 +1,39 @@
+/* The job's source, read when a report is made. The trace holds none of it. */
+#include "model/model.h"
+
+#include <sys/stat.h>
+
+#define LARGEST_SOURCE (4 << 20)
+
+/* No program can set a file's ctime back. Another machine may have another file at the same path. */
+static bool is_what_ran(const struct model *model, const char *file)
+{
+    struct stat status;
+    if (!g_str_equal(model->host, g_get_host_name()) || !g_path_is_absolute(file) || !g_str_has_suffix(file, ".py") ||
+        stat(file, &status) != 0)
+        return false;
+    int64_t changed_ns = (int64_t)status.st_ctim.tv_sec * 1000000000 + status.st_ctim.tv_nsec;
+    return S_ISREG(status.st_mode) && status.st_size <= LARGEST_SOURCE &&
+           changed_ns < (int64_t)model->time.begin + model->unix_offset_ns;
+}
+
+static char **lines_of(const struct model *model, const char *file)
+{
+    void *lines = NULL;
+    if (g_hash_table_lookup_extended(model->sources, file, NULL, &lines))
+        return lines;
+    g_autofree char *text = NULL;
+    if (is_what_ran(model, file) && g_file_get_contents(file, &text, NULL, NULL))
+        lines = g_strsplit(text, "\n", -1);
+    g_hash_table_insert(model->sources, (void *)intern(file), lines);
+    return lines;
+}
+
+const char *source_line(const struct model *model, const char *file, uint32_t line)
+{
+    char **lines = lines_of(model, file);
+    for (uint32_t number = 1; lines && *lines; lines++, number++)
+        if (number == line)
+            return *g_strstrip(*lines) ? intern(*lines) : NULL;
+    return NULL;
+}

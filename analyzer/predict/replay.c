@@ -1,0 +1,44 @@
+/* A simulation held to the run that it is of, and the range in which a rerun should fall. */
+#include "predict/replay.h"
+#include "base/units.h"
+#include "diagnose/thresholds.h"
+
+/* What the simulation of the run itself misses is added back, in step with the waiting that is left. */
+static double corrected(const struct replay *replay, double seconds)
+{
+    double left = CLAMP((seconds - replay->steps_s) / MAX(replay->simulated_s - replay->steps_s, 1e-9), 0, 1);
+    double missed = replay->loader->loop_s - replay->simulated_s;
+    return replay->now.workers ? MAX(seconds + left * missed, MIN(seconds, replay->steps_s)) : seconds;
+}
+
+double replay_loop(const struct replay *replay, struct setting setting, struct relief relief)
+{
+    struct workload relieved = replay->workload;
+    relieved.relief = relief;
+    if (relief.step > 0) /* what idle workers used beside their fetches says nothing of that work */
+        relieved.worker_width = 1;
+    return corrected(replay, simulate_loop(&relieved, setting));
+}
+
+/* Busy cores share caches, memory and often one physical core. A step's own threads also wait for each other. */
+static double crowded_loop(const struct replay *replay, struct setting setting)
+{
+    struct workload crowded = replay->workload;
+    if (setting.workers > replay->now.workers)
+        crowded.cores *= crowded.trainer_width > THREADED_STEP ? CROWDED_THREADS : CROWDED_CORES;
+    return corrected(replay, simulate_loop(&crowded, setting));
+}
+
+struct fix replay_range(const struct replay *replay, struct setting setting)
+{
+    double loop_s = replay_loop(replay, setting, (struct relief){0});
+    double gain_s = MAX(replay->loader->loop_s - loop_s, 0);
+    double error_s = MAX(REPLAY_ERROR * loop_s, GAIN_ERROR * gain_s);
+    double high_s = MAX(loop_s + error_s, crowded_loop(replay, setting));
+    struct fix fix = {FIX_OPTIONS, .setting = setting};
+    if (high_s <= (1 - LEAST_GAIN) * replay->loader->loop_s) {
+        fix.low_s = rounded((1 - REPLAY_ERROR) * loop_s);
+        fix.high_s = rounded(high_s);
+    }
+    return fix;
+}

@@ -1,0 +1,24 @@
+/* For predict/ alone: a loader that can be replayed with other options, or with less work. */
+#ifndef PREDICT_REPLAY_H
+#define PREDICT_REPLAY_H
+
+#include "predict/simulation.h"
+
+struct replay {
+    const struct loader *loader;
+    const struct loader_diagnosis *diagnosed;
+    struct workload workload;
+    struct setting now;
+    double steps_s, simulated_s;
+};
+
+/* replay.c */
+double replay_loop(const struct replay *replay, struct setting setting, struct relief relief);
+struct fix replay_range(const struct replay *replay,
+                        struct setting setting); /* which promises nothing within the error */
+
+/* plan.c: `options` and `replay` are NULL where there are none. */
+void plan_fixes(struct loader_diagnosis *loader, const GArray *traps, int id, const struct fix *options,
+                const struct replay *replay);
+
+#endif

@@ -1,0 +1,42 @@
+"""follow.py FIX SCRIPT [ARGUMENT]...: runs a script as it would be after a fix, which is JSON from fixes.py."""
+
+import functools
+import json
+import runpy
+import sys
+from pathlib import Path
+from typing import Any
+
+
+def set_options(loader: dict[str, Any], options: dict[str, Any]) -> None:
+    """For each DataLoader that is made as the reported one was."""
+    from torch.utils.data import DataLoader
+
+    make = DataLoader.__init__
+
+    @functools.wraps(make)
+    def make_with_options(self: Any, dataset: Any, *args: Any, **given: Any) -> None:
+        if (type(dataset).__name__, given.get("num_workers", 0)) == (loader["dataset"], loader["num_workers"]):
+            given.update(options)
+        make(self, dataset, *args, **given)
+
+    DataLoader.__init__ = make_with_options  # type: ignore[method-assign,assignment]
+
+
+def main() -> None:
+    fix, script = json.loads(sys.argv[1]), sys.argv[2]
+    sys.argv = sys.argv[2:]
+    sys.path[0] = str(Path(script).parent)
+    if "options" in fix:
+        set_options(fix["loader"], fix["options"])
+    elif fix.get("cause") == "sleep":  # the programs of tests/programs plant it
+        planted = __import__("planted")
+        planted.look_up.__defaults__ = (0,)
+        planted.look_up_slowly.keywords["seconds"] = 0
+    else:
+        sys.argv.append("--fixed")
+    runpy.run_path(script, run_name="__main__")
+
+
+if __name__ == "__main__":
+    main()
