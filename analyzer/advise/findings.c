@@ -43,7 +43,8 @@ struct advice advise(const struct diagnosis *diagnosis, const struct finding *fi
         advice.evidence = intern_printf("%s; %s", advice.evidence, behind.evidence);
         advice.fix = behind.fix;
     }
-    if (loader && cause_kind(finding->cause) == KIND_WAIT && finding->seconds < TRIFLE * loader->loop_s)
+    bool is_lesser = loader && cause_kind(finding->cause) == KIND_WAIT && finding->cause != loader->verdict;
+    if (is_lesser && finding->seconds < TRIFLE * loader->loop_s)
         advice.fix = "This is too little to be worth a change.";
     return advice;
 }

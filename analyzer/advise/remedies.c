@@ -66,8 +66,7 @@ const char *say_remedy(const struct words *words)
     const struct hot_line *line = hot->lines;
     const char *of_step = say_step_remedy(words->loader);
     if (!hot->count || line->place.share < TELLING)
-        return of_step ? of_step
-                       : "Prepare the samples once, ahead of training: no one line takes most of a fetch (--steps).";
+        return of_step ? of_step : "Prepare the samples once, ahead of training.";
     for (size_t i = 0; i < G_N_ELEMENTS(remedies); i++)
         if (hottest_mentions(hot, remedies[i].name))
             return intern_printf("%s.", remedies[i].advice);
@@ -75,6 +74,6 @@ const char *say_remedy(const struct words *words)
         return of_step;
     const char *subject = !line->place.own ? say_place(&line->place)
                           : line->call     ? intern_printf("%s at %s", line->call, say_line(&line->place))
-                                           : say_line(&line->place);
+                                           : intern_printf("the line %s", say_line(&line->place));
     return intern_printf("Make %s cheaper, or do its work once, ahead of training.", subject);
 }

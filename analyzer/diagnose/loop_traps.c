@@ -50,6 +50,18 @@ static profile *lines_that_ask(const struct model *model, const struct loader *l
     return lines;
 }
 
+/* The line that drops an iterator also frees what that holds, outside any wait. */
+static double seconds_in_freeing(const struct attribution *attribution, profile *lines)
+{
+    const struct loader *loader = attribution->loader;
+    struct hot_lines hot = hot_lines_in(attribution->model, lines);
+    profile *steps = loader->thread->training_steps;
+    profile *freeing = hot.count ? profile_at_line(attribution->model, steps, &hot.lines[0].place) : NULL;
+    double share = freeing ? profile_seconds(freeing) / profile_seconds(steps) : 0;
+    profile_clear(&freeing);
+    return share * (loader->loop_s - loader->wait_s);
+}
+
 static void find_new_iterators(const struct attribution *attribution, int id, GArray *traps)
 {
     const struct loader *loader = attribution->loader;
@@ -64,8 +76,8 @@ static void find_new_iterators(const struct attribution *attribution, int id, GA
                                 : seconds_between(wait->begin, wait->end);
         trap.share = trap.seconds / loader->wait_s;
     }
-    trap.seconds = rounded(trap.seconds);
     profile *lines = lines_that_ask(attribution->model, loader);
+    trap.seconds = rounded(trap.seconds + seconds_in_freeing(attribution, lines));
     if (trap.share >= TELLING)
         trap_add(traps, trap, attribution->model, lines);
     profile_clear(&lines);

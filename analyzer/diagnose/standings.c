@@ -219,7 +219,7 @@ static bool explains_more(const GArray *standings, const struct standing *one, c
     if (one->condition != CONDITION_STUCK || one->rank < 0)
         return one->since_unix_s < other->since_unix_s;
     if (one->ran_out != other->ran_out && one->batches != other->batches)
-        return other->ran_out == (other->batches < one->batches);
+        return other->ran_out;
     if (!are_alike(one, other) && count_alike(standings, one) != count_alike(standings, other))
         return count_alike(standings, one) < count_alike(standings, other);
     if (one->finding.hang.in_collective != other->finding.hang.in_collective)

@@ -106,8 +106,9 @@
 
 /* Predictions */
 #define NEAR_BEST 1.05      /* within the simulation's error, so the cheaper setting is the better */
-#define REPLAY_ERROR 0.15   /* of a predicted loop: a rerun on a quiet machine is seldom further off, */
-#define GAIN_ERROR 0.08     /* or by this much of the gain, since what a short loop gains least on is measured worst */
+#define RERUN_ERROR 0.08    /* of a loop, by which two runs differ; and of a gain, which new costs may take */
+#define GAIN_ERROR 0.25     /* of the gain, on top of that: a replay is right where nothing changes */
+#define LARGEST_ERROR 0.3   /* of a predicted loop, for both together: no measured one was further off */
 #define LEAST_GAIN 0.03     /* of the loop, at the worse end of the range: runs differ by as much */
 #define CROWDED_CORES 0.75  /* of their speed, when all are busy */
 #define CROWDED_THREADS 0.6 /* the same, under a step that uses */

@@ -37,21 +37,27 @@ static double without_waiting(const struct planner *planner, cause_set causes, d
 
 static double without_trap(const struct planner *planner, const struct trap_finding *trap)
 {
+    const struct loader_diagnosis *loader = planner->loader;
     const struct replay *replay = planner->replay;
     if (trap->trap == TRAP_work_in_loop)
         return replay ? replay_loop(replay, replay->now, (struct relief){.step = generously(trap->share)})
-                      : planner->loader->loop_s - trap->seconds;
-    if (trap->explains == ONLY(handoff)) /* with the fetches that it queued behind */
-        return planner->loader->loop_s - generously(trap->share) * planner->loader->wait_s;
+                      : loader->loop_s - trap->seconds;
+    if (trap->trap == TRAP_view_storage) /* with the fetches that it queued behind, and the steps that free it */
+        return loader->loop_s - loader->wait_s -
+               MIN(MAPPED_BYTE_S * loader->load.batch.storage_bytes, loader->load.step_s) * (double)loader->batches;
+    if (trap->trap == TRAP_new_iterator)
+        return loader->loop_s - trap->seconds;
     return without_waiting(planner, trap->explains, trap->seconds);
 }
 
 /* Nothing shows how much of the work a change of code leaves, so its range ends at the loop as it is. */
 static struct fix at_best(const struct planner *planner, struct fix fix, double loop_s)
 {
-    if (loop_s <= (1 - REPLAY_ERROR) * planner->loader->loop_s) {
-        fix.low_s = rounded((1 - REPLAY_ERROR) * MAX(loop_s, 0));
-        fix.high_s = planner->loader->loop_s;
+    const struct loader_diagnosis *loader = planner->loader;
+    if (loop_s <= (1 - RERUN_ERROR) * loader->loop_s) {
+        fix.low_s = best_case(loader->loop_s, MAX(loop_s, 0),
+                              fix.trap == TRAP_work_in_loop ? 0 : loader->loop_s - loader->wait_s);
+        fix.high_s = loader->loop_s;
     }
     return fix;
 }

@@ -29,15 +29,25 @@ static double crowded_loop(const struct replay *replay, struct setting setting)
     return corrected(replay, simulate_loop(&crowded, setting));
 }
 
+static double error_of(double before_s, double after_s)
+{
+    return MIN(RERUN_ERROR * after_s + GAIN_ERROR * MAX(before_s - after_s, 0), LARGEST_ERROR * after_s);
+}
+
+double best_case(double before_s, double after_s, double steps_s)
+{
+    return rounded(MAX(after_s - error_of(before_s, after_s), (1 - RERUN_ERROR) * MIN(steps_s, after_s)));
+}
+
 struct fix replay_range(const struct replay *replay, struct setting setting)
 {
+    double before_s = replay->loader->loop_s;
     double loop_s = replay_loop(replay, setting, (struct relief){0});
-    double gain_s = MAX(replay->loader->loop_s - loop_s, 0);
-    double error_s = MAX(REPLAY_ERROR * loop_s, GAIN_ERROR * gain_s);
+    double error_s = MAX(error_of(before_s, loop_s), RERUN_ERROR * (before_s - loop_s));
     double high_s = MAX(loop_s + error_s, crowded_loop(replay, setting));
     struct fix fix = {FIX_OPTIONS, .setting = setting};
-    if (high_s <= (1 - LEAST_GAIN) * replay->loader->loop_s) {
-        fix.low_s = rounded((1 - REPLAY_ERROR) * loop_s);
+    if (high_s <= (1 - LEAST_GAIN) * before_s) {
+        fix.low_s = best_case(before_s, loop_s, replay->steps_s);
         fix.high_s = rounded(high_s);
     }
     return fix;

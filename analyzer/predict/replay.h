@@ -14,6 +14,7 @@ struct replay {
 
 /* replay.c */
 double replay_loop(const struct replay *replay, struct setting setting, struct relief relief);
+double best_case(double before_s, double after_s, double steps_s);
 struct fix replay_range(const struct replay *replay,
                         struct setting setting); /* which promises nothing within the error */
 

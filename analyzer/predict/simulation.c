@@ -53,16 +53,15 @@ static struct effort moved_from_step(const struct stage *stage, int batch)
     return (struct effort){.cpu = MIN(stage->workload->relief.step * (step.cpu + step.off), step.cpu)};
 }
 
-/* Workers that take turns at a lock deliver no more when there are more of them, and wait less when there are fewer. */
+/* Workers that take turns at a lock deliver as much however many they are. */
 static struct effort fetch_effort(const struct stage *stage, int batch)
 {
     struct effort effort = without(stage->batches[batch].fetch, stage->workload->relief.fetch);
     effort.cpu += moved_from_step(stage, batch).cpu;
     double before = stage->workload->workers;
-    if (stage->workload->lock_bound && stage->workers > before)
-        effort.lock = (effort.cpu + effort.off + effort.lock) * stage->workers / before - effort.cpu - effort.off;
-    else if (stage->workload->lock_bound)
-        effort.lock *= (stage->workers - 1) / (before - 1);
+    if (stage->workload->lock_bound)
+        effort.lock =
+            MAX((effort.cpu + effort.off + effort.lock) * stage->workers / before - effort.cpu - effort.off, 0);
     return effort;
 }
 
@@ -184,11 +183,10 @@ static double simulate_epoch(const struct workload *workload, const struct workl
         &stage, actors, STARTING,
         (struct effort){(epoch->start.cpu + workload->fork_s * setting.workers) * forks, epoch->start.off * forks, 0});
     for (struct actor *worker = actors + 1; worker <= actors + workers; worker++) {
-        struct effort opening = without(epoch->opening, workload->relief.fetch);
         *worker = (struct actor){.width = workload->worker_width, .batch = -1};
         begin(&stage, worker, OPENING,
-              (struct effort){opening.cpu + epoch->setup.cpu * MIN(setups, MAX(setups / workload->cores, 1)),
-                              opening.off + (starts_workers ? epoch->setup.off : 0), opening.lock});
+              (struct effort){epoch->opening.cpu + epoch->setup.cpu * MIN(setups, MAX(setups / workload->cores, 1)),
+                              epoch->opening.off + (starts_workers ? epoch->setup.off : 0), epoch->opening.lock});
     }
     while (actors->task != FINISHED)
         advance(&stage);

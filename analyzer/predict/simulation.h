@@ -46,6 +46,8 @@ bool workload_read(struct workload *workload, const struct model *model, const s
                    const struct load *load);
 void workload_clear(struct workload *workload);
 
+#define MAPPED_BYTE_S 5e-10 /* in the trainer, to map shared memory and to free it */
+
 /* worker_costs.c: adds what workers would cost to the workload of a run without any. */
 void workload_add_worker_costs(struct workload *workload, const struct loader *loader, const struct load *load,
                                const struct startup *startup);

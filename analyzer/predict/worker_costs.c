@@ -9,7 +9,6 @@
 #define ARRAY_S 0.0003
 #define ARRAY_EXCHANGE_S 0.0003 /* in which the trainer waits for the worker's thread */
 #define SHARED_BYTE_S 1e-9      /* in the worker, to fill fresh shared memory */
-#define MAPPED_BYTE_S 3e-10     /* in the trainer, to map and free it */
 
 /* A worker that is not forked runs the script's imports again. */
 static double import_seconds(const struct startup *startup)

@@ -29,7 +29,7 @@ def main() -> None:
     sys.path[0] = str(Path(script).parent)
     if "options" in fix:
         set_options(fix["loader"], fix["options"])
-    elif fix.get("cause") == "sleep":  # the programs of tests/programs plant it
+    elif Path(script).with_name("planted.py").exists():  # the line that these programs wait at
         planted = __import__("planted")
         planted.look_up.__defaults__ = (0,)
         planted.look_up_slowly.keywords["seconds"] = 0

@@ -40,3 +40,12 @@ def test_keeps_its_marks(twins):
     assert report["layers"]["marks"] == any(loader.batches for loader in twins.program.loaders)  # only marks count them
     assert report["layers"]["python_frames"]
     assert report["notes"] == []  # a mark that is switched off leaves one
+
+
+def test_has_no_trap(twins):
+    assert twins.trace.report["traps"] == [], twins.trace.text
+
+
+def test_the_summary_of_two_loaders_is_short(twins):
+    lines = len(twins.trace.text.splitlines())
+    assert lines <= (20 if len(twins.trace.report["loaders"]) <= 2 else 30), twins.trace.text

@@ -54,12 +54,25 @@ static void assert_findings_have_words(const struct diagnosis *diagnosis)
     }
 }
 
+static void assert_plan_is_sound(const struct diagnosis *diagnosis)
+{
+    g_autoptr(GArray) plan = advise_plan(diagnosis);
+    EACH(struct planned, planned, plan) {
+        assert_true(planned->advice[0] && planned->fix.low_s <= planned->fix.high_s);
+        assert_true(!planned->loader || planned->fix.high_s <= planned->loader->loop_s);
+    }
+    EACH(struct trap_finding, trap, diagnosis->traps)
+        assert_true(advise_on_trap(diagnosis, trap).evidence[0] && advise_on_trap(diagnosis, trap).fix[0]);
+}
+
 static void write_reports(const struct diagnosis *diagnosis, const struct examined *examined)
 {
     struct writer nowhere = {
         .out = fopen("/dev/null", "w"), .only_loader = NO_LOADER, .details = {true, true, true, true, true, true}};
     format_text.finish(&nowhere, diagnosis);
     format_json.finish(&nowhere, diagnosis);
+    nowhere.details = (struct details){0};
+    format_text.finish(&nowhere, diagnosis);
     format_csv.add_recording(&nowhere, examined);
     fclose(nowhere.out);
 }
@@ -68,6 +81,8 @@ struct diagnosis *stream_analyze(const struct stream *stream, GArray *periods)
 {
     struct model *model = model_new(stream->window);
     model->trimmed = stream->trimmed;
+    if (stream->source)
+        g_hash_table_insert(model->sources, "job.py", g_strsplit(stream->source, "\n", -1));
     EACH(struct typed_event, each, stream->events)
         model_add(model, each->type, &each->event);
     model->unread_share = stream->unread_share;
@@ -79,6 +94,7 @@ struct diagnosis *stream_analyze(const struct stream *stream, GArray *periods)
     diagnosis_merge(diagnosis, part);
     diagnosis_judge(diagnosis, NO_LOADER);
     assert_findings_have_words(diagnosis);
+    assert_plan_is_sound(diagnosis);
     write_reports(diagnosis, &(struct examined){model, attributions, 0, 1});
     EACH(struct attribution, attribution, attributions) {
         assert_charges_sum_to_wait(attribution);

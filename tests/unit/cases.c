@@ -53,6 +53,7 @@ static struct diagnosis *diagnose_case(const struct rule_case *row)
 {
     g_auto(stream_t) stream = stream_new();
     stream.unread_share = row->unread_share;
+    stream.source = row->source;
     stream_add_jobs(&stream, row->jobs);
     for (int i = 0; i < MOST_EVENTS && row->events[i].event.common.pid; i++)
         g_array_append_val(stream.events, row->events[i]);
@@ -74,12 +75,14 @@ static void assert_waits(const struct diagnosis *diagnosis, const double waited_
 }
 
 /* Rounding may leave a loader's cause of waiting with no time, and that is no finding. */
-static bool has_fired(const struct rule_case *row, const struct finding *finding)
+static bool has_fired(const struct rule_case *row, const struct diagnosis *diagnosis)
 {
+    const struct finding *finding = finding_of(diagnosis->findings, row->cause);
+    const struct trap_finding *trap = trap_of(diagnosis, row->trap);
+    if (row->trap)
+        return trap && (!trap->explains || (finding && trap_behind_finding(diagnosis, finding)));
     if (!finding)
         return false;
-    if (row->trap)
-        return finding->wait.trap == row->trap;
     return cause_kind(finding->cause) != KIND_WAIT || finding->loader == NO_LOADER || finding->seconds > 0;
 }
 
@@ -91,9 +94,16 @@ static void check_case(void **state)
     const struct loader_diagnosis *loader = diagnosis_loader(diagnosis, 0);
     assert_waits(diagnosis, row->waited_ms);
     assert_string_equal(cause_name(diagnosis->verdict.cause), cause_name(row->verdict));
-    assert_int_equal(has_fired(row, finding), !row->near_miss);
-    struct diagnosed diagnosed = {*diagnosis, loader ? *loader : (struct loader_diagnosis){0},
-                                  finding ? *finding : (struct finding){0}, diagnosis->loaders->len};
+    assert_int_equal(has_fired(row, diagnosis), !row->near_miss);
+    const struct trap_finding *trap = trap_of(diagnosis, row->trap);
+    guint fixes = loader ? loader->prediction.fixes->len : 0;
+    struct diagnosed diagnosed = {*diagnosis,
+                                  loader ? *loader : (struct loader_diagnosis){0},
+                                  finding ? *finding : (struct finding){0},
+                                  trap ? *trap : (struct trap_finding){0},
+                                  fixes ? g_array_index(loader->prediction.fixes, struct fix, 0) : (struct fix){0},
+                                  diagnosis->loaders->len,
+                                  fixes};
     assert_figures(&diagnosed, row->figures);
 }
 
@@ -122,16 +132,14 @@ static void assert_covered(const struct table *table, const char *name, enum cau
         fail_msg("%s has no %s", name, fires ? "near miss" : "case that fires");
 }
 
-#define NAME_OF_TRAP(name) [TRAP_##name] = #name,
 static void every_rule_has_a_case_and_a_near_miss(void **state)
 {
-    static const char *const trap_names[TRAP_COUNT] = {TRAPS(NAME_OF_TRAP)};
     const struct table *table = *state;
     for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
         if (coverage_of(cause) == table->coverage)
             assert_covered(table, cause_name(cause), cause, TRAP_NONE);
     for (enum trap trap = TRAP_NONE + 1; trap < TRAP_COUNT && table->coverage == COVERS_TRAPS; trap++)
-        assert_covered(table, trap_names[trap], CAUSE_unknown, trap);
+        assert_covered(table, trap_name(trap), CAUSE_unknown, trap);
 }
 
 int run_cases(const struct rule_case *cases, size_t count, enum coverage coverage)

@@ -4,13 +4,14 @@
 
 #include "stream.h"
 
+#include <errno.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
 
 #include <cmocka.h>
 
-#define MOST_EVENTS 4
+#define MOST_EVENTS 6
 #define MOST_FIGURES 12
 
 /* Ten batches from one worker. It is the slower side, so the loop takes 10 * 40 ms and waits 40 + 9 * 30 = 310 ms. */
@@ -20,6 +21,18 @@
 #define FAST_LOADER TEN_BATCHES(1), .fetch = SPAN(ST_CPU, 5, "load@job.py")
 
 #define PIN "pin_memory@/site-packages/torch/utils/data/_utils/pin_memory.py"
+
+/* clang-format off */
+/* Batches of 8 samples and 1 MB, whose fetches spend 40 ms in that stack. */
+#define FETCHES(stack) TEN_BATCHES(1), .options.batch_size = 8, .batch.bytes = 1000000, .fetch = SPAN(ST_CPU, 40, stack)
+#define FAILED(ms, times) \
+    EVENT(failure, failure, .pid = WORKER(0), .tid = WORKER(0), .time = AT(ms), .function = "open", .target = "a.png", \
+          .error = ENOENT, .count = (times), .phase = ST_PHASE_FETCH)
+#define TENSORS(ms, count, mb) \
+    EVENT(counters, counters, .pid = TRAINER, .time = AT(ms), .private_kb = 1, .batches = (count), .tensors_kb = (mb) * 1024)
+#define SIXTY_BATCHES \
+    .options.num_workers = 1, .batches = 60, .step = SPAN(ST_CPU, 10), .fetch = SPAN(ST_CPU, 5), .batch.bytes = 2 << 20
+/* clang-format on */
 
 enum figure_type { FIGURE_BOOL, FIGURE_INT, FIGURE_UNSIGNED, FIGURE_U64, FIGURE_DOUBLE, FIGURE_TEXT };
 
@@ -46,7 +59,9 @@ struct diagnosed {
     struct diagnosis job;
     struct loader_diagnosis loader; /* the first */
     struct finding finding;         /* of the case's cause */
-    guint loaders;
+    struct trap_finding trap;       /* likewise */
+    struct fix fix;                 /* the first of the first loader */
+    guint loaders, fixes;
 };
 #define FIGURE(member, value) FIGURE_IN(struct diagnosed, member, value)
 #define TEXT(member, text) TEXT_IN(struct diagnosed, member, text)
@@ -54,13 +69,14 @@ struct diagnosed {
 struct rule_case {
     const char *name;
     enum cause cause;
-    enum trap trap; /* behind that cause; if set, the case is about the trap */
+    enum trap trap; /* if set, the case is about the trap, which is behind that cause if it is of waiting */
     bool near_miss; /* the rule must not fire */
 
     struct job jobs[MOST_JOBS];
     struct typed_event events[MOST_EVENTS]; /* after those of the jobs */
     void (*add_events)(struct stream *stream);
     bool lost[ST_EVENT_COUNT];
+    const char *source; /* the text of job.py */
     double unread_share;
 
     enum cause verdict;

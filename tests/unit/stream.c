@@ -168,6 +168,10 @@ static void work(struct run *run, struct actor *worker, enum st_phase phase, con
         return;
     struct st_work done = spend(run->stream, worker, phase, span);
     worker->bytes += outcome == ST_BATCH ? run->job->fetch_bytes : 0;
+    done.read_bytes = run->job->fetch_bytes;
+    done.reopens = run->job->reopens;
+    done.minor_faults = run->job->faults;
+    done.kernel_ms = run->job->kernel_ms;
     done.index = batch;
     done.outcome = outcome;
     add_span(run->stream, ST_EVENT_work, done);
@@ -353,6 +357,11 @@ void stream_add_job(struct stream *stream, const struct job *job)
     run.options.pid = pid;
     run.options.time = run.trainer.now;
     g_array_append_val(stream->events, ((struct typed_event){ST_EVENT_loader, {.loader = run.options}}));
+    struct st_batch batch = job->batch;
+    batch.pid = pid;
+    batch.time = run.trainer.now;
+    if (batch.bytes)
+        g_array_append_val(stream->events, ((struct typed_event){ST_EVENT_batch, {.batch = batch}}));
     for (; run.job; run.job = run.job->then, run.trainer.now += PHASE_GAP_NS)
         run_phase(&run);
 }

@@ -87,6 +87,9 @@ struct job {
     /* Each worker. Without workers, the trainer fetches. */
     struct span setup, open, fetch;
     uint64_t fetch_bytes; /* read from files, and from the disk */
+    uint32_t reopens, faults;
+    float kernel_ms;
+    struct st_batch batch; /* its size, if `bytes` is set */
     struct odd_fetch odd[MOST_ODD_FETCHES];
 
     /* One more fetch, which never ends. The wait for it is as long, and its outcome is ST_ERROR or ST_OPEN. */
@@ -104,6 +107,7 @@ struct stream {
     uint64_t phase_end; /* of the latest job, or of its last `then` */
     struct window window;
     bool trimmed;
+    const char *source; /* the text of job.py, or NULL */
 };
 
 struct stream stream_new(void);

@@ -22,6 +22,7 @@ struct comparison_case {
     const char *name;
     struct job before[MOST_JOBS], after[MOST_JOBS];
     struct figure figures[MOST_FIGURES];
+    const char *opens_with, *never_says;
 };
 
 /* clang-format off */
@@ -35,92 +36,102 @@ struct comparison_case {
 
 static const struct comparison_case cases[] = {
     {"the same job has no difference", {{USUAL}}, {{USUAL}},
-     {IS(pairs, 1), IS(differences, 0), IS(mismatches, 0), STEADY_IS(trend, TREND_WITHIN_NOISE), STEADY_IS(change_s, 0),
+     .figures = {IS(pairs, 1), IS(differences, 0), IS(mismatches, 0), STEADY_IS(trend, TREND_WITHIN_NOISE), STEADY_IS(change_s, 0),
       STEADY_IS(before.count, 20), STEADY_IS(before.mean_s, 0.05), IS(pair.warm_up_before, 1)}},
     {"slower by 3 ms, which is said once", {{USUAL}}, {{LOOP(22, 43, 10)}},
-     {STEADY_IS(trend, TREND_SLOWER), STEADY_IS(change_s, 0.003), STEADY_IS(noise_s, 0.0025),
+     .figures = {STEADY_IS(trend, TREND_SLOWER), STEADY_IS(change_s, 0.003), STEADY_IS(noise_s, 0.0025),
       STEADY_IS(noise_is_measured, true), IS(pair.changes[STEADY_WAIT].trend, TREND_SLOWER),
       IS(pair.changes[STEADY_STEP].trend, TREND_WITHIN_NOISE), IS(differences, 1), IS(difference.period, STEADY)}},
+    {"the total comes first, and a part that does not matter is left out", {{LOOP(60, 100, 10)}},
+     {{LOOP(60, 10, 10), .odd = {{0, SPAN(ST_CPU, 250)}}}}, .figures = {IS(pair.changes[FIRST_BATCH].trend, TREND_SLOWER)},
+     .opens_with = "Training is 4.6× faster: 6.6 s → 1.4 s. It waited for data 91% of the time before, and 59% after.",
+     .never_says = "is slower"},
+    {"runs of different lengths are compared per batch", {{LOOP(20, 40, 10)}}, {{LOOP(40, 40, 10)}}, .figures = {IS(pairs, 1)},
+     .opens_with = "Training is about as fast: 50 ms → 50 ms per batch.", .never_says = "load differed"},
+    {"a busier machine is said", {{USUAL, .cores = {.allowed_cpus = 2, .idle_ms = 1090}}},
+     {{USUAL, .cores = {.allowed_cpus = 2}}}, .figures = {IS(pairs, 1)},
+     .opens_with = "Training is about as fast: 1.1 s → 1.1 s. It waited for data 81% of the time before, and 81% after.\n"
+                   "The machine's load differed: other programs used 0.0 of its cores before, and 1.0 after."},
     {"not slower by 2 ms", {{USUAL}}, {{LOOP(22, 42, 10)}},
-     {STEADY_IS(trend, TREND_WITHIN_NOISE), STEADY_IS(change_s, 0.002), IS(differences, 0)}},
+     .figures = {STEADY_IS(trend, TREND_WITHIN_NOISE), STEADY_IS(change_s, 0.002), IS(differences, 0)}},
     {"faster by 3 ms, against 5% of the smaller", {{USUAL}}, {{LOOP(22, 37, 10)}},
-     {STEADY_IS(trend, TREND_FASTER), STEADY_IS(change_s, -0.003), STEADY_IS(noise_s, 0.00235), IS(differences, 1)}},
-    {"not faster by 2 ms", {{USUAL}}, {{LOOP(22, 38, 10)}}, {STEADY_IS(trend, TREND_WITHIN_NOISE), IS(differences, 0)}},
+     .figures = {STEADY_IS(trend, TREND_FASTER), STEADY_IS(change_s, -0.003), STEADY_IS(noise_s, 0.00235), IS(differences, 1)}},
+    {"not faster by 2 ms", {{USUAL}}, {{LOOP(22, 38, 10)}}, .figures = {STEADY_IS(trend, TREND_WITHIN_NOISE), IS(differences, 0)}},
     /* Of ten blocks, one is 90 ms off the mean and nine are 10: the error is sqrt(9000 / 9 / 10) = 10 ms. */
     {"one slow batch is noise", {{USUAL}}, {{USUAL, .odd = {{10, SPAN(ST_CPU, 240)}}}},
-     {STEADY_IS(trend, TREND_WITHIN_NOISE), STEADY_IS(change_s, 0.01), STEADY_IS(after.error_s, 0.01),
+     .figures = {STEADY_IS(trend, TREND_WITHIN_NOISE), STEADY_IS(change_s, 0.01), STEADY_IS(after.error_s, 0.01),
       STEADY_IS(noise_s, 0.03), STEADY_IS(after.median_s, 0.05), IS(moves[LATER_BY_CAUSE], 0)}},
     {"a short run is slower by over 100 ms", {{LOOP(6, 40, 10)}}, {{LOOP(6, 150, 10)}},
-     {STEADY_IS(trend, TREND_SLOWER), STEADY_IS(noise_is_measured, false), STEADY_IS(noise_s, 0.1)}},
+     .figures = {STEADY_IS(trend, TREND_SLOWER), STEADY_IS(noise_is_measured, false), STEADY_IS(noise_s, 0.1)}},
     {"a short run is not slower by 90 ms", {{LOOP(6, 40, 10)}}, {{LOOP(6, 130, 10)}},
-     {STEADY_IS(trend, TREND_WITHIN_NOISE), STEADY_IS(change_s, 0.09), IS(differences, 0)}},
+     .figures = {STEADY_IS(trend, TREND_WITHIN_NOISE), STEADY_IS(change_s, 0.09), IS(differences, 0)}},
     {"a period that one side lacks is unknown", {{USUAL}}, {{LOOP(2, 40, 10)}},
-     {STEADY_IS(trend, TREND_UNKNOWN), STEADY_IS(after.count, 0), IS(pair.changes[EPOCH_START].trend, TREND_UNKNOWN),
+     .figures = {STEADY_IS(trend, TREND_UNKNOWN), STEADY_IS(after.count, 0), IS(pair.changes[EPOCH_START].trend, TREND_UNKNOWN),
       IS(differences, 0)}},
     {"one steady iteration is known", {{USUAL}}, {{LOOP(3, 40, 10)}},
-     {STEADY_IS(trend, TREND_WITHIN_NOISE), STEADY_IS(after.count, 1)}},
+     .figures = {STEADY_IS(trend, TREND_WITHIN_NOISE), STEADY_IS(after.count, 1)}},
 
     {"the warm-up takes in a second slow iteration",
      {{USUAL}}, {{USUAL, .odd = {{0, SPAN(ST_CPU, 440)}, {1, SPAN(ST_CPU, 150)}}}},
-     {IS(pair.warm_up_after, 2), IS(pair.changes[FIRST_BATCH].after.mean_s, 0.45 + 0.16), IS(differences, 1),
+     .figures = {IS(pair.warm_up_after, 2), IS(pair.changes[FIRST_BATCH].after.mean_s, 0.45 + 0.16), IS(differences, 1),
       IS(difference.period, FIRST_BATCH), IS(difference.change.trend, TREND_SLOWER), STEADY_IS(change_s, 0),
       STEADY_IS(after.count, 19), IS(moved[FIRST_BY_CAUSE].before_s, 0.04), IS(moved[FIRST_BY_CAUSE].after_s, 0.59)}},
     {"the warm-up leaves out one of under three times the usual",
      {{USUAL}}, {{USUAL, .odd = {{0, SPAN(ST_CPU, 440)}, {1, SPAN(ST_CPU, 130)}}}},
-     {IS(pair.warm_up_after, 1), IS(pair.changes[FIRST_BATCH].change_s, 0.4), STEADY_IS(after.count, 20)}},
+     .figures = {IS(pair.warm_up_after, 1), IS(pair.changes[FIRST_BATCH].change_s, 0.4), STEADY_IS(after.count, 20)}},
     {"a later epoch starts slower", {{USUAL, .epochs = 2}}, {{USUAL, .epochs = 2, .iter_ms = 200}},
-     {IS(pair.changes[EPOCH_START].trend, TREND_SLOWER), IS(pair.changes[EPOCH_START].before.mean_s, 0.05),
+     .figures = {IS(pair.changes[EPOCH_START].trend, TREND_SLOWER), IS(pair.changes[EPOCH_START].before.mean_s, 0.05),
       IS(pair.changes[EPOCH_START].after.mean_s, 0.25), STEADY_IS(change_s, 0), STEADY_IS(after.count, 40)}},
     {"an epoch ends faster", {{USUAL, .shutdown_ms = 210}}, {{USUAL, .shutdown_ms = 10}},
-     {IS(differences, 1), IS(difference.period, EPOCH_END), IS(difference.change.trend, TREND_FASTER),
+     .figures = {IS(differences, 1), IS(difference.period, EPOCH_END), IS(difference.change.trend, TREND_FASTER),
       IS(difference.change.change_s, -0.2)}},
     {"the start-up is slower by over a quarter",
      {{USUAL, .startup = SPAN(ST_CPU, 500, "scan@job.py")}}, {{USUAL, .startup = SPAN(ST_CPU, 630, "scan@job.py")}},
-     {IS(startup.trend, TREND_SLOWER), IS(startup.change_s, 0.13), IS(startup.noise_s, 0.125), IS(differences, 1),
+     .figures = {IS(startup.trend, TREND_SLOWER), IS(startup.change_s, 0.13), IS(startup.noise_s, 0.125), IS(differences, 1),
       IS(difference.period, STARTUP), IS(startup_moves, 1), IS(startup_moved.before_s, 0.5),
       IS(startup_moved.after_s, 0.63)}},
     {"the start-up is not slower by under a quarter",
      {{USUAL, .startup = SPAN(ST_CPU, 500, "scan@job.py")}}, {{USUAL, .startup = SPAN(ST_CPU, 620, "scan@job.py")}},
-     {IS(startup.trend, TREND_WITHIN_NOISE), IS(differences, 0), IS(startup_moves, 0)}},
+     .figures = {IS(startup.trend, TREND_WITHIN_NOISE), IS(differences, 0), IS(startup_moves, 0)}},
 
     {"a cause and its frame moved by over a tenth of an iteration", {{USUAL}}, {{LOOP(22, 46, 10)}},
-     {IS(moves[LATER_BY_CAUSE], 1), NAMED(moved[LATER_BY_CAUSE].name, "no_workers"),
+     .figures = {IS(moves[LATER_BY_CAUSE], 1), NAMED(moved[LATER_BY_CAUSE].name, "no_workers"),
       IS(moved[LATER_BY_CAUSE].before_s, 0.04), IS(moved[LATER_BY_CAUSE].after_s, 0.046), IS(moves[WAIT_BY_FRAME], 1),
       NAMED(moved[WAIT_BY_FRAME].name, "load (job.py)"), IS(moved[WAIT_BY_FRAME].size_s, 0.006),
       IS(moves[STEP_BY_FRAME], 0), IS(moves[FIRST_BY_CAUSE], 0)}},
     {"nothing moved by under a tenth", {{USUAL}}, {{LOOP(22, 44, 10)}},
-     {STEADY_IS(trend, TREND_SLOWER), IS(moves[LATER_BY_CAUSE], 0), IS(moves[WAIT_BY_FRAME], 0)}},
+     .figures = {STEADY_IS(trend, TREND_SLOWER), IS(moves[LATER_BY_CAUSE], 0), IS(moves[WAIT_BY_FRAME], 0)}},
     {"time went from the wait to the step", {{USUAL}}, {{LOOP(22, 30, 20)}},
-     {STEADY_IS(trend, TREND_WITHIN_NOISE), IS(differences, 2), IS(difference.period, STEADY_WAIT),
+     .figures = {STEADY_IS(trend, TREND_WITHIN_NOISE), IS(differences, 2), IS(difference.period, STEADY_WAIT),
       IS(difference.change.change_s, -0.01), IS(pair.changes[STEADY_STEP].change_s, 0.01), IS(moves[STEP_BY_FRAME], 1),
       NAMED(moved[STEP_BY_FRAME].name, "train (job.py)")}},
     {"a frame's time is by the step, though each epoch's last is not seen",
      {{LOOP(4, 40, 10), .epochs = 10}}, {{LOOP(4, 40, 20), .epochs = 10}},
-     {IS(moved[STEP_BY_FRAME].before_s, 0.01), IS(moved[STEP_BY_FRAME].after_s, 0.02)}},
+     .figures = {IS(moved[STEP_BY_FRAME].before_s, 0.01), IS(moved[STEP_BY_FRAME].after_s, 0.02)}},
 
     {"loaders pair by place",
      {{USUAL, .options.line = 1}, {USUAL, .options.line = 2}}, {{USUAL, .options.line = 2}, {USUAL, .options.line = 1}},
-     {IS(pairs, 2), IS(partner, 1), IS(mismatches, 0)}},
+     .figures = {IS(pairs, 2), IS(partner, 1), IS(mismatches, 0)}},
     {"loaders that moved pair by dataset",
      {{USUAL, .options.dataset = "Text"}, {USUAL, .options.dataset = "Images"}},
      {{USUAL, .options.dataset = "Images", .options.line = 9}},
-     {IS(pairs, 1), IS(partner, 1), IS(mismatches, 1), IS(mismatch_before, 0), IS(mismatch_after, NO_LOADER)}},
+     .figures = {IS(pairs, 1), IS(partner, 1), IS(mismatches, 1), IS(mismatch_before, 0), IS(mismatch_after, NO_LOADER)}},
     {"loaders of another dataset pair by role",
      {{USUAL, .options.role = "train"}, {USUAL, .options.role = "eval"}},
-     {{USUAL, .options.role = "eval", .options.dataset = "New"}}, {IS(pairs, 1), IS(partner, 1)}},
+     {{USUAL, .options.role = "eval", .options.dataset = "New"}}, .figures = {IS(pairs, 1), IS(partner, 1)}},
     {"loaders pair by rank",
      {{USUAL, .rank = 0, .world_size = 2}, {USUAL, .rank = 1, .world_size = 2}}, {{USUAL, .rank = 1, .world_size = 2}},
-     {IS(pairs, 1), IS(partner, 1)}},
+     .figures = {IS(pairs, 1), IS(partner, 1)}},
     {"loaders with nothing in common pair last",
      {{USUAL}}, {{USUAL, .options.dataset = "New", .options.role = "eval", .rank = 1, .world_size = 2}},
-     {IS(pairs, 1), IS(partner, 0), IS(mismatches, 0)}},
+     .figures = {IS(pairs, 1), IS(partner, 0), IS(mismatches, 0)}},
     {"a new loader does not take the partner of an old one", {{USUAL}}, {{USUAL, .options.dataset = "New"}, {USUAL}},
-     {IS(pairs, 1), IS(mismatches, 1), IS(mismatch_before, NO_LOADER), IS(mismatch_after, 0)}},
+     .figures = {IS(pairs, 1), IS(mismatches, 1), IS(mismatch_before, NO_LOADER), IS(mismatch_after, 0)}},
     {"batch sizes differ", {{USUAL, .options.batch_size = 8}}, {{USUAL, .options.batch_size = 16}},
-     {IS(pairs, 1), IS(mismatches, 1), IS(mismatch_before, 0), IS(mismatch_after, 0)}},
+     .figures = {IS(pairs, 1), IS(mismatches, 1), IS(mismatch_before, 0), IS(mismatch_after, 0)}},
     {"other options may differ",
      {{USUAL, .options.batch_size = 8}}, {{USUAL, .options.batch_size = 8, .options.pin_memory = 1}},
-     {IS(pairs, 1), IS(mismatches, 0)}},
+     .figures = {IS(pairs, 1), IS(mismatches, 0)}},
 };
 /* clang-format on */
 
@@ -160,6 +171,16 @@ static struct compared flatten(const struct comparison *comparison)
     return flat;
 }
 
+static char *text_of(const struct comparison *comparison)
+{
+    char *text = NULL;
+    size_t size = 0;
+    FILE *out = open_memstream(&text, &size);
+    comparison_print(out, comparison);
+    fclose(out);
+    return text;
+}
+
 static void check_comparison(void **state)
 {
     const struct comparison_case *row = *state;
@@ -170,6 +191,10 @@ static void check_comparison(void **state)
     struct comparison comparison = compare((struct side){before, periods_before}, (struct side){after, periods_after});
     struct compared flat = flatten(&comparison);
     assert_figures(&flat, row->figures);
+    g_autofree char *text = text_of(&comparison);
+    if ((row->opens_with && !g_str_has_prefix(text, row->opens_with)) ||
+        (row->never_says && strstr(text, row->never_says)))
+        fail_msg("the text is:\n%s", text);
     comparison_clear(&comparison);
 }
 
@@ -186,11 +211,7 @@ static void an_estimated_loader_has_no_count_of_batches(void **unused)
     g_array_set_clear_func(periods, periods_clear);
     g_autoptr(diagnosis_t) diagnosis = stream_analyze(&stream, periods);
     struct comparison comparison = compare((struct side){diagnosis, periods}, (struct side){diagnosis, periods});
-    g_autofree char *text = NULL;
-    size_t size = 0;
-    FILE *out = open_memstream(&text, &size);
-    comparison_print(out, &comparison);
-    fclose(out);
+    g_autofree char *text = text_of(&comparison);
     comparison_clear(&comparison);
     assert_non_null(strstr(text, "0 → 0 workers, estimated from samples, loop"));
 }

@@ -28,7 +28,65 @@
     EVENT(file, call_event, .pid = (process), .time = AT(400), .function = "open", .target = (path), .error = (number))
 #define MEMORY(ms, kb) EVENT(counters, counters, .pid = WORKER(0), .time = AT(ms), .private_kb = (kb))
 
+#define THROWN(process, type, fatal) \
+    EVENT(exception, exception, .pid = (process), .time = AT(425), .name = (type), .function = (fatal) ? "main" : "load", \
+          .file = "job.py", .line = 7, .ends = (fatal))
+#define LAUNCHER 7
+#define TRAINER_ENDS(...) \
+    EVENT(process, process, .pid = LAUNCHER, .time = AT(0), .started = AT(0), .program = "sh", .python = "", .host = "node"), \
+    EVENT(child_exit, child_exit, .pid = LAUNCHER, .time = AT(430), .child = TRAINER, __VA_ARGS__)
+/* clang-format on */
+
+static void stand(struct stream *stream, double ms, const char *stack)
+{
+    stream_add_samples(stream, TRAINER, TRAINER, stream->phase_end, &(struct span)SPAN(ST_LOCK, ms, stack));
+}
+
+static void stand_15_s(struct stream *stream)
+{
+    stand(stream, 15000, "upload@job.py");
+}
+
+static void stand_14_s(struct stream *stream)
+{
+    stand(stream, 14000, "upload@job.py");
+}
+
+static void stand_in_debugger(struct stream *stream)
+{
+    stand(stream, 15000, "interaction@/lib/python3.12/pdb.py < train@job.py");
+}
+
+static void stand_and_write(struct stream *stream)
+{
+    stand_15_s(stream);
+    for (uint64_t second = 1; second <= 15; second++)
+        ADD(stream, counters, counters, .pid = TRAINER, .time = AT(second * 1000), .written_bytes = second * 1000000);
+}
+
+/* clang-format off */
+#define AFTER_SLOW_LOADER(which) .jobs = {{SLOW_LOADER}}, .verdict = CAUSE_##which, .waited_ms = {[CAUSE_worker_cpu] = 310}
+
 static const struct rule_case cases[] = {
+    {FIRES(trainer_died, "killed"), AFTER_SLOW_LOADER(trainer_died), .events = {TRAINER_ENDS(.signal = SIGKILL)},
+     .figures = {FIGURE(finding.death.signal, SIGKILL), FIGURE(finding.death.batches, 10), FIGURE(finding.death.pid, TRAINER)}},
+    {NEAR_MISS(trainer_died, "asked to end"), AFTER_SLOW_LOADER(worker_cpu), .events = {TRAINER_ENDS(.signal = SIGTERM)}},
+    {FIRES(trainer_died, "an exception"), AFTER_SLOW_LOADER(trainer_died), .events = {THROWN(TRAINER, "ValueError", 1)},
+     .figures = {TEXT(finding.subject, "ValueError"), FIGURE(finding.death.at_s, 0.425), FIGURE(finding.death.worker, -1)}},
+    {NEAR_MISS(trainer_died, "Ctrl-C"), AFTER_SLOW_LOADER(worker_cpu), .events = {THROWN(TRAINER, "KeyboardInterrupt", 1)}},
+    {FIRES(trainer_died, "a worker's exception, at its own line"), .jobs = {{FAILS}},
+     .events = {THROWN(WORKER(0), "KeyError", 0), THROWN(TRAINER, "KeyError", 1),
+                EVENT(note, note, .pid = TRAINER, .time = AT(420), .topic = "raised", .text = "KeyError")},
+     .verdict = CAUSE_trainer_died, .waited_ms = {[CAUSE_worker_cpu] = FAILED_WAIT_MS},
+     .figures = {FIGURE(finding.death.worker, 0), TEXT(finding.where.places[0].function, "load")}},
+
+    {FIRES(hang, "15 s in a step"), AFTER_SLOW_LOADER(hang), .add_events = stand_15_s,
+     .figures = {FIGURE(finding.seconds, 15), FIGURE(finding.hang.party, PARTY_TRAINER), FIGURE(finding.hang.batches, 10),
+                 FIGURE(finding.hang.from_s, 0.4), TEXT(finding.where.places[0].function, "upload")}},
+    {NEAR_MISS(hang, "14 s in a step"), AFTER_SLOW_LOADER(worker_cpu), .add_events = stand_14_s},
+    {NEAR_MISS(hang, "a debugger's prompt"), AFTER_SLOW_LOADER(worker_cpu), .add_events = stand_in_debugger},
+    {NEAR_MISS(hang, "a checkpoint that is being written"), AFTER_SLOW_LOADER(worker_cpu), .add_events = stand_and_write},
+
     {FIRES(worker_died, "killed in a batch"), .jobs = {{FAILS}},
      .events = {MEMORY(400, 7000), WORKER_ENDS(0, .signal = SIGKILL)},
      .verdict = CAUSE_worker_died, .waited_ms = {[CAUSE_worker_cpu] = FAILED_WAIT_MS},

@@ -278,11 +278,11 @@ static const struct group groups[] = {
      .says = {"The other ranks wait for ranks 8-15.", "all 8 are on node1; rank 8 waited 658 ms",
               "and 252 more that waited 16 ms to 658 ms"}},
     {"six scattered ranks of 256 are late", 256, 16, .wait_ms = scattered_late, EACH_STEP, STRAGGLER,
-     .figures = {JOB(wait_s, 16 * 0.041)}, .says = {"The other ranks wait for 6 ranks.", "rank 3 on node0 waited"}},
+     .figures = {JOB(wait_s, 16 * 0.041)}, .says = {"The other ranks wait for ranks 3, 53, 103, 153, 203, 253.", "rank 3 on node0 waited"}},
     {"each of 256 ranks is late once", 256, 256, .wait_ms = all_in_turn, EACH_STEP, STRAGGLER,
      .figures = {JOB(wait_s, 256 * 0.041), LAST(wait_s, 0.296), JOB(verdict.seconds, 255 * 0.04)},
      .says = {"10.5 s of 13.1 s (80%). The ranks are late in turn", "and 252 more that waited 296 ms",
-              "waited 296 ms of 13.1 s (no_workers)"}},
+              "the training thread loads its own data (296 ms)"}},
 
     {"a long run is sampled", 4, 10000, 2, .wait_ms = four_in_turn, EACH_STEP, STRAGGLER,
      .figures = {JOB(ranks.sampled, true), JOB(wait_share, 41.0 / 51), JOB(ranks.in_turn, true)},

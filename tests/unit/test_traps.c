@@ -1,4 +1,4 @@
-/* The traps of Hugging Face `datasets`, each behind the cause that it shows as. */
+/* Each trap, behind the cause that it shows as. */
 #include "cases.h"
 
 /* clang-format off */
@@ -30,7 +30,146 @@
 #define COMPUTES(ms, stack) \
     TEN_BATCHES(1), .fetch.parts = {PART(ST_CPU, ms, stack), PART(ST_CPU, 40 - (ms), "load@job.py")}
 
+#define ON_CPU ALL_OF_IT(worker_cpu, 310)
+#define OWN " < load@job.py:1"
+#define READ "read@/site-packages/soundfile.py" OWN
+#define OPEN "ZipFile.__init__@/lib/python3.12/zipfile/__init__.py" OWN
+#define DEEPCOPY "clone@/site-packages/torch/storage.py < deepcopy@/lib/python3.12/copy.py" OWN
+#define PILLOW "ImageFile.load@/site-packages/PIL/ImageFile.py" OWN
+#define ILOC "_LocationIndexer.__getitem__@/site-packages/pandas/core/indexing.py" OWN
+#define OPENED_AGAIN EVENT(reopened, reopened, .pid = WORKER(0), .time = AT(100), .path = "all.zip", .count = 8)
+#define DECODED(each) \
+    EVENT(decoded, decoded, .pid = WORKER(0), .time = AT(40), .samples = 8, .images = 8, .jpegs = 8, .pixels = 8 * (each))
+#define VIEWS(storage) HANDS_OVER(31), .batch = {.bytes = 1000000, .storage_bytes = (storage)}
+
+/* Each epoch waits 20 ms for its start and 5 for its first batch. */
+#define RESTARTS(count) \
+    .options.num_workers = 1, .epochs = 5, .batches = (count), .iter_ms = 20, .fetch = SPAN(ST_CPU, 5), .step = SPAN(ST_CPU, 10)
+#define RESTART_WAITS .verdict = CAUSE_worker_startup, .waited_ms = {[CAUSE_worker_startup] = 100, [CAUSE_worker_cpu] = 25}
+
+/* Nine steps of 100 ms, of which so much is in that stack. */
+#define PREPARES(ms, stack) \
+    .options.num_workers = 1, .batches = 10, .fetch = SPAN(ST_CPU, 5), \
+    .step.parts = {PART(ST_CPU, ms, stack " < prepare@job.py:1"), PART(ST_SLEEP, 100 - (ms), "train@job.py:2")}
+#define KEEPS_UP .verdict = CAUSE_not_loader, .waited_ms = {[CAUSE_worker_cpu] = 5}
+
+#define COPIED(kb) EVENT(counters, counters, .pid = WORKER(0), .time = AT(50), .private_kb = (kb), .copied_kb = (kb))
+
+/* Rank 1 takes so many batches and its data ends. Rank 0 takes ten, and then both stand still for 20 s. */
+#define RANK(number, count) \
+    {.options.num_workers = 1, .batches = (count), .step = SPAN(ST_CPU, 10), .fetch = SPAN(ST_CPU, 5), .rank = (number), \
+     .world_size = 2}
+#define BOTH_HANG .verdict = CAUSE_hang, .waited_ms = {[CAUSE_worker_cpu] = 10}
+/* clang-format on */
+
+static void stand_still(struct stream *stream)
+{
+    static const struct span blocked =
+        SPAN(ST_LOCK, 20000, "backward@/site-packages/torch/autograd/graph.py < main@job.py");
+    ADD(stream, wait, work, .pid = TRAINER_OF(1), .tid = TRAINER_OF(1), .time = AT(100), .phase = ST_PHASE_NEXT,
+        .outcome = ST_EXHAUSTED);
+    for (int job = 0; job < 2; job++)
+        stream_add_samples(stream, TRAINER_OF(job), TRAINER_OF(job), AT(100), &blocked);
+}
+
+/* clang-format off */
 static const struct rule_case cases[] = {
+    {TRAP_FIRES(over_read, worker_cpu, "eight times the batch"), .jobs = {{FETCHES(READ), .fetch_bytes = 8000000}}, ON_CPU,
+     .figures = {FIGURE(trap.excess.bytes, 8e6), FIGURE(trap.seconds, 0.31), TEXT(trap.hot.lines[0].call, "soundfile.read"),
+                 FIGURE(fix.trap, TRAP_over_read), FIGURE(fix.high_s, 0.4)}},
+    {TRAP_NEAR_MISS(over_read, worker_cpu, "seven times"), .jobs = {{FETCHES(READ), .fetch_bytes = 7000000}}, ON_CPU},
+    {TRAP_NEAR_MISS(over_read, worker_cpu, "a buffer for each tiny sample"),
+     .jobs = {{SLOW_LOADER, .options.batch_size = 8, .batch.bytes = 64, .fetch_bytes = 390000}}, ON_CPU},
+    {TRAP_NEAR_MISS(over_read, worker_cpu, "opening is what reads"),
+     .jobs = {{FETCHES(OPEN), .fetch_bytes = 8000000, .reopens = 8}}, .events = {OPENED_AGAIN}, ON_CPU},
+    {TRAP_FIRES(over_read, worker_cpu, "images of eight times the pixels"),
+     .jobs = {{FETCHES(PILLOW), .batch.pixels = 8 * 50000}}, .events = {DECODED(400000)}, ON_CPU,
+     .figures = {FIGURE(trap.excess.decoded_pixels, 400000), FIGURE(trap.excess.delivered_pixels, 50000),
+                 FIGURE(trap.excess.are_jpegs, true)}},
+    {TRAP_NEAR_MISS(over_read, worker_cpu, "images of seven times"),
+     .jobs = {{FETCHES(PILLOW), .batch.pixels = 8 * 50000}}, .events = {DECODED(350000)}, ON_CPU},
+    {TRAP_NEAR_MISS(over_read, worker_cpu, "large images, and the time goes elsewhere"),
+     .jobs = {{FETCHES("load@job.py"), .batch.pixels = 8 * 50000}}, .events = {DECODED(400000)}, ON_CPU},
+
+    {TRAP_FIRES(reopened, worker_cpu, "for half of the samples"), .jobs = {{FETCHES(OPEN), .reopens = 4}},
+     .events = {OPENED_AGAIN}, ON_CPU,
+     .figures = {FIGURE(trap.excess.reopens, 0.5), TEXT(trap.paths[0], "all.zip"), TEXT(trap.hot.lines[0].call, "zipfile.ZipFile")}},
+    {TRAP_NEAR_MISS(reopened, worker_cpu, "for three of eight"), .jobs = {{FETCHES(OPEN), .reopens = 3}},
+     .events = {OPENED_AGAIN}, ON_CPU},
+    {TRAP_NEAR_MISS(reopened, worker_cpu, "at no cost"), .jobs = {{FETCHES(READ), .reopens = 8}},
+     .events = {OPENED_AGAIN}, ON_CPU},
+
+    {TRAP_FIRES(row_access, worker_cpu, "13 ms of 40"), .jobs = {{COMPUTES(13, ILOC)}}, .source = "row = table.iloc[i]", ON_CPU,
+     .figures = {FIGURE(trap.share, 0.325), TEXT(trap.hot.lines[0].call, "DataFrame.iloc"),
+                 TEXT(trap.hot.lines[0].text, "row = table.iloc[i]")}},
+    {TRAP_FIRES(row_access, worker_cpu, "an unknown library's table"),
+     .jobs = {{FETCHES("DataFrame.__getitem__@/site-packages/other/frame.py" OWN)}}, ON_CPU},
+    {TRAP_NEAR_MISS(row_access, worker_cpu, "11 ms of 40"), .jobs = {{COMPUTES(11, ILOC)}}, ON_CPU},
+    {TRAP_NEAR_MISS(row_access, worker_cpu, "reading a table"),
+     .jobs = {{FETCHES("__init__@/site-packages/pandas/core/frame.py < read_csv@/site-packages/pandas/io/readers.py" OWN)}}, ON_CPU},
+
+    {TRAP_FIRES(slow_conversion, worker_cpu, "40 ns a byte"), .jobs = {{FETCHES("load@job.py:1")}},
+     .source = "return torch.tensor(list(rows))  # see parse()", ON_CPU, .figures = {FIGURE(trap.excess.cpu_s, 0.04)}},
+    {TRAP_NEAR_MISS(slow_conversion, worker_cpu, "1 ns a byte"), .jobs = {{SLOW_LOADER, .batch.bytes = 40000000}},
+     .source = "return torch.tensor(rows)", ON_CPU},
+    {TRAP_NEAR_MISS(slow_conversion, worker_cpu, "another native call may take the time"),
+     .jobs = {{FETCHES("load@job.py:1")}}, .source = "return torch.tensor(codec.encode(text))", ON_CPU},
+    {TRAP_NEAR_MISS(slow_conversion, worker_cpu, "the source is gone"), .jobs = {{FETCHES("load@job.py:1")}}, ON_CPU,
+     .figures = {TEXT(finding.hot.lines[0].text, NULL)}},
+
+    {TRAP_FIRES(copying, worker_cpu, "deep copies"), .jobs = {{FETCHES(DEEPCOPY)}}, ON_CPU,
+     .figures = {FIGURE(trap.excess.cpu_s, 0.04), TEXT(trap.hot.lines[0].call, "copy.deepcopy")}},
+    {TRAP_NEAR_MISS(copying, worker_cpu, "a copy of what is delivered"),
+     .jobs = {{TEN_BATCHES(1), .fetch = SPAN(ST_CPU, 40, DEEPCOPY), .batch.bytes = 40000000}}, ON_CPU},
+    {TRAP_FIRES(copying, worker_cpu, "fresh pages"), .jobs = {{FETCHES("load@job.py"), .faults = 5000, .kernel_ms = 11}},
+     ON_CPU, .figures = {FIGURE(trap.excess.faults, 5000), FIGURE(trap.excess.cpu_s, 0.011)}},
+    {TRAP_NEAR_MISS(copying, worker_cpu, "faults that cost little"),
+     .jobs = {{FETCHES("load@job.py"), .faults = 5000, .kernel_ms = 9}}, ON_CPU},
+    {TRAP_NEAR_MISS(copying, worker_cpu, "faults on inherited pages"),
+     .jobs = {{FETCHES("load@job.py"), .faults = 1000, .kernel_ms = 11}}, .events = {COPIED(36000)}, ON_CPU},
+
+    {TRAP_FIRES(view_storage, handoff, "four times the views"), .jobs = {{VIEWS(4000000)}}, HANDOFF_WAITS(31),
+     .figures = {FIGURE(trap.share, 0.75)}},
+    {TRAP_NEAR_MISS(view_storage, handoff, "three times"), .jobs = {{VIEWS(3000000)}}, HANDOFF_WAITS(31)},
+    {TRAP_NEAR_MISS(view_storage, handoff, "too large to have been copied in that time"), .jobs = {{VIEWS(1000000000)}},
+     HANDOFF_WAITS(31)},
+
+    {TRAP_FIRES(new_iterator, worker_startup, "two batches each"), .jobs = {{RESTARTS(2)}}, RESTART_WAITS,
+     .figures = {FIGURE(trap.seconds, 0.125)}},
+    {TRAP_NEAR_MISS(new_iterator, worker_startup, "three batches each"), .jobs = {{RESTARTS(3)}}, RESTART_WAITS},
+    {TRAP_NEAR_MISS(new_iterator, worker_startup, "a framework's short validation"),
+     .jobs = {{RESTARTS(2), .options.role = "validation"}}, RESTART_WAITS},
+
+    {TRAP_FIRES(work_in_loop, not_loader, "resizing"), .jobs = {{PREPARES(60, "resize@/site-packages/PIL/Image.py")}},
+     KEEPS_UP, .figures = {FIGURE(trap.seconds, 0.54), TEXT(trap.hot.lines[0].place.function, "prepare")}},
+    {TRAP_NEAR_MISS(work_in_loop, not_loader, "a little of it"),
+     .jobs = {{PREPARES(15, "resize@/site-packages/PIL/Image.py")}}, KEEPS_UP},
+    {TRAP_NEAR_MISS(work_in_loop, not_loader, "saving pictures"),
+     .jobs = {{PREPARES(60, "save@/site-packages/PIL/Image.py")}}, KEEPS_UP},
+    {TRAP_NEAR_MISS(work_in_loop, not_loader, "a model"),
+     .jobs = {{PREPARES(60, "forward@/site-packages/torch/nn/modules/linear.py")}}, KEEPS_UP},
+
+    {TRAP_FIRES(failing_calls, worker_cpu, "twenty swallowed errors"), .jobs = {{SLOW_LOADER}},
+     .events = {FAILED(40, 1), FAILED(400, 19)}, ON_CPU,
+     .figures = {FIGURE(trap.failing.count, 20), TEXT(trap.failing.target, "a.png"), FIGURE(trap.failing.error, ENOENT)}},
+    {TRAP_NEAR_MISS(failing_calls, worker_cpu, "nineteen"), .jobs = {{SLOW_LOADER}},
+     .events = {FAILED(40, 1), FAILED(400, 18)}, ON_CPU},
+
+    {TRAP_FIRES(uneven_ranks, hang, "one batch fewer"), .jobs = {RANK(0, 10), RANK(1, 9)}, .add_events = stand_still,
+     BOTH_HANG, .figures = {FIGURE(trap.uneven.short_rank, 1), FIGURE(trap.uneven.fewest, 9), FIGURE(trap.uneven.most, 10),
+                            FIGURE(finding.hang.rank, 0), FIGURE(finding.hang.waiting_ranks, 1)}},
+    {TRAP_NEAR_MISS(uneven_ranks, hang, "as many"), .jobs = {RANK(0, 10), RANK(1, 10)}, .add_events = stand_still, BOTH_HANG},
+
+    {TRAP_FIRES(copy_on_write, not_loader, "75 MB"), .jobs = {{FAST_LOADER}}, .events = {COPIED(75000)}, KEEPS_UP,
+     .figures = {FIGURE(trap.copies.most_bytes, 75000 * 1024), FIGURE(fix.high_s, 0)}},
+    {TRAP_NEAR_MISS(copy_on_write, not_loader, "74 MB"), .jobs = {{FAST_LOADER}}, .events = {COPIED(74000)}, KEEPS_UP},
+
+    {TRAP_FIRES(kept_batches, not_loader, "each one"), .jobs = {{SIXTY_BATCHES}},
+     .events = {TENSORS(100, 10, 20), TENSORS(300, 30, 60), TENSORS(500, 50, 100)}, KEEPS_UP,
+     .figures = {FIGURE(trap.kept.batches, 40), FIGURE(trap.kept.count, 40)}},
+    {TRAP_NEAR_MISS(kept_batches, not_loader, "a buffer that fills once"), .jobs = {{SIXTY_BATCHES}},
+     .events = {TENSORS(100, 10, 20), TENSORS(300, 30, 100), TENSORS(500, 50, 100)}, KEEPS_UP},
+
     {TRAP_FIRES(sleep_at_end, sleep, "the stream itself sleeps"),
      .jobs = {{TEN_BATCHES(1), .fetch = SPAN(ST_SLEEP, 40, STREAM)}}, ALL_OF_IT(sleep, 310)},
     {TRAP_NEAR_MISS(sleep_at_end, sleep, "the user's function sleeps"),
@@ -76,19 +215,19 @@ static const struct rule_case cases[] = {
      .figures = {TEXT(finding.subject, "hub:443")}},
     {TRAP_FIRES(remote_files, no_workers, "without workers"),
      .jobs = {{TEN_BATCHES(0), .fetch = SPAN(ST_NETWORK, 40, FSSPEC, "hub:443")}}, ALL_OF_IT(no_workers, 400),
-     .figures = {TEXT(finding.peers[0], "hub:443"), TEXT(finding.peers[1], NULL)}},
+     .figures = {TEXT(trap.paths[0], "hub:443"), TEXT(trap.paths[1], NULL)}},
     {TRAP_NEAR_MISS(remote_files, network, "the user's own requests"),
      .jobs = {{TEN_BATCHES(1), .fetch = SPAN(ST_NETWORK, 40, "get@job.py")}}, ALL_OF_IT(network, 310)},
     {TRAP_NEAR_MISS(remote_files, no_workers, "fsspec reads a local file"),
      .jobs = {{TEN_BATCHES(0), .fetch = SPAN(ST_STORAGE, 40, FSSPEC)}}, ALL_OF_IT(no_workers, 400)},
 
     {TRAP_FIRES(decoded_columns, worker_cpu, "13 ms of 40"), .jobs = {{COMPUTES(13, DECODE)}},
-     ALL_OF_IT(worker_cpu, 310), .figures = {FIGURE(finding.wait.trap_share, 0.325)}},
+     ALL_OF_IT(worker_cpu, 310), .figures = {FIGURE(trap.share, 0.325)}},
     {TRAP_NEAR_MISS(decoded_columns, worker_cpu, "11 ms of 40"), .jobs = {{COMPUTES(11, DECODE)}},
      ALL_OF_IT(worker_cpu, 310)},
 
     {TRAP_FIRES(row_by_row, worker_cpu, "13 ms of 40"), .jobs = {{COMPUTES(13, FORMAT_ROW), .options.batch_size = 8}},
-     ALL_OF_IT(worker_cpu, 310), .figures = {FIGURE(finding.wait.trap_share, 0.325)}},
+     ALL_OF_IT(worker_cpu, 310), .figures = {FIGURE(trap.share, 0.325)}},
     {TRAP_NEAR_MISS(row_by_row, worker_cpu, "11 ms of 40"),
      .jobs = {{COMPUTES(11, FORMAT_ROW), .options.batch_size = 8}}, ALL_OF_IT(worker_cpu, 310)},
     {TRAP_NEAR_MISS(row_by_row, worker_cpu, "the dataset makes its own batches"), .jobs = {{COMPUTES(13, FORMAT_ROW)}},

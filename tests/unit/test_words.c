@@ -13,6 +13,7 @@ struct words_case {
     enum trap trap;
     struct job jobs[MOST_JOBS];
     struct typed_event events[MOST_EVENTS];
+    const char *source;                          /* the text of job.py */
     const char *says[MOST_PHRASES], *never_says; /* with single spaces */
 };
 
@@ -34,6 +35,11 @@ struct words_case {
     .fetch = SPAN(ST_CPU, 10), .odd = {{4, SPAN(ST_CPU, 200)}, {13, SPAN(ST_CPU, 300)}}
 #define TIMED(event_name, ms) \
     EVENT(step, step, .pid = WORKER(0), .time = AT(400), .name = (event_name), .calls = 80, .total_ns = (ms) * MS)
+
+#define SPINNING(number) \
+    EVENT(pthread_create, pthread_create, .pid = TRAINER, .tid = TRAINER, .time = AT(0), .thread = TRAINER + 100 + (number), \
+          .library = "libgomp.so.1"), \
+    EVENT(thread, thread_totals, .pid = TRAINER, .tid = TRAINER + 100 + (number), .time = AT(400), .name = "", .cpu_ns = 100 * MS)
 
 static const struct job later_start = {FAST_LOADER, .epochs = 2, .setup = SPAN(ST_CPU, 15)};
 
@@ -100,10 +106,10 @@ static const struct words_case cases[] = {
               "ms per sample, by step 3.000 60% decode 1.250 25% Resize 0.750 15% other"}},
     {OF(worker_cpu, "a full machine"),
      .jobs = {{TEN_BATCHES(2), HALF_QUEUED, .cores = {.allowed_cpus = 1, .machine_cpus = 1}}},
-     .says = {"40 ms per batch against a 10 ms step, 20 ms of it queueing for 1 core", "No core of 1 is free"}},
+     .says = {"40 ms per batch against a 10 ms step, 20 ms of it queueing for 1 core", "No core is free"}},
     /* Of eight cores for 400 ms, the worker uses one and the trainer 90 ms. Four workers keep up: 40 + 9 * 10 ms. */
     {OF(worker_cpu, "free cores"), .jobs = {{SLOW_LOADER, .cores = {.allowed_cpus = 8, .idle_ms = 2710}}},
-     .says = {"6.8 of 8 cores are free: num_workers=4 should cut the loop to about 130 ms",
+     .says = {"1. Set num_workers=4; 6.8 of 8 cores are free. 400 ms → 91 to 169 ms",
               "1 2 False True 400 ms +0% this run 2 2 False True 210 ms -48%", "4 2 False True 130 ms -68% ← recommended"}},
     {OF(storage, "its bytes"),
      .jobs = {{PART_OF_FETCH(ST_STORAGE, 30, "read@job.py", "/data/a"), .fetch_bytes = 2000000, .cores.allowed_cpus = 2}},
@@ -128,6 +134,10 @@ static const struct words_case cases[] = {
     {OF(cpu_throttled, "a limit above them"),
      .jobs = {{TEN_BATCHES(1), HALF_QUEUED, .cores = {.allowed_cpus = 8, .quota_millicpus = 4000, .throttled_ms = 180}}},
      .says = {"the cgroup allows 4 cores", "limit to 5 or more"}},
+    {OF(cpu_throttled, "the trainer's pool uses the limit up"),
+     .jobs = {{TEN_BATCHES(1), HALF_QUEUED, .cores = {.allowed_cpus = 8, .quota_millicpus = 1000, .throttled_ms = 180}}},
+     .events = {SPINNING(1), SPINNING(2)},
+     .says = {"the trainer's 2 OpenMP threads used 200 ms of it", "Give the trainer fewer threads: OMP_NUM_THREADS=1"}},
     {OF(too_many_threads, "their number"),
      .jobs = {{TEN_BATCHES(1), HALF_QUEUED, .cores = {.allowed_cpus = 2, .pool_threads = 4, .pool_queue_ms = 110}}},
      .says = {"1 worker with up to 5 threads each, on 2 cores; 40 ms per batch", "Other processes started 4 threads"}},
@@ -153,11 +163,11 @@ static const struct words_case cases[] = {
 
     {OF_TRAP(sleep_at_end, sleep),
      .jobs = {{TEN_BATCHES(1), .fetch = SPAN(ST_SLEEP, 40, "__iter__@/site-packages/datasets/iterable_dataset.py")}},
-     .says = {"310 ms sleep `datasets` sleeps"}},
+     .says = {"asleep. `datasets` sleeps"}},
     {OF_TRAP(few_shards, idle_workers), .jobs = {{IDLE(4, 3), .options.shards = 1, .options.source_shards = 8}},
      .says = {"the stream has 1 shard for 4 workers", "merged 8 shards into 1: pass it max_buffer_input_shards=2."}},
     {OF_TRAP(skipped_rows, first_batch), .jobs = {{SLOW_FIRST, .options.skipped = 5000}},
-     .says = {"up to 440 ms, a later one 40 ms; .skip(5000) reads every row"}},
+     .says = {"up to 440 ms, a later one 40 ms. .skip(5000) reads every row"}},
     {OF_TRAP(shuffle_buffer, first_batch), .jobs = {{SLOW_FIRST, .options.shuffle_buffer = 5000}},
      .says = {"a shuffle buffer of 5,000 rows", ".shuffle(buffer_size=5000)"}},
     {OF_TRAP(list_columns, handoff),
@@ -165,12 +175,54 @@ static const struct words_case cases[] = {
      .says = {"40 ms of waiting per batch", "a tensor for each position"}},
     {OF_TRAP(remote_files, no_workers),
      .jobs = {{TEN_BATCHES(0), .fetch = SPAN(ST_NETWORK, 40, "read@/site-packages/fsspec/spec.py", "hub:443")}},
-     .says = {"network 100%; remote reads through fsspec; this process waits for hub:443"}},
+     .says = {"network 100%. Remote reads through fsspec; this process waits for hub:443"}},
     {OF_TRAP(decoded_columns, worker_cpu), .jobs = {{IN_DATASETS("decode_example", "features/image.py")}},
      .says = {"40% is `datasets` decoding"}},
     {OF_TRAP(row_by_row, worker_cpu), .jobs = {{IN_DATASETS("format_row", "formatting.py"), .options.iterable = 1}},
      .says = {"40% is `datasets` handling one row at a time", ".batch(8) and batch_size=None"}},
 
+    {OF_TRAP(over_read, worker_cpu), .jobs = {{FETCHES("read@/site-packages/soundfile.py < load@job.py:1"), .fetch_bytes = 20000000}},
+     .source = "  audio = sf.read(path)\r",
+     .says = {"Training waited for data 310 ms of 400 ms (78%), and could be up to 4.4× faster.",
+              "1 worker: the workers are busy on the CPU (310 ms) job.py:1 audio = sf.read(path) (in soundfile.read)",
+              "A batch of 1.0 MB takes 20 MB of reading.", "400 ms → 83 ms at best", "start="}, .never_says = "larger pieces"},
+    {OF_TRAP(over_read, worker_cpu), .jobs = {{FETCHES("load@/site-packages/PIL/ImageFile.py"), .batch.pixels = 400000}},
+     .events = {EVENT(decoded, decoded, .pid = WORKER(0), .time = AT(40), .samples = 8, .images = 8, .jpegs = 8, .pixels = 96000000)},
+     .says = {"Images are decoded at 12 megapixels and delivered at 0.05.", "image.draft(", "load (PIL/ImageFile.py:1)"}},
+    {OF_TRAP(reopened, worker_cpu), .jobs = {{FETCHES("open@/lib/python3.12/tarfile.py < load@job.py"), .reopens = 6}},
+     .events = {EVENT(reopened, reopened, .pid = WORKER(0), .time = AT(100), .path = "all\x1b.tar", .count = 8)},
+     .says = {"opened again for 75% of the samples, most often all\\x1b.tar", "Open it once in each worker"}},
+    {OF_TRAP(row_access, worker_cpu), .jobs = {{FETCHES("__getitem__@/site-packages/pandas/core/frame.py < load@job.py")}},
+     .says = {"100% of a fetch goes to looking up rows", "__getitem__ (pandas/…/frame.py:1)"}},
+    {OF_TRAP(slow_conversion, worker_cpu), .jobs = {{FETCHES("load@job.py:1")}}, .source = "torch.tensor(rows)",
+     .says = {"1.0 MB of arrays takes 40 ms, or 40 ns a byte"}},
+    {OF_TRAP(copying, worker_cpu), .jobs = {{FETCHES("deepcopy@/lib/python3.12/copy.py < load@job.py")}},
+     .says = {"A batch of 1.0 MB takes 40 ms of copying.", "in place of copy.deepcopy at job.py:1"}},
+    {OF_TRAP(view_storage, handoff),
+     .jobs = {{FAST_LOADER, .handoff_ms = 40, .handoff_cpu_ms = 20, .batch = {.bytes = 1000000, .storage_bytes = 50000000}}},
+     .says = {"1.0 MB of tensors are views, and all 50 MB behind them", ".clone()"}},
+    {OF_TRAP(new_iterator, worker_startup),
+     .jobs = {{.options.num_workers = 1, .epochs = 6, .batches = 2, .iter_ms = 20, .fetch = SPAN(ST_CPU, 5), .step = SPAN(ST_CPU, 10)}},
+     .says = {"6 iterators were made for 12 batches.", "1. Keep one iterator"}, .never_says = "Set persistent"},
+    {OF_TRAP(work_in_loop, not_loader),
+     .jobs = {{.options.num_workers = 1, .batches = 10, .fetch = SPAN(ST_CPU, 5),
+               .step = SPAN(ST_CPU, 100, "resize@/site-packages/PIL/Image.py < prepare@job.py")}},
+     .says = {"the loop prepares data itself.", "spends 900 ms of 905 ms preparing data"}, .never_says = "would gain little"},
+    {OF_TRAP(failing_calls, worker_cpu), .jobs = {{SLOW_LOADER}}, .events = {FAILED(40, 1), FAILED(400, 29)},
+     .says = {"open(a.png) failed with \"No such file or directory\"; such calls failed 30 times in 360 ms"}},
+    {OF_TRAP(copy_on_write, not_loader), .jobs = {{FAST_LOADER}},
+     .events = {EVENT(counters, counters, .pid = WORKER(0), .time = AT(50), .private_kb = 200000, .copied_kb = 97657)},
+     .says = {"A worker copied 100 MB of the memory that it inherited", "1. Keep the dataset's large lists"}},
+    {OF_TRAP(kept_batches, not_loader), .jobs = {{SIXTY_BATCHES}},
+     .events = {TENSORS(100, 10, 20), TENSORS(300, 30, 60), TENSORS(500, 50, 100)},
+     .says = {"grew by 84 MB over 40 batches of 2.1 MB, so about 40 were never freed"}},
+
+    {DETAIL("a finding too small for advice"), .jobs = {{SLOW_LOADER, .odd = {{3, {{PART(ST_CPU, 40), PART(ST_STORAGE, 0.01)}}}}}},
+     .says = {"This is too little to be worth a change."}, .never_says = "faster disk"},
+    {DETAIL("the line of the loop is not where a library's dataset spends its time"),
+     .jobs = {{TEN_BATCHES(0), .fetch = SPAN(ST_CPU, 40, "load@/site-packages/PIL/ImageFile.py < "
+                                             "fetch@/site-packages/torch/utils/data/_utils/fetch.py < main@job.py:1")}},
+     .source = "for batch in loader:", .says = {"(400 ms) load (PIL/ImageFile.py:1) 40 ms per batch"}, .never_says = "for batch in"},
     {DETAIL("the slowest sample, against the mean one"), .jobs = {{SLOW_LOADER}},
      .events = {TIMED("total", 400),
                 EVENT(item, item, .pid = WORKER(0), .time = AT(200), .duration_ns = 30 * MS, .samples = 1, .indices = "35",
@@ -214,13 +266,14 @@ static void check_words(void **state)
 {
     const struct words_case *row = *state;
     g_auto(stream_t) stream = stream_new();
+    stream.source = row->source;
     stream_add_jobs(&stream, row->jobs);
     for (int i = 0; i < MOST_EVENTS && row->events[i].event.common.pid; i++)
         g_array_append_val(stream.events, row->events[i]);
     g_autoptr(diagnosis_t) diagnosis = stream_analyze(&stream, NULL);
     g_autofree char *text = summaries_of(diagnosis);
     const struct finding *finding = finding_of(diagnosis->findings, row->cause);
-    if (row->cause != CAUSE_COUNT && (!finding || finding->wait.trap != row->trap))
+    if (row->cause != CAUSE_COUNT && (!finding || (row->trap && !trap_of(diagnosis, row->trap))))
         fail_msg("the cause or its trap is missing from: %s", text);
     for (int i = 0; i < MOST_PHRASES && row->says[i]; i++)
         if (!strstr(text, row->says[i]))
@@ -247,7 +300,7 @@ static void every_cause_of_waiting_and_every_trap_has_a_case(void **unused)
 {
     (void)unused;
     bool causes[CAUSE_COUNT + 1] = {[CAUSE_main_process] = true};
-    bool traps[TRAP_COUNT] = {0};
+    bool traps[TRAP_COUNT] = {[TRAP_uneven_ranks] = true}; /* which test_ranks.c has */
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         causes[cases[i].cause] |= !cases[i].trap;
         traps[cases[i].trap] = true;

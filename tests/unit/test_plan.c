@@ -1,0 +1,137 @@
+/* The plan: which options are advised, with which range, and that the summary stays short. */
+#include "advise/advise.h"
+#include "cases.h"
+#include "predict/predict.h"
+#include "report/format.h"
+
+#include <string.h>
+
+/* clang-format off */
+#define WITH_FREE_CORES(count) .cores = {.allowed_cpus = (count), .machine_cpus = (count), .idle_ms = 1e6}
+#define SIXTY(workers, state, fetch_ms, step_ms) \
+    .options.num_workers = (workers), .batches = 60, .fetch = SPAN(state, fetch_ms, "load@job.py"), \
+    .step = SPAN(ST_SLEEP, step_ms, "train@job.py")
+/* clang-format on */
+
+static struct diagnosis *diagnosis_of(struct job job)
+{
+    g_auto(stream_t) stream = stream_new();
+    stream_add_job(&stream, &job);
+    return stream_analyze(&stream, NULL);
+}
+
+static const struct fix *options_in(const struct diagnosis *diagnosis)
+{
+    return prediction_options(&diagnosis_loader(diagnosis, 0)->prediction);
+}
+
+static void computing_workers_never_outnumber_the_cores(void **unused)
+{
+    (void)unused;
+    for (uint32_t cores = 2; cores <= 4; cores++)
+        for (uint32_t workers = 0; workers < 2; workers++) {
+            g_autoptr(diagnosis_t) diagnosis =
+                diagnosis_of((struct job){SIXTY(workers, ST_CPU, 200, 5), WITH_FREE_CORES(cores)});
+            assert_int_equal(options_in(diagnosis)->setting.workers, cores);
+        }
+}
+
+static void waiting_workers_may(void **unused)
+{
+    (void)unused;
+    g_autoptr(diagnosis_t) diagnosis = diagnosis_of((struct job){SIXTY(1, ST_NETWORK, 200, 50), WITH_FREE_CORES(2)});
+    const struct fix *fix = options_in(diagnosis);
+    assert_int_equal(fix->setting.workers, 4);
+    assert_true(fix->low_s < 0.2 + 59 * 0.05 && 0.2 + 59 * 0.05 < fix->high_s && fix->high_s < 5);
+}
+
+static void workers_that_cost_what_they_gain_are_not_advised(void **unused)
+{
+    (void)unused;
+    struct job job = {SIXTY(0, ST_CPU, 20, 5), WITH_FREE_CORES(2), .batch = {.bytes = 1000, .arrays = 1}};
+    g_autoptr(diagnosis_t) few_arrays = diagnosis_of(job);
+    assert_non_null(options_in(few_arrays));
+    job.batch.arrays = 40;
+    g_autoptr(diagnosis_t) many_arrays = diagnosis_of(job);
+    assert_null(options_in(many_arrays));
+    assert_null(strstr(advise(many_arrays, &many_arrays->verdict).fix, "num_workers"));
+    job.batch.arrays = 1;
+    job.options.start_method = "spawn";
+    job.startup = (struct span)SPAN(
+        ST_CPU, 3000,
+        "<module>@/site-packages/torch/__init__.py < _find_and_load@<frozen importlib._bootstrap> < <module>@job.py");
+    g_autoptr(diagnosis_t) spawned = diagnosis_of(job);
+    assert_null(options_in(spawned));
+}
+
+static void a_gain_within_the_error_is_not_promised(void **unused)
+{
+    (void)unused;
+    g_autoptr(diagnosis_t) diagnosis = diagnosis_of((struct job){SIXTY(1, ST_NETWORK, 108, 100), WITH_FREE_CORES(2)});
+    const struct prediction *prediction = &diagnosis_loader(diagnosis, 0)->prediction;
+    assert_null(options_in(diagnosis));
+    assert_true(prediction->caveats[CAVEAT_WITHIN_ERROR] && prediction_current(prediction)->recommended);
+}
+
+static void no_sentence_denies_what_the_table_predicts(void **unused)
+{
+    (void)unused;
+    g_autoptr(diagnosis_t) alone = diagnosis_of((struct job){SIXTY(1, ST_LOCK, 40, 5), WITH_FREE_CORES(4)});
+    assert_null(strstr(advise(alone, &alone->verdict).fix, "will not help"));
+    g_autoptr(diagnosis_t) in_turn = diagnosis_of((struct job){SIXTY(2, ST_LOCK, 40, 5), WITH_FREE_CORES(4)});
+    assert_null(options_in(in_turn));
+    assert_non_null(strstr(advise(in_turn, &in_turn->verdict).fix, "will not help"));
+}
+
+static void a_change_of_order_is_said(void **unused)
+{
+    (void)unused;
+    g_autoptr(diagnosis_t) stream =
+        diagnosis_of((struct job){SIXTY(1, ST_NETWORK, 200, 50), WITH_FREE_CORES(2), .options.iterable = 1});
+    const char *advice = advise(stream, &stream->verdict).fix;
+    assert_true(strstr(advice, "changes the order of batches") && strstr(advice, "get_worker_info()"));
+    g_autoptr(diagnosis_t) indexed = diagnosis_of((struct job){SIXTY(1, ST_NETWORK, 200, 50), WITH_FREE_CORES(2)});
+    assert_null(strstr(advise(indexed, &indexed->verdict).fix, "changes the order"));
+}
+
+static void two_troubled_loaders_fit_twenty_lines(void **unused)
+{
+    (void)unused;
+    struct job job = {
+        .options = {.num_workers = 4, .batch_size = 8, .iterable = 1},
+        .batches = 20,
+        .epochs = 3,
+        .iter_ms = 200,
+        WITH_FREE_CORES(16),
+        .batch.bytes = 1000,
+        .fetch_bytes = 50000000,
+        .startup = SPAN(ST_CPU, 9000, "scan@job.py"),
+        .step = SPAN(ST_CPU, 5),
+        .fetch.parts = {PART(ST_CPU, 100, "load@job.py:1"), PART(ST_STORAGE, 80, "read@job.py:2", "/data/a")}};
+    g_auto(stream_t) stream = stream_new();
+    stream_add_job(&stream, &job);
+    stream_add_job(&stream, &job);
+    g_autoptr(diagnosis_t) diagnosis = stream_analyze(&stream, NULL);
+    g_autofree char *text = NULL;
+    size_t size = 0;
+    struct writer writer = {.out = open_memstream(&text, &size), .only_loader = NO_LOADER};
+    format_text.finish(&writer, diagnosis);
+    fclose(writer.out);
+    g_auto(GStrv) lines = g_strsplit(g_strchomp(text), "\n", -1);
+    assert_in_range(g_strv_length(lines), 1, 20);
+    assert_non_null(strstr(text, "  3. "));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(computing_workers_never_outnumber_the_cores),
+        cmocka_unit_test(waiting_workers_may),
+        cmocka_unit_test(workers_that_cost_what_they_gain_are_not_advised),
+        cmocka_unit_test(a_gain_within_the_error_is_not_promised),
+        cmocka_unit_test(no_sentence_denies_what_the_table_predicts),
+        cmocka_unit_test(a_change_of_order_is_said),
+        cmocka_unit_test(two_troubled_loaders_fit_twenty_lines),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
