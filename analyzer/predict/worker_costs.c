@@ -1,4 +1,4 @@
-/* What workers would cost a loader that ran without any. docs/contributing.md says how these figures were measured. */
+/* What workers would cost a loader that ran without any. The figures are rough, and tests/accuracy checks their sum. */
 #include "predict/simulation.h"
 
 #define FORK_S 0.008

@@ -1,4 +1,4 @@
-"""Predictions from real traces. unit/test_replay.c checks the schedule, and accuracy/what_if.py the error."""
+"""Predictions from real traces. unit/test_simulation.c checks the schedule, and accuracy/what_if.py the error."""
 
 import pytest
 from shim_support import Events
