@@ -190,7 +190,7 @@ static void pack_waits(struct pass *pass)
 static enum gap_kind gap_between(const struct pass *pass, const struct wait *previous, const struct wait *wait)
 {
     double seconds = previous ? intervals_within(pass->loader->loops, previous->end, wait->begin) : 0;
-    if (seconds <= 0)
+    if (!previous || seconds <= 0)
         return OUTSIDE_LOOP;
     return 2 * intervals_within(pass->interruptions, previous->end, wait->begin) > seconds ? NO_MERE_STEP : A_STEP;
 }

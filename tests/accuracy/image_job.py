@@ -1,6 +1,7 @@
 """image_job.py device_model|cpu_model: torchvision's usual classifier on photo-sized JPEGs, with no workers.
 
---fixed prepares the samples once, ahead of training. The step either sleeps, as on a device, or trains a small network on all the cores.
+--fixed prepares the samples once, ahead of training. The step either sleeps, as on a device, or trains a small network
+on all the cores.
 """
 
 import sys

@@ -180,4 +180,5 @@ def test_memory_that_keeps_growing_is_a_warning_and_not_the_verdict(trace, leaks
     traced = trace(job(f"def make(i): {grow}; time.sleep(0.06); return i", length=200))
     verdict_finding(traced.report, "sleep", quiet_machine)
     assert traced.report["verdict"]["cause"] != "memory_growth"
-    assert ("memory_growth" in traced.text) == leaks
+    assert any(each["cause"] == "memory_growth" for each in traced.report["findings"]) == leaks
+    assert ("private memory grew by" in traced.text) == leaks

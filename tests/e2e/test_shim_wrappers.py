@@ -41,7 +41,8 @@ def events_of(job):
     """The events that a row's process wrote for calls of the row's function."""
     calls = {}
     for event in Events(job.dir).all:
-        calls.setdefault((event.pid, getattr(event, "function", None)), []).append(event)
+        if event.event != "code":  # a sample may have seen the function's frame
+            calls.setdefault((event.pid, getattr(event, "function", None)), []).append(event)
     return lambda outcome: calls.get((outcome["pid"], outcome["function"]), [])
 
 

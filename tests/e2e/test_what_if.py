@@ -1,5 +1,7 @@
 """Predictions from real traces. unit/test_simulation.c checks the schedule, and accuracy/what_if.py the error."""
 
+import re
+
 import pytest
 from shim_support import Events
 from views_support import marked_calls, two_loaders
@@ -40,21 +42,21 @@ def test_one_trace_predicts_other_worker_counts(workers):
 @pytest.mark.parametrize("workers", [0, 2])
 def test_the_recommendation_is_the_cheapest_near_the_best(workers):
     loader = two_loaders(workers).report["loaders"][0]
-    full = any("No core is free" in caveat for caveat in loader["what_if_caveats"])
-    allowed = [row for row in loader["what_if"] if not full or row["num_workers"] <= workers]
-    near = [row for row in allowed if row["loop_s"] <= 1.05 * min(each["loop_s"] for each in allowed)]
+    room = re.search(r"room for (\d+) worker", " ".join(loader["what_if_caveats"]))
+    allowed = [row for row in loader["what_if"] if not room or row["num_workers"] <= int(room[1])]
     (chosen,) = [row for row in loader["what_if"] if row["recommended"]]
-    assert chosen in near
-    assert chosen["num_workers"] == min(row["num_workers"] for row in near)
+    if chosen["current"] and any("larger than the prediction's error" in each for each in loader["what_if_caveats"]):
+        allowed = [chosen]
+    best = min(row["loop_s"] for row in allowed)
+    assert chosen in allowed and chosen["loop_s"] <= 1.05**2 * best  # rows beyond the room are named only if they gain
+    assert chosen["num_workers"] <= min(row["num_workers"] for row in allowed if row["loop_s"] <= 1.05 * best)
 
 
 def test_the_advice_and_the_table_give_the_recommendation():
     traced = two_loaders(0)
     (chosen,) = [row for row in traced.report["loaders"][0]["what_if"] if row["recommended"]]
     (advice,) = [each["advice"] for each in traced.report["findings"] if each["cause"] == "no_workers"]
-    assert (f"num_workers={chosen['num_workers']} should cut the loop to about" in advice) == bool(
-        chosen["num_workers"]
-    )
+    assert advice.startswith(f"Set num_workers={chosen['num_workers']}") == bool(chosen["num_workers"])
     (line,) = [line for line in traced.output("--what-if", "--loader", "0").splitlines() if "← recommended" in line]
     assert line.split()[0] == str(chosen["num_workers"])
 

@@ -32,6 +32,7 @@ struct comparison_case {
 /* The first iteration is the warm-up and the last has no step, which leaves 20 steady ones of 50 ms. With no spread,
  * the noise is 5% of that. */
 #define USUAL LOOP(22, 40, 10)
+#define SLEEPING .batches = 22, .fetch = SPAN(ST_SLEEP, 40, "load@job.py"), .step = SPAN(ST_CPU, 10, "train@job.py")
 #define STEADY_IS(member, value) IS(pair.changes[STEADY].member, value)
 
 static const struct comparison_case cases[] = {
@@ -48,8 +49,8 @@ static const struct comparison_case cases[] = {
      .never_says = "is slower"},
     {"runs of different lengths are compared per batch", {{LOOP(20, 40, 10)}}, {{LOOP(40, 40, 10)}}, .figures = {IS(pairs, 1)},
      .opens_with = "Training is about as fast: 50 ms → 50 ms per batch.", .never_says = "load differed"},
-    {"a busier machine is said", {{USUAL, .cores = {.allowed_cpus = 2, .idle_ms = 1090}}},
-     {{USUAL, .cores = {.allowed_cpus = 2}}}, .figures = {IS(pairs, 1)},
+    {"a busier machine is said", {{SLEEPING, .cores = {.allowed_cpus = 2, .idle_ms = 1970}}},
+     {{SLEEPING, .cores = {.allowed_cpus = 2, .idle_ms = 880}}}, .figures = {IS(pairs, 1)},
      .opens_with = "Training is about as fast: 1.1 s → 1.1 s. It waited for data 81% of the time before, and 81% after.\n"
                    "The machine's load differed: other programs used 0.0 of its cores before, and 1.0 after."},
     {"not slower by 2 ms", {{USUAL}}, {{LOOP(22, 42, 10)}},

@@ -113,7 +113,7 @@ static const struct words_case cases[] = {
               "1 2 False True 400 ms +0% this run 2 2 False True 210 ms -48%", "4 2 False True 130 ms -68% ← recommended"}},
     {OF(storage, "its bytes"),
      .jobs = {{PART_OF_FETCH(ST_STORAGE, 30, "read@job.py", "/data/a"), .fetch_bytes = 2000000, .cores.allowed_cpus = 2}},
-     .says = {"40 ms per batch against a 10 ms step, 30 ms of it in file calls and page faults; 20 MB read by calls, "
+     .says = {"40 ms per batch against a 10 ms step, 30 ms of it in file calls and page faults; 20 MB read by calls",
               "20 MB from a local disk; slowest: /data/a",
               "loop rate 22% the loop's rate", "workers busy 100% 100% 100%", "workers on CPU 25% 25% 25%",
               "cores used 12% the 2 cores", "bytes read 50 MB/s 50 MB/s 50 MB/s"}},
