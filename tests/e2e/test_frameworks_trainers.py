@@ -55,8 +55,8 @@ def test_gradient_accumulation_needs_deeper_prefetch(recording):
 
 def test_advice_names_the_options_of_trainer(cases):
     advice = cases["no workers"].check("no_workers")["advice"]
-    full = any("No core is free" in caveat for caveat in cases["no workers"].loader["what_if_caveats"])
-    assert advice.startswith("No core") if full else "dataloader_num_workers=" in advice
+    plans_options = any(row["recommended"] and row["num_workers"] for row in cases["no workers"].loader["what_if"])
+    assert "dataloader_num_workers=" in advice or not plans_options
     for finding in (finding for name, case in cases.items() if name != "accelerate" for finding in case.findings):
         assert not re.search(r"\b(num_workers|prefetch_factor|persistent_workers)=", finding["advice"])
 

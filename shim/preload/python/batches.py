@@ -68,7 +68,7 @@ class BatchSize:
             plain = self.numpy.ndarray
             self.add_array(plain.shape.__get__(thing), plain.nbytes.__get__(thing), weight)
         elif kind in (str, bytes, int, float):
-            self.bytes += weight * kind.__sizeof__(thing)
+            self.bytes += weight * thing.__sizeof__()
         elif pixels := pixels_of_picture(thing):
             self.bytes += weight * pixels * COLOURS
             self.pixels += weight * pixels
