@@ -71,7 +71,8 @@ static bool find_large_images(const struct scene *scene)
 {
     struct st_decoded decoded = loader_decodings(scene->attribution->loader);
     double delivered = scene->attribution->load.batch.pixels / scene->samples * decoded.samples;
-    if (!decoded.images || delivered <= 0 || (double)decoded.pixels < FAR_MORE * delivered)
+    if (!decoded.images || delivered <= 0 ||
+        (double)decoded.pixels < MAX(FAR_MORE * delivered, LEAST_DECODED * decoded.images))
         return false;
     struct excess_evidence excess = {.decoded_pixels = (double)decoded.pixels / decoded.images,
                                      .delivered_pixels = delivered / decoded.images,

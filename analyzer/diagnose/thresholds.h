@@ -86,6 +86,7 @@
 #define TRIFLE 0.01          /* of the loop: a finding that costs less gets no advice */
 #define COSTLY_TRAP 0.05     /* of the loop: a trap that costs less is not worth the user's time */
 #define FAR_MORE 8           /* times what is delivered: a random crop or a format's overhead explains less */
+#define LEAST_DECODED 1e5    /* pixels of an image: a smaller one costs mostly its opening, whatever its size */
 #define LEAST_READ 50000     /* bytes per sample: a buffered file reads some kB for any record */
 #define SLOWEST_DECODER 5e6  /* bytes per second: a fetch that takes in less is busy with something else */
 #define MOST_SAMPLES 0.5     /* open a path again */
