@@ -4,7 +4,7 @@ CFLAGS ?= -O2 -g
 WERROR ?= -Werror
 
 TRACER_PACKAGES := lttng-ust libunwind-generic
-TOOL_PACKAGES := glib-2.0 jansson libdw babeltrace2 lttng-ctl
+TOOL_PACKAGES := glib-2.0 jansson libdw babeltrace2 lttng-ctl ncursesw
 
 # Recursive variables: `make demo` installs the packages after this file is first read.
 headers_of = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --silence-errors --cflags $(1)))

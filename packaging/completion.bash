@@ -14,7 +14,7 @@ _stalltrace_command_position() {
             ((i < COMP_CWORD)) && echo $((i + 1))
             return
             ;;
-        -o | --output | --max-size | --every | --data) ((i++)) ;;
+        -o | --output | --max-size | --every | --data | --metrics) ((i++)) ;;
         -*) ;;
         *)
             echo "$i"
@@ -30,10 +30,10 @@ _stalltrace() {
     [[ $command == run ]] && position=$(_stalltrace_command_position)
 
     if ((COMP_CWORD == 1)); then
-        what=(-W "run start stop report export compare doctor --help --version")
+        what=(-W "run start stop report watch export compare summarize doctor --help --version")
     elif [[ $position == "$COMP_CWORD" ]]; then
         what=(-c)
-    elif [[ $position || $command$previous =~ ^(report--html|export-o|export--output|export--torch)$ ]]; then
+    elif [[ $position || $command$previous =~ ^(report--html|(run|start)--metrics|export-o|export--output|export--torch)$ ]]; then
         what=(-f)
     elif [[ $previous == --attempt ]]; then
         what=(-W "")

@@ -88,6 +88,8 @@ void words_for_not_loader(struct words *words)
     const struct trap_finding *trap = trap_of(words->diagnosis, TRAP_work_in_loop);
     if (trap)
         words->title = "The loader keeps up, but the loop prepares data itself.";
+    if (!trap && (trap = trap_of(words->diagnosis, TRAP_slowdown)))
+        words->title = "The loader kept up for most of the run, but not all of it.";
     SAY(words->fix, "%s",
         trap ? advise_on_trap(words->diagnosis, trap).fix
              : "A faster loader would gain little. To speed the job up, start with the training thread's lines above.");

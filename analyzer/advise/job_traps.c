@@ -1,5 +1,9 @@
-/* The words of the traps that end a job or stop it: calls that fail, ranks that differ, and memory. */
+/* The words of the traps that end a job or stop it: calls that fail, ranks that differ, memory and time. */
 #include "advise/words.h"
+
+#include <math.h>
+
+#define SHOWN_RISE 0.2 /* of the share. A loop that only ever waited says more by its wait per batch */
 
 void on_failing_calls(struct words *words)
 {
@@ -39,4 +43,38 @@ void on_kept_batches(struct words *words)
     SAY(words->fix,
         "Drop each batch after its step. itertools.cycle keeps them all: loop over the loader again instead.%s",
         words->loader->options.num_workers ? "" : " If the dataset caches its samples, limit that.");
+}
+
+static void say_rise(GString *text, const struct slowdown_evidence *rise)
+{
+    SAY(text, "from %s", say_moment(rise->from_s));
+    if (rise->to_s > 0)
+        SAY(text, " to %s", say_moment(rise->to_s));
+    if (rise->share_after - rise->share_before < SHOWN_RISE && rise->wait_after_s > 0)
+        SAY(text, " the wait rose from %s to %s per batch", say_time(rise->wait_before_s),
+            say_time(rise->wait_after_s));
+    else
+        SAY(text, " the wait rose from %.0f%% to %.0f%%", 100 * rise->share_before, 100 * rise->share_after);
+}
+
+void on_slowdown(struct words *words)
+{
+    const struct trap_finding *trap = words->trap;
+    const struct finding *overall = finding_of(words->loader->findings, trap->slowdown.cause);
+    const struct place *place = where_telling_place(&trap->where);
+    bool is_explained = overall && overall->cause != CAUSE_unknown;
+    say_rise(words->evidence, &trap->slowdown);
+    if (is_explained)
+        SAY(words->evidence, ": %s%s%s", cause_name(overall->cause), place ? ", in " : "",
+            place ? say_place(place) : "");
+    if (trap->slowdown.rises > 1)
+        SAY(words->evidence, "; it rose %u times in all", trap->slowdown.rises);
+    SAY(words->fix, "Find what changed then (--from %.0fs reports on that time). ", floor(trap->slowdown.from_s));
+    if (!is_explained)
+        return;
+    struct finding then = *overall;
+    then.where = trap->where;
+    then.hot = trap->hot;
+    then.subject = trap->paths[0];
+    SAY(words->fix, "%s", say_fix_beside_options(words->diagnosis, &then));
 }

@@ -58,7 +58,10 @@ static const char *say_fix(const struct diagnosis *diagnosis, const struct loade
         return trap ? advise_on_trap(diagnosis, trap).fix : "";
     }
     const struct finding *finding = finding_of(loader->findings, fix->cause);
-    return trap_behind_finding(diagnosis, finding) ? "" : say_fix_beside_options(diagnosis, finding);
+    const struct trap_finding *rise = trap_of_loader(diagnosis, loader->id, TRAP_slowdown);
+    return trap_behind_finding(diagnosis, finding) || (rise && rise->slowdown.cause == fix->cause)
+               ? ""
+               : say_fix_beside_options(diagnosis, finding);
 }
 
 /* A device may be busy during the waits, and other ranks may be as late. */

@@ -38,6 +38,16 @@ const char *say_time(double seconds)
                              : with_unit(seconds / 3600, "h");
 }
 
+const char *say_moment(double seconds)
+{
+    long minutes = lround(seconds / 60);
+    if (minutes < 60)
+        return say_time(seconds);
+    char *phrase = next_phrase();
+    g_snprintf(phrase, PHRASE_BYTES, "%ld h %ld min", minutes / 60, minutes % 60);
+    return phrase;
+}
+
 const char *say_bytes(double bytes)
 {
     return bytes < 1e6   ? with_unit(bytes / 1e3, "kB")
@@ -63,4 +73,57 @@ const char *say_count(double count)
 const char *plural(double count)
 {
     return count == 1 ? "" : "s";
+}
+
+struct unit {
+    const char *names; /* each between spaces */
+    double factor;
+};
+
+/* Takes a number and its unit from the text. `bare` is the factor of a number that has none. */
+static double take_quantity(const char **text, const struct unit *units, double bare)
+{
+    char *rest = NULL;
+    double number = g_ascii_isdigit(**text) || **text == '.' ? g_ascii_strtod(*text, &rest) : -1;
+    if (number < 0 || rest == *text || !isfinite(number))
+        return -1;
+    rest += strspn(rest, " ");
+    int length = (int)strspn(rest, G_CSET_a_2_z);
+    g_autofree char *name = g_strdup_printf(" %.*s ", length, rest);
+    *text = rest + length + strspn(rest + length, " ");
+    while (units->names && !strstr(units->names, name))
+        units++;
+    return units->names ? number * units->factor : !length && bare > 0 ? number * bare : -1;
+}
+
+double parse_seconds(const char *text)
+{
+    static const struct unit units[] = {{" ms msec millisecond milliseconds ", 1e-3},
+                                        {" s sec secs second seconds ", 1},
+                                        {" m min mins minute minutes ", 60},
+                                        {" h hr hrs hour hours ", 3600},
+                                        {" d day days ", 86400},
+                                        {NULL, 0}};
+    g_autofree char *lower = g_strstrip(g_ascii_strdown(text, -1));
+    const char *rest = lower + (*lower == '+');
+    double total = take_quantity(&rest, units, strchr(rest, ' ') ? 0 : 1);
+    while (total >= 0 && *rest) {
+        double more = take_quantity(&rest, units, 0);
+        total = more < 0 ? -1 : total + more;
+    }
+    return total;
+}
+
+double parse_bytes(const char *text)
+{
+    static const struct unit units[] = {{" b ", 1},
+                                        {" k kb ki kib ", 0x1p10},
+                                        {" m mb mi mib ", 0x1p20},
+                                        {" g gb gi gib ", 0x1p30},
+                                        {" t tb ti tib ", 0x1p40},
+                                        {NULL, 0}};
+    g_autofree char *lower = g_strstrip(g_ascii_strdown(text, -1));
+    const char *rest = lower;
+    double bytes = take_quantity(&rest, units, 1);
+    return *rest ? -1 : bytes;
 }

@@ -2,7 +2,7 @@
 #include "advise/advise.h"
 #include "base/problem.h"
 #include "base/units.h"
-#include "predict/predict.h"
+#include "history/survey.h"
 #include "record/task.h"
 
 #include <errno.h>
@@ -16,6 +16,7 @@
 
 #define REACHES_DISK_US 2600000 /* a little more than the recorder's switch timer */
 #define MOST_GAPS_QUOTED 3
+#define LONGEST_TIME_S 1e9
 #define MOST_READERS 32
 #define MANY_FOR_EACH_READER 4
 
@@ -76,28 +77,13 @@ static bool fail_empty(const char *folder, const GPtrArray *recordings, const ch
                        folder);
 }
 
-static struct diagnosis *examine(const struct model *model, GArray *attributions)
-{
-    struct diagnosis *part = diagnose(model, attributions);
-    predict(model, part);
-    return part;
-}
-
-static struct diagnosis *read_recording(struct recording *recording, struct window window)
-{
-    struct model *model = model_read(recording, window);
-    struct diagnosis *part = examine(model, NULL);
-    model_free(model);
-    return part;
-}
-
 static struct reader start_reader(struct recording *recording, struct window window)
 {
     struct reader reader = {.result = memfd_create("diagnosis", 0)};
     reader.pid = reader.result < 0 ? -1 : task_fork_follower();
     if (reader.pid == 0) {
         FILE *out = fdopen(reader.result, "w");
-        _exit(!out || !diagnosis_write(read_recording(recording, window), out) || fclose(out) != 0);
+        _exit(!out || !diagnosis_write(survey(recording, window), out) || fclose(out) != 0);
     }
     return reader;
 }
@@ -127,7 +113,7 @@ static void read_side_by_side(const GPtrArray *recordings, struct window window,
         diagnosis_merge(whole, finish_reader(readers[done]));
         /* The first has proved safe to read. Read here too, it leaves its native symbols for the readers to come. */
         if (!done && recordings->len > MANY_FOR_EACH_READER * started && whole->events)
-            diagnosis_free(read_recording(recordings->pdata[0], window));
+            diagnosis_free(survey(recordings->pdata[0], window));
         if (isatty(STDERR_FILENO))
             fprintf(stderr, done + 1 < recordings->len ? "\rRead %u of %u recordings\033[K" : "\r\033[K", done + 1,
                     recordings->len);
@@ -138,11 +124,15 @@ static void read_in_turn(const GPtrArray *recordings, struct window window, cons
                          struct writer *writer, struct diagnosis *whole)
 {
     EACH_POINTER(struct recording, recording, recordings) {
-        struct model *model = model_read(recording, window);
+        if (!format->add_recording) {
+            diagnosis_merge(whole, survey(recording, window));
+            continue;
+        }
+        struct model *model = survey_model(recording, window, format->most_bytes / recordings->len);
         g_autoptr(GArray) attributions = ARRAY_OF(struct attribution);
         struct examined examined = {model, attributions, (int)whole->loaders->len, (int)recordings->len};
-        diagnosis_merge(whole, examine(model, format->add_recording ? attributions : NULL));
-        if (format->add_recording && model->events)
+        diagnosis_merge(whole, survey_diagnose(recording, model, attributions));
+        if (model->events)
             format->add_recording(writer, &examined);
         EACH(struct attribution, attribution, attributions)
             attribution_clear(attribution);
@@ -218,17 +208,21 @@ struct diagnosis *analysis_write(const char *folder, struct selection selection,
     return diagnosis;
 }
 
-int analysis_guarded(int (*command)(void *), void *argument)
+void analysis_prepare(void)
 {
     struct rlimit files;
     if (getrlimit(RLIMIT_NOFILE, &files) == 0) { /* a stream file for each CPU is open at once */
         files.rlim_cur = files.rlim_max;
         setrlimit(RLIMIT_NOFILE, &files);
     }
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+}
+
+int analysis_guarded(int (*command)(void *), void *argument)
+{
+    analysis_prepare();
     int status = 0;
     pid_t pid = task_fork_follower();
-    if (pid == 0)
-        setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
     if (pid <= 0)
         return command(argument);
     while (waitpid(pid, &status, 0) < 0 && errno == EINTR)
@@ -246,16 +240,7 @@ int analysis_guarded(int (*command)(void *), void *argument)
 
 bool analysis_parse_time(const char *option, const char *text, double *seconds)
 {
-    static const struct {
-        const char *name;
-        double seconds;
-    } units[] = {{"", 1}, {"s", 1}, {"ms", 1e-3}, {"m", 60}, {"min", 60}, {"h", 3600}, {"d", 86400}};
-    char *unit = NULL;
-    double number = g_ascii_strtod(text, &unit);
-    for (size_t i = 0; unit != text && number >= 0 && number < 1e9 && i < G_N_ELEMENTS(units); i++)
-        if (g_str_equal(unit + (*unit == ' '), units[i].name)) {
-            *seconds = MIN(number * units[i].seconds, 1e9);
-            return true;
-        }
-    return problem_set("%s takes a time such as 90s, 5m or 2h, not \"%s\".", option, text);
+    double parsed = parse_seconds(text);
+    *seconds = CLAMP(parsed, 0, LONGEST_TIME_S);
+    return parsed >= 0 || problem_set("%s takes a time such as 90s, 5m or 2h, not \"%s\".", option, text);
 }

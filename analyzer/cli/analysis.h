@@ -23,10 +23,14 @@ bool selection_check(const struct selection *selection);
 struct diagnosis *analysis_write(const char *folder, struct selection selection, const struct format *format,
                                  struct writer *writer);
 
-/* Runs a subcommand's analysis in a child process and returns its status. libbabeltrace2 aborts on some damage. */
+/* Sets this process's limits for reading traces. */
+void analysis_prepare(void);
+
+/* The same, and runs a subcommand's analysis in a child process and returns its status. libbabeltrace2 aborts on some
+ * damage. */
 int analysis_guarded(int (*command)(void *), void *argument);
 
-/* Reads "90", "90s", "1.5m", "2h" or "250ms". */
+/* Reads "90", "90s", "1m30s", "2h" or "250ms". */
 bool analysis_parse_time(const char *option, const char *text, double *seconds);
 
 #endif

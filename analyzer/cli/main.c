@@ -17,8 +17,10 @@ static const struct command {
     {"start", cmd_start, "[-o DIR]", "record whatever you run with LD_PRELOAD, until stop", false},
     {"stop", cmd_stop, "", "end that recording", false},
     {"report", cmd_report, "DIR", "explain a trace, as text, JSON, CSV or HTML", true},
+    {"watch", cmd_watch, "DIR", "show a running job's wait, live", true},
     {"export", cmd_export, "DIR -o FILE", "write a Perfetto trace", true},
     {"compare", cmd_compare, "BEFORE AFTER", "say what changed between two traces", true},
+    {"summarize", cmd_summarize, "DIR", "write the summaries that make a long trace quick", true},
     {"doctor", cmd_doctor, "", "check that this machine can record", false},
 };
 
@@ -26,7 +28,7 @@ static void print_usage(FILE *stream)
 {
     fputs("Find out why a training loop waits for its data.\n\nUsage:\n", stream);
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
-        fprintf(stream, "  stalltrace %-7s %-23s %s\n", commands[i].name, commands[i].arguments, commands[i].purpose);
+        fprintf(stream, "  stalltrace %-9s %-22s %s\n", commands[i].name, commands[i].arguments, commands[i].purpose);
     fputs("\nEach command has --help. --version prints the version.\n", stream);
 }
 

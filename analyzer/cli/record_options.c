@@ -2,6 +2,7 @@
 
 #include "base/problem.h"
 #include "base/text.h"
+#include "base/units.h"
 
 #include <getopt.h>
 #include <glib.h>
@@ -13,26 +14,6 @@
 #define LONGEST_INTERVAL_S 1e7
 #define IDENTIFIER "[^\\W\\d]\\w*"
 #define DATA_NAME "^([^:]+:)?" IDENTIFIER "(\\." IDENTIFIER ")*(?<!\\.py)$"
-
-struct unit {
-    const char *suffix;
-    double factor;
-};
-
-static const struct unit sizes[] = {{"", 1},       {"K", 0x1p10},  {"KB", 0x1p10}, {"M", 0x1p20},  {"MB", 0x1p20},
-                                    {"G", 0x1p30}, {"GB", 0x1p30}, {"T", 0x1p40},  {"TB", 0x1p40}, {NULL, 0}};
-static const struct unit durations[] = {{"", 1}, {"s", 1}, {"m", 60}, {"min", 60}, {"h", 3600}, {NULL, 0}};
-
-/* Returns 0 for anything but a number with one of the units. */
-static double parse_quantity(const char *text, const struct unit *units)
-{
-    char *suffix;
-    double number = g_ascii_strtod(text, &suffix);
-    for (; units->suffix; units++)
-        if (g_ascii_isdigit(*text) && g_ascii_strcasecmp(suffix, units->suffix) == 0)
-            return number * units->factor;
-    return 0;
-}
 
 /* Adds the names in `list` to the options' own, in the form that the marks expect. */
 static bool add_data_names(struct record_options *options, const char *source, const char *list)
@@ -68,16 +49,19 @@ static bool apply(struct record_options *options, int letter, const char *value)
         options->recorder.output = value;
         return *value || problem_set("-o needs the name of a folder");
     case 'm': {
-        double size = parse_quantity(value, sizes);
+        double size = parse_bytes(value);
         if (size < SMALLEST_SIZE || size > LARGEST_SIZE)
             return problem_set("--max-size takes a size of 1M or more, such as 500M or 10G, not '%s'", value);
         options->recorder.max_size = (uint64_t)size;
         return true;
     }
     case 'e':
-        options->every_s = parse_quantity(value, durations);
+        options->every_s = parse_seconds(value);
         return (options->every_s >= SHORTEST_INTERVAL_S && options->every_s <= LONGEST_INTERVAL_S) ||
                problem_set("--every takes a time of 1s or more, such as 60s or 5m, not '%s'", value);
+    case 'x':
+        options->recorder.live.metrics = value;
+        return *value || problem_set("--metrics needs the name of a file, such as metrics.jsonl or stalltrace.prom");
     case 'd':
         return add_data_names(options, "--data", value);
     case 'n':
@@ -107,15 +91,12 @@ bool record_options_parse(struct record_options *options, const char *accepted, 
 {
     static const struct option known[] = {
         /* --o was enough for --output before there was --optional. */
-        {"o", required_argument, NULL, 'o'},
-        {"output", required_argument, NULL, 'o'},
-        {"max-size", required_argument, NULL, 'm'},
-        {"every", required_argument, NULL, 'e'},
-        {"no-summary", no_argument, NULL, 'n'},
-        {"help", no_argument, NULL, 'h'},
-        {"optional", no_argument, NULL, 'p'},
-        {"data", required_argument, NULL, 'd'},
-        {NULL, 0, NULL, 0},
+        {"o", required_argument, NULL, 'o'},       {"output", required_argument, NULL, 'o'},
+        {"m", required_argument, NULL, 'm'}, /* and --m for --max-size before there was --metrics */
+        {"metrics", required_argument, NULL, 'x'}, {"max-size", required_argument, NULL, 'm'},
+        {"every", required_argument, NULL, 'e'},   {"no-summary", no_argument, NULL, 'n'},
+        {"help", no_argument, NULL, 'h'},          {"optional", no_argument, NULL, 'p'},
+        {"data", required_argument, NULL, 'd'},    {NULL, 0, NULL, 0},
     };
     *options = (struct record_options){.recorder.max_size = RECORDER_DEFAULT_MAX_SIZE};
     for (;;) {
@@ -130,6 +111,7 @@ bool record_options_parse(struct record_options *options, const char *accepted, 
         if (!apply(options, letter, optarg))
             return false;
     }
+    options->recorder.live.every_s = options->every_s;
     options->recorder.command = optind < argc ? argv + optind : NULL;
     if (strchr(accepted, 'd') && !options->help && !read_data_variable(options))
         return false;

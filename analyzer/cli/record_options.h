@@ -6,7 +6,8 @@
 
 #define RECORD_OPTIONS_HELP                                                                        \
     "  -o, --output DIR     a new or empty folder for the trace (default: stalltrace-DATE-TIME)\n" \
-    "      --max-size SIZE  keep only the newest SIZE of the trace, such as 500M (default: 10G)\n"
+    "      --max-size SIZE  keep only the newest SIZE of the trace, such as 500M (default: 10G)\n" \
+    "      --metrics FILE   write each interval's figures as JSON Lines, or for FILE.prom as Prometheus text\n"
 
 #define OPTIONAL_VARIABLE "STALLTRACE_OPTIONAL"
 
@@ -19,7 +20,7 @@ struct record_options {
 };
 
 /* `accepted` holds the letters of the options that this command has: o, m(ax-size), e(very), n(o-summary),
- * (o)p(tional), d(ata). */
+ * (o)p(tional), d(ata), x (metrics). */
 bool record_options_parse(struct record_options *options, const char *accepted, int argc, char **argv);
 
 #endif

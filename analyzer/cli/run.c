@@ -57,7 +57,7 @@ static int record(const struct record_options *options)
 int cmd_run(int argc, char **argv)
 {
     struct record_options options;
-    if (!record_options_parse(&options, "omenpd", argc, argv))
+    if (!record_options_parse(&options, "omenpdx", argc, argv))
         return problem_print(2);
     if (options.help)
         return fputs(help, stdout) == EOF;

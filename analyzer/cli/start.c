@@ -11,7 +11,7 @@ static const char help[] = "Usage: stalltrace start [OPTION...]\n\n"
 int cmd_start(int argc, char **argv)
 {
     struct record_options options;
-    if (!record_options_parse(&options, "om", argc, argv))
+    if (!record_options_parse(&options, "omx", argc, argv))
         return problem_print(2);
     if (options.help)
         return fputs(help, stdout) == EOF;

@@ -82,7 +82,7 @@ _Static_assert(CAUSE_COUNT <= 64, "a cause_set has a bit for each cause");
     T(sleep_at_end) T(few_shards) T(skipped_rows) T(shuffle_buffer) T(list_columns) T(remote_files) \
     T(decoded_columns) T(row_by_row) T(failing_calls) T(uneven_ranks) T(copy_on_write) T(kept_batches) \
     T(over_read) T(reopened) T(row_access) T(slow_conversion) T(copying) T(view_storage) T(new_iterator) \
-    T(work_in_loop)
+    T(work_in_loop) T(slowdown)
 /* clang-format on */
 
 #define TRAP_ENUMERATOR(name) TRAP_##name,

@@ -9,6 +9,10 @@ static struct loader_diagnosis describe_loader(const struct attribution *attribu
         g_array_index(loader->waits, struct wait, 0).begin,
         loader->loops->len ? g_array_index(loader->loops, struct interval, loader->loops->len - 1).end : 0};
     struct loader_diagnosis described = {
+        .number = loader->number,
+        .time = range,
+        .history = history_of(loader),
+        .stretches = ARRAY_OF(struct stretch),
         .pid = loader->process->pid,
         .rank = loader->process->rank,
         .host = model->host,
@@ -39,6 +43,7 @@ static struct loader_diagnosis describe_loader(const struct attribution *attribu
         .prediction.fixes = ARRAY_OF(struct fix),
     };
     described.limits = limits_of(attribution, described.workers);
+    edges_describe(model, loader, &described);
     fetch_steps_describe(attribution, &described);
     waits_find(attribution, described.findings);
     failures_find(attribution, described.findings);
@@ -121,6 +126,7 @@ struct diagnosis *diagnose(const struct model *model, GArray *attributions)
     diagnosis->events = model->events;
     diagnosis->lost_events = model->lost_events;
     diagnosis->wall_s = rounded(seconds_between(model->window.begin, model->window.end));
+    diagnosis->end = model->window.end;
     diagnosis->unread_share = rounded(MIN(model->unread_share, 1));
     diagnosis->layers =
         (struct layers){model->events > 0, model->has_marks, model->samples > 0, model->has_python_frames};

@@ -1,10 +1,12 @@
 /* What a trace shows, as figures and enumerations. It outlives the models that it was made from.
  *
- * Each text and array in these structs must be listed in storage.c. Texts are interned.
+ * Each text and array in these structs must be listed in storage.c, and each member in history/shapes.c. Texts are
+ * interned.
  */
 #ifndef DIAGNOSE_DIAGNOSIS_H
 #define DIAGNOSE_DIAGNOSIS_H
 
+#include "diagnose/changes.h"
 #include "diagnose/finding.h"
 #include "diagnose/load.h"
 #include "diagnose/ranks.h"
@@ -105,8 +107,18 @@ struct prediction {
     uint32_t shards;
 };
 
+/* An end of a loader's loops in one part of a recording. */
+struct edge {
+    bool is_open; /* in the middle of an epoch */
+    uint32_t epoch;
+    uint64_t time;
+    double idle_s;    /* beyond it, in which the process was stopped or between a notebook's cells */
+    double counted_s; /* beyond it, that are its thread's training time already */
+};
+
 struct loader_diagnosis {
     int id;
+    uint32_t number; /* in its process */
     int32_t pid, rank;
     const char *host;
     struct st_loader options;
@@ -127,6 +139,11 @@ struct loader_diagnosis {
     GArray *workers, *limits, *steps, *slowest;
     uint64_t step_samples; /* that `steps` is estimated from; 0 if they were timed */
     struct prediction prediction;
+
+    struct interval time; /* from its first wait to the end of its loops */
+    struct edge first, last;
+    GArray *history;   /* of struct slice */
+    GArray *stretches; /* none unless its wait changed */
 };
 
 /* A training thread. Its waits are counted once over all its loaders. */
@@ -153,7 +170,7 @@ enum condition {
 
 /* How a trainer stands at the end of the trace. */
 struct standing {
-    int32_t rank;
+    int32_t rank, pid;
     enum condition condition;
     double since_unix_s;
     uint64_t batches; /* from the loader that gave most */
@@ -243,6 +260,7 @@ typedef struct diagnosis diagnosis_t; /* for g_autoptr */
 struct diagnosis {
     uint64_t events, lost_events;
     double wall_s, unread_share;
+    uint64_t end; /* of its window, on its recording's clock */
     bool gpu;
     struct layers layers;
     struct startup startup;

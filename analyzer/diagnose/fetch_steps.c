@@ -106,6 +106,20 @@ static void clear_slow_item(struct slow_item *item)
     g_array_unref(item->files);
 }
 
+void slow_items_join(GArray *slowest, GArray *later)
+{
+    g_autoptr(GArray) all = g_array_append_vals(g_array_copy(slowest), later->data, later->len);
+    SORT_LARGEST_FIRST(all, struct slow_item, seconds);
+    g_array_set_size(slowest, 0);
+    g_array_set_size(later, 0);
+    EACH(struct slow_item, item, all) {
+        if (slowest->len < SLOWEST && !is_listed(slowest, item->indices))
+            g_array_append_val(slowest, *item);
+        else
+            clear_slow_item(item);
+    }
+}
+
 static void rank_fetch(GArray *slowest, struct slow_item fetch)
 {
     guint place = slowest->len;
@@ -130,7 +144,8 @@ static void add_untimed_fetches(const struct attribution *attribution, GArray *s
         EACH_POINTER(struct thread, life, worker->lives)
             EACH(struct work, work, life->works)
                 if (work->phase == ST_PHASE_FETCH && work->outcome == ST_BATCH && !is_first_fetch(life, work) &&
-                    load_is_slow_fetch(&attribution->load, work) && !was_timed(life, work))
+                    load_is_slow_fetch(&attribution->load, work) && !was_timed(life, work) &&
+                    model_counts_span(attribution->model, work->end))
                     rank_fetch(slowest, (struct slow_item){.seconds = rounded(work_seconds(work)),
                                                            .samples = MAX(loader->options.batch_size, 1),
                                                            .batch = work->index,

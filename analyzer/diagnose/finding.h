@@ -136,15 +136,13 @@ struct finding {
         *subject; /* the path, peer or lock that was waited for, what holds a resource, or a likely loader; or NULL */
     struct place waiter;         /* of a hang: the training thread's line */
     struct failing_call failing; /* of a hang */
-    union {
-        struct wait_evidence wait;
-        struct death_evidence death;
-        struct exhaustion_evidence exhaustion;
-        struct hang_evidence hang;
-        struct growth_evidence growth;
-        struct straggler_evidence straggler;
-        struct gap_evidence gap; /* of `unknown` with NO_LOADER */
-    };
+    struct wait_evidence wait;   /* each of these is of its own causes, and otherwise zero */
+    struct death_evidence death;
+    struct exhaustion_evidence exhaustion;
+    struct hang_evidence hang;
+    struct growth_evidence growth;
+    struct straggler_evidence straggler;
+    struct gap_evidence gap; /* of `unknown` with NO_LOADER */
 };
 
 struct uneven_evidence {
@@ -169,6 +167,14 @@ struct excess_evidence {
     bool are_jpegs;
 };
 
+/* The costliest rise of a loader's wait. */
+struct slowdown_evidence {
+    double from_s, to_s; /* into the trace; to_s is 0 if it lasted to the end */
+    double share_before, share_after, wait_before_s, wait_after_s; /* the waits are per batch, or 0 */
+    enum cause cause;
+    uint32_t rises;
+};
+
 struct trap_finding {
     enum trap trap;
     int loader;
@@ -179,12 +185,11 @@ struct trap_finding {
     struct hot_lines hot;
     const char *paths[MAX_PEERS]; /* or peers; the rest are NULL */
     struct failing_call failing;
-    union {
-        struct uneven_evidence uneven;
-        struct copy_evidence copies;
-        struct kept_evidence kept;
-        struct excess_evidence excess;
-    };
+    struct uneven_evidence uneven; /* each of these is of its own traps, and otherwise zero */
+    struct copy_evidence copies;
+    struct kept_evidence kept;
+    struct excess_evidence excess;
+    struct slowdown_evidence slowdown;
 };
 
 #endif

@@ -23,12 +23,14 @@ static int ascending(const void *one, const void *other)
     return ORDER(*(const float *)one, *(const float *)other);
 }
 
-static void add_fetches(struct load *load, const struct thread *life, GArray *lengths)
+static void add_fetches(struct load *load, const struct model *model, const struct thread *life, GArray *lengths)
 {
     double opening_s = 0;
     EACH(struct work, work, life->works) {
         float seconds = (float)work_seconds(work);
         double parts[PART_COUNT];
+        if (!model_counts_span(model, work->end))
+            continue;
         load->setup_s += work->phase == ST_PHASE_SETUP ? seconds : 0;
         load->setups += work->phase == ST_PHASE_SETUP;
         if (work->phase == ST_PHASE_OPEN || (work->phase == ST_PHASE_FETCH && is_first_fetch(life, work)))
@@ -182,7 +184,7 @@ void load_measure(struct load *load, const struct model *model, const struct loa
         EACH_POINTER(struct thread, life, worker->lives) {
             if (!thread_is_in_window(model, life))
                 continue;
-            add_fetches(load, life, lengths);
+            add_fetches(load, model, life, lengths);
             add_life(load, model, life);
             add_stops(load, model, loader, life);
         }

@@ -13,6 +13,9 @@ static uint32_t first_settled_point(const struct thread *life, uint32_t ahead)
 {
     const struct process *process = life->process;
     uint64_t settled = 0;
+    if (life->waited_before_window && life->works->len &&
+        ((struct work *)(void *)life->works->data)->phase != ST_PHASE_SETUP)
+        return MIN(process->memory_points, 1); /* those were long ago */
     EACH(struct work, work, life->works)
         if (work->phase == ST_PHASE_FETCH && ahead && ahead--)
             settled = work->end;

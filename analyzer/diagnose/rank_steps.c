@@ -122,3 +122,26 @@ struct rank_pace rank_pace_of(const struct model *model, const GArray *loader_id
     collector.pace.steps = g_array_append_vals(ARRAY_OF(struct rank_step), roomy->data, roomy->len);
     return collector.pace;
 }
+
+/* Both were thinned by the same lots, so what is left of them together is a sample of the whole. */
+void rank_pace_extend(struct rank_pace *pace, const struct rank_pace *later)
+{
+    struct collector collector = {.pace = *pace};
+    GArray *steps = pace->steps;
+    const struct rank_step *added = (const void *)later->steps->data;
+    guint repeated = steps->len && later->steps->len &&
+                     !rank_step_order(&g_array_index(steps, struct rank_step, steps->len - 1), added);
+    if (repeated) { /* its wait crossed the edge */
+        struct rank_step *cut = &g_array_index(steps, struct rank_step, steps->len - 1);
+        cut->wait_s += added->wait_s;
+        cut->length_s = UNKNOWN_LENGTH;
+    }
+    if (later->steps->len)
+        g_array_append_vals(steps, added + repeated, later->steps->len - repeated);
+    if (steps->len > KEPT_STEPS)
+        thin(&collector);
+    g_array_sort(steps, rank_step_order);
+    pace->sampled = collector.pace.sampled || later->sampled;
+    pace->batches += later->batches;
+    pace->queued_s += later->queued_s;
+}

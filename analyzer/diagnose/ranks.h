@@ -55,6 +55,7 @@ struct lockstep {
 /* rank_steps.c */
 struct model;
 struct rank_pace rank_pace_of(const struct model *model, const GArray *loader_ids);
+void rank_pace_extend(struct rank_pace *pace, const struct rank_pace *later);
 int rank_step_order(const void *one, const void *other);
 
 /* lockstep.c. `trainers` are two or more with steps, the one that waited most first. This drops the steps that any of

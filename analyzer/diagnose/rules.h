@@ -22,7 +22,9 @@ void hang_find(const struct model *model, const struct process *process, const G
                struct standing *into);
 void standings_find(const struct model *model, const GArray *loaders, GArray *standings);
 void standings_judge(struct diagnosis *diagnosis); /* adds the finding of a hang or a death, and its traps */
+void edges_describe(const struct model *model, const struct loader *loader, struct loader_diagnosis *into);
 void fetch_steps_describe(const struct attribution *attribution, struct loader_diagnosis *into);
+void slow_items_join(GArray *slowest, GArray *later); /* which it empties */
 GArray *limits_of(const struct attribution *attribution, const GArray *workers);
 GArray *workers_of(const struct model *model, const GArray *workers, struct interval range);
 void pools_find(const struct model *model, GArray *pools);

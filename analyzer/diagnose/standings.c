@@ -112,7 +112,7 @@ static void count_batches(const struct pulse *pulse, struct standing *standing)
 
 static struct standing standing_of(const struct model *model, const struct process *process, const GArray *loaders)
 {
-    struct standing standing = {.rank = process->world_size == 1 ? -1 : process->rank};
+    struct standing standing = {.rank = process->world_size == 1 ? -1 : process->rank, .pid = process->pid};
     struct finding death = {.cause = CAUSE_trainer_died,
                             .loader = NO_LOADER,
                             .death = {.pid = process->pid, .worker = -1, .rank = standing.rank}};

@@ -128,6 +128,11 @@ static void walk_slow_item(struct walk *walk, void *pointer)
     WALK_ARRAY(item->files, const char *, walk_text);
 }
 
+static void walk_stretch(struct walk *walk, void *stretch)
+{
+    walk_where(walk, &((struct stretch *)stretch)->where);
+}
+
 static void walk_loader(struct walk *walk, void *pointer)
 {
     struct loader_diagnosis *loader = pointer;
@@ -143,6 +148,8 @@ static void walk_loader(struct walk *walk, void *pointer)
     WALK_ARRAY(loader->slowest, struct slow_item, walk_slow_item);
     WALK_ARRAY(loader->prediction.loops, struct predicted_loop, NULL);
     WALK_ARRAY(loader->prediction.fixes, struct fix, NULL);
+    WALK_ARRAY(loader->history, struct slice, NULL);
+    WALK_ARRAY(loader->stretches, struct stretch, walk_stretch);
 }
 
 static void walk_trainer(struct walk *walk, void *pointer)

@@ -105,6 +105,17 @@
 #define SHORTEST_PREPARING_S 0.5 /* less is a few samples */
 #define MOSTLY_IDLE 0.5          /* of the workers' lives */
 
+/* Change over time */
+#define FELT_WAIT 0.25   /* of a step: a wait that is well below this is as good as none, however it varies */
+#define LASTING_CHANGE 2 /* times the wait and that much of a step: load on a machine explains less, */
+#define BRIEF_CHANGE 3   /* and this for less than */
+#define LASTING_S 60
+#define FEWEST_SLICES 3 /* of a stretch: one slow batch is no change */
+#define SHORTEST_STRETCH_S 0.5
+#define LEAST_SLOWDOWN_S 1.5 /* of further waiting */
+#define MOST_RISES 3         /* more are the job's own rhythm, unless one lasts for */
+#define INCIDENT_S 300
+
 /* Predictions */
 #define NEAR_BEST 1.05      /* within the simulation's error, so the cheaper setting is the better */
 #define RERUN_ERROR 0.08    /* of a loop, by which two runs differ; and of a gain, which new costs may take */

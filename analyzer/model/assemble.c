@@ -86,7 +86,7 @@ static void count_waits(struct model *model, struct loader *loader)
         }
         loader->thread_wait_s += seconds_outside(loader->stops, wait->begin, wait->end);
         loader->wait_s += loader_exposure(loader, wait->begin, wait->end);
-        if (wait->outcome != ST_BATCH)
+        if (wait->outcome != ST_BATCH || !model_counts_span(model, wait->end))
             continue;
         int32_t id = loader_worker_id(loader, model_worker_at(model, wait->peer, wait->end));
         loader->batches += wait_batches(wait);

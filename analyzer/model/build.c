@@ -56,8 +56,11 @@ static void add_counters(struct model *model, struct process *process, const str
 {
     bool counted_from_start =
         process->announced && !model->trimmed && event->time - process->life.begin < FRESH_PROCESS;
-    if ((process->counters.time || counted_from_start) && event->written > process->counters.written + process->seen)
+    bool counts = (process->counters.time || counted_from_start) && model_counts_span(model, event->time);
+    if (counts && event->written > process->counters.written + process->seen)
         process->lost += MIN(event->written - process->counters.written - process->seen, UINT32_MAX);
+    if (counts || !model->part.end)
+        process->dropped += MIN(start_of(event->dropped, process->counters.dropped), UINT32_MAX);
     process->seen = 0;
     add_usage(model, process, event);
     process->steps_hold_stop = false;
@@ -333,7 +336,7 @@ void model_finish(struct model *model)
     uint64_t dropped = 0;
     EACH_POINTER(struct process, process, model->processes) {
         lost += process->lost;
-        dropped += MIN(process->counters.dropped, UINT32_MAX);
+        dropped += process->dropped;
     }
     model->lost_events = MAX(model->lost_events, lost) + dropped;
     model->window =
@@ -378,18 +381,23 @@ struct model *model_read(struct recording *recording, struct window window)
     guint chunks = recording->chunks->len;
     if (window.last_s > 0)
         model->window.begin = start_of_last(recording, window.last_s);
-    if (recording->trimmed || recording->chunks->len < chunks)
+    if (recording->trimmed || recording->chunks->len < chunks || recording->range.begin)
         model->began = recording->began;
     trace_read(recording, model_add, model);
+    model_take_recording(model, recording);
+    model_finish(model);
+    return model;
+}
+
+void model_take_recording(struct model *model, const struct recording *recording)
+{
     model->unix_offset_ns = recording->unix_offset_ns;
-    model->lost_events = recording->discarded;
+    model->lost_events = model->part.end ? 0 : recording->discarded; /* which is of no one part */
     model->unfinished = recording->has_journal && !recording->ended;
     model->job_status = recording->status;
     model->unread_share = recording->unread;
     EACH_POINTER(const char, gap, recording->gaps)
         model_note(model, gap);
-    if (recording->trimmed)
-        model_note(model, "The size cap removed the oldest part of the trace.");
-    model_finish(model);
-    return model;
+    if (recording->trimmed && !model->part.end)
+        model_note(model, NOTE_OF_TRIMMING);
 }

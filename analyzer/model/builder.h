@@ -17,7 +17,6 @@ struct channel_call {
 struct process *process_new(struct model *model, int32_t pid, uint64_t time);
 struct thread *thread_of(struct model *model, struct process *process, int32_t tid);
 struct loader *loader_of(struct model *model, struct process *process, uint32_t number);
-void model_note(struct model *model, const char *text);
 
 /* spans.c */
 void add_sample(struct model *model, struct thread *thread, const struct st_sample *sample);

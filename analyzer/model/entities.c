@@ -79,6 +79,15 @@ struct model *model_new(struct window window)
     return model;
 }
 
+struct model *model_of_part(struct interval part, uint64_t began)
+{
+    struct model *model = model_new((struct window){0});
+    model->part = model->window = part;
+    model->began = began;
+    model->trimmed = part.begin > began;
+    return model;
+}
+
 void model_free(struct model *model)
 {
     frames_free(model->frames);

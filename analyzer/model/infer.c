@@ -123,7 +123,8 @@ static bool is_among(const GPtrArray *workers, int64_t pid)
     return false;
 }
 
-static void infer_waits(struct loader *loader, const struct pipe *pipe, const GPtrArray *workers, uint32_t epoch)
+static void infer_waits(const struct model *model, struct loader *loader, const struct pipe *pipe,
+                        const GPtrArray *workers, uint32_t epoch)
 {
     struct wait start = {
         .begin = ((struct process *)workers->pdata[0])->life.begin, .epoch = epoch, .phase = ST_PHASE_ITER};
@@ -144,7 +145,8 @@ static void infer_waits(struct loader *loader, const struct pipe *pipe, const GP
         }
         if (on_pipe && !start.end) {
             start.end = call->begin;
-            add_wait(loader, start);
+            if (start.begin >= model->window.begin) /* else the epoch began earlier, and this is any of its waits */
+                add_wait(loader, start);
         }
         if (on_pipe && !wait.begin)
             wait.begin = call->begin;
@@ -199,7 +201,7 @@ static void infer_epoch(struct model *model, struct process *trainer, int32_t ti
     loader->inferred = true;
     loader->thread = thread_of(model, trainer, tid);
     g_array_sort(pipe->messages, by_time);
-    infer_waits(loader, pipe, workers, loader->hirings->len / workers->len);
+    infer_waits(model, loader, pipe, workers, loader->hirings->len / workers->len);
     for (guint id = 0; id < workers->len; id++) {
         struct process *worker = workers->pdata[id];
         infer_works(model, worker, trainer, pipes, pipe->messages);

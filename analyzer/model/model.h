@@ -19,6 +19,7 @@ G_STATIC_ASSERT(ST_PHASE_COUNT <= 1 << ENUM_BITS && ST_ASIDE_COUNT <= 1 << ENUM_
 #define LARGEST_PART UINT16_MAX /* what a span's parts are scaled to */
 #define TIMELINE_BINS 64
 #define MEMORY_POINTS 64
+#define NOTE_OF_TRIMMING "The size cap removed the oldest part of the trace."
 
 /* A stack that was seen in a span of work, with the seconds that it stands for. */
 struct sighting {
@@ -101,6 +102,7 @@ struct thread {
 
     struct thread_pulse pulse;
     uint32_t last_stack; /* of the latest sample at work */
+    enum st_state last_state;
     struct st_wait open; /* the span that had not ended; phase is none if there is none */
     GArray *pending;     /* samples that wait for their span */
     float evidence[3][PART_COUNT];
@@ -159,7 +161,7 @@ struct process {
     struct st_counters used, before_loops, after_loops; /* sums within the window: so far, and at those readings */
     uint32_t most_cpus;
     bool in_loops;
-    uint64_t seen, lost;
+    uint64_t seen, lost, dropped;
     struct memory_point memory[MEMORY_POINTS];
     uint32_t memory_points;
     struct pulse pulse;
@@ -231,6 +233,7 @@ struct model {
     uint32_t format;
     bool trimmed, has_marks, has_python_frames;
     struct window wanted;
+    struct interval part; /* if it has an end: the window is one of several that must add up */
 
     /* From the recorder and the reader. */
     uint64_t began; /* the start of the recording, if its first chunks are not read; or 0 */
@@ -241,9 +244,12 @@ struct model {
 
 /* build.c: feed a new model its events, then finish it. model_read does all three. */
 struct model *model_new(struct window window);
+struct model *model_of_part(struct interval part, uint64_t began); /* it ends at UINT64_MAX if it is the last */
 void model_add(void *model, enum st_event_type type, const union st_event *event);
 void model_finish(struct model *model);
 struct model *model_read(struct recording *recording, struct window window);
+void model_take_recording(struct model *model, const struct recording *recording); /* once it has been read */
+void model_note(struct model *model, const char *text);
 void model_free(struct model *model);
 
 /* query.c */
@@ -274,6 +280,11 @@ static inline uint32_t wait_batches(const struct wait *wait)
 static inline double work_seconds(const struct work *work)
 {
     return MAX(seconds_between(work->begin, work->end) - work->stopped_s, 0);
+}
+/* A span that crosses the edge of a part counts in the one in which it ends. */
+static inline bool model_counts_span(const struct model *model, uint64_t end)
+{
+    return !model->part.end || (end >= model->part.begin && end < model->part.end);
 }
 bool loader_has_thread_workers(const struct loader *loader);
 size_t loader_texts(struct st_loader *options,

@@ -7,10 +7,6 @@
 
 #include "model/profile.h"
 
-struct interval {
-    uint64_t begin, end;
-};
-
 /* Samples in a row that saw the same thing. */
 struct glimpse {
     struct interval time;

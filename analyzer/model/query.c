@@ -59,7 +59,7 @@ size_t loader_texts(struct st_loader *options, const char **texts[MAX_EVENT_FIEL
 
 bool life_lost_events(const struct thread *life)
 {
-    return life->process->lost || life->process->counters.dropped;
+    return life->process->lost || life->process->dropped;
 }
 
 void work_parts(const struct work *work, double parts[PART_COUNT])

@@ -126,6 +126,7 @@ void add_sample(struct model *model, struct thread *thread, const struct st_samp
     thread->life = (struct interval){thread->life.begin ? thread->life.begin : begin, sample.time};
     if (sample.stack)
         thread->last_stack = (uint32_t)sample.stack;
+    thread->last_state = sample.phase == ST_PHASE_IDLE ? ST_IDLE : sample.state == ST_THREAD ? ST_LOCK : sample.state;
 
     if (sample.phase == ST_PHASE_NONE) {
         add_outside(model, thread, &sample, (uint32_t)sample.stack);
@@ -218,7 +219,8 @@ static void add_work(struct model *model, struct thread *thread, const struct st
     thread->process->is_worker |= is_main_thread(thread);
     if (work.end < work.begin)
         return;
-    if (works->len && g_array_index(works, struct work, works->len - 1).phase == ST_PHASE_FETCH)
+    if (works->len && g_array_index(works, struct work, works->len - 1).phase == ST_PHASE_FETCH &&
+        model_counts_span(model, work.end))
         add_intake(&thread->intake, span);
     thread->life = (struct interval){works->len ? thread->life.begin : work.begin, MAX(thread->life.end, work.end)};
     g_autoptr(GArray) sightings = g_array_new(FALSE, FALSE, sizeof(struct sighting));
@@ -301,6 +303,7 @@ static void add_wait(struct model *model, struct thread *thread, const struct st
                                                                  : &loader->phase_stacks[span->phase];
         profile_add(into, (uint32_t)samples[i].stack, MIN(samples[i].state, ST_IDLE), samples[i].weight_ms / 1e3);
     }
+    exact &= model_counts_span(model, span->time);
     if (exact && span->index > 0)
         add_intake(&loader->own_intake, span);
     if (exact) {
@@ -320,7 +323,7 @@ static void close_span(struct model *model, struct thread *thread, const struct 
     thread->waited_before_window |= span->time < model->window.begin;
     thread->process->steps_hold_stop |=
         intervals_within(thread->process->stops, start_of(span->time, span->duration_ns), span->time) > 0;
-    if (in_window && span->phase >= ST_PHASE_SETUP)
+    if ((in_window || model->part.end) && span->phase >= ST_PHASE_SETUP) /* a batch is fetched well before its wait */
         add_work(model, thread, span, exact, count);
     else if (in_window)
         add_wait(model, thread, span, exact, count);

@@ -6,6 +6,7 @@
 #include <math.h>
 
 #define MOST_BATCHES 8192
+#define MOST_OF_PART 1024 /* a long run has many parts */
 #define MOST_EPOCHS 32
 #define STRETCH 64 /* batches in a row, which keeps bursts whole */
 
@@ -211,7 +212,8 @@ bool workload_read(struct workload *workload, const struct model *model, const s
             next++;
         double share = (double)(next - first) * stride / loader->waits->len;
         if (epochs++ % stride == 0)
-            read_epoch(&reader, first, next, (guint)MAX(share * MOST_BATCHES, STRETCH));
+            read_epoch(&reader, first, next,
+                       (guint)MAX(share * (model->part.end ? MOST_OF_PART : MOST_BATCHES), STRETCH));
     }
     for (int awaited = 0; awaited < 2 && workload->workers; awaited++)
         workload->usual_receive[awaited] = median_receive(workload, awaited);

@@ -193,7 +193,7 @@ void daemon_kill(struct daemon *daemon)
     /* The leader has not been reaped, so the group is still ours. */
     kill(-daemon->pid, SIGKILL);
     gint64 deadline = g_get_monotonic_time() + EXIT_LIMIT_MS * G_TIME_SPAN_MILLISECOND;
-    for (pid_t reaped; (reaped = waitpid(-1, NULL, WNOHANG)) >= 0 && g_get_monotonic_time() < deadline;)
+    for (pid_t reaped; (reaped = waitpid(-daemon->pid, NULL, WNOHANG)) >= 0 && g_get_monotonic_time() < deadline;)
         if (reaped == 0)
             g_usleep(POLL_US);
     daemon->pid = daemon->consumer = 0;

@@ -29,7 +29,6 @@ static int detach(int link)
     setsid();
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     prctl(PR_SET_NAME, "stalltrace-keep");
-    umask(077);
     link = fcntl(link, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
     int null = open("/dev/null", O_RDWR);
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
@@ -100,6 +99,8 @@ static void keep(struct keeper *keeper, int other, int listener)
     struct pollfd ends[] = {{.fd = other, .events = POLLIN}, {.fd = listener, .events = POLLIN}};
     while (poll(ends, G_N_ELEMENTS(ends), WATCH_TICK_MS) <= 0) {
         watch_tick(&watch, keeper);
+        if (!watch.is_abandoned)
+            analyst_tend(keeper, (double)watch.tick * WATCH_TICK_MS / 1000);
         if (listener >= 0)
             listen_again(keeper, listener);
         if (!keeper->untraced.noted)
@@ -140,7 +141,7 @@ static void keep_until_stop(struct keeper *keeper, int listener, const char *fir
 void keeper_main(const struct keeper_orders *orders, int link)
 {
     link = detach(link);
-    struct keeper keeper = {.max_size = orders->max_size};
+    struct keeper keeper = {.max_size = orders->max_size, .analyst = {orders->live, .mask = umask(077)}};
     int listener = -1;
     bool recording = begin(&keeper, orders, &listener);
     struct keeper_greeting greeting = {.recording = recording};
@@ -159,6 +160,7 @@ void keeper_main(const struct keeper_orders *orders, int link)
         g_usleep(FLUSH_WAIT_US);
     }
     watch_finish(&keeper);
+    analyst_finish(&keeper);
     untraced_note(&keeper.untraced, keeper.home.board, &keeper.recording);
     keeper.home.board->recording = 0;
     recording_end(&keeper.recording);

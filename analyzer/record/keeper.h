@@ -2,6 +2,7 @@
 #ifndef RECORD_KEEPER_H
 #define RECORD_KEEPER_H
 
+#include "record/analyst.h"
 #include "record/daemon.h"
 #include "record/recording.h"
 #include "record/untraced.h"
@@ -13,6 +14,7 @@ struct keeper {
     struct recording_folder recording;
     struct daemon daemon;
     struct untraced untraced;
+    struct analyst analyst;
     uint64_t max_size;
 };
 
@@ -20,6 +22,7 @@ struct keeper_orders {
     const struct claim *claim;
     uint64_t max_size;
     bool until_stop; /* for `start`: use the user-wide home, and end on `stop`, not when the link closes */
+    struct live_options live;
 };
 
 /* The keeper's first message on the link. */

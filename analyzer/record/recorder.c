@@ -36,14 +36,14 @@ static bool reap_keeper(struct recorder *recorder)
     return status == 0;
 }
 
-static bool start_keeper(struct recorder *recorder, const struct recorder_options *options)
+static bool start_keeper(struct recorder *recorder, const struct recorder_options *options, struct live_options live)
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
         return problem_set("cannot start the recorder: %m");
     recorder->keeper = fork();
     if (recorder->keeper == 0)
-        keeper_main(&(struct keeper_orders){&recorder->claim, options->max_size, !options->command}, ends[1]);
+        keeper_main(&(struct keeper_orders){&recorder->claim, options->max_size, !options->command, live}, ends[1]);
     close(ends[1]);
     recorder->link = ends[0];
     if (recorder->keeper < 0)
@@ -64,11 +64,12 @@ bool recorder_start(struct recorder *recorder, const struct recorder_options *op
     *recorder = (struct recorder){
         .data_names = options->data_names, .link = -1, .headroom = headroom_measure(options->command != NULL)};
     g_autofree char *shortage = g_strdup(problem_text());
+    struct live_options live = options->live;
     if (recorder->headroom.verdict == HEADROOM_TOO_LITTLE || !layout_libraries() || !layout_daemon() ||
         !claim_take(&recorder->claim, options->output, options->command))
         return false;
     headroom_lift();
-    if (!start_keeper(recorder, options)) {
+    if (!live_options_check(&live) || !start_keeper(recorder, options, live)) {
         claim_withdraw(&recorder->claim);
         recorder_clear(recorder);
         return false;

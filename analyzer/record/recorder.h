@@ -2,6 +2,7 @@
 #ifndef RECORD_RECORDER_H
 #define RECORD_RECORDER_H
 
+#include "record/analyst.h"
 #include "record/claim.h"
 #include "record/headroom.h"
 
@@ -15,7 +16,8 @@ struct recorder_options {
     uint64_t max_size;
     char **command;         /* NULL to record until recorder_stop_user_wide */
     const char *data_names; /* for the marks, or NULL */
-    bool quiet;             /* print no warning */
+    struct live_options live;
+    bool quiet; /* print no warning */
 };
 
 struct recorder {

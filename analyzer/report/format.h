@@ -36,6 +36,7 @@ struct format {
     bool (*finish)(struct writer *writer, const struct diagnosis *diagnosis);
     void (*clear)(struct writer *writer); /* after `begin`, whatever came of the rest */
     bool shows_notes;
+    uint64_t most_bytes; /* of a trace, beyond which `add_recording` gets only its end; or 0 */
 };
 
 static inline bool writer_wants(const struct writer *writer, int loader)

@@ -15,6 +15,7 @@ EMBED(html_script, INCLUDE("words.js") INCLUDE("data.js") INCLUDE("ranks.js") IN
                    INCLUDE("findings.js") INCLUDE("tables.js") INCLUDE("page.js"));
 /* clang-format on */
 
+#define MOST_TRACE_BYTES (1ULL << 30) /* a model of that much takes 200 MB */
 #define MOST_POOLS 16
 #define MOST_POOL_WORKERS 64
 
@@ -126,4 +127,5 @@ static void clear(struct writer *writer)
     timelines_free(writer->state);
 }
 
-const struct format format_html = {begin, add_recording, finish, clear, .shows_notes = true};
+const struct format format_html = {begin, add_recording,       finish,
+                                   clear, .shows_notes = true, .most_bytes = MOST_TRACE_BYTES};

@@ -213,6 +213,13 @@ json_t *json_loader_verdict(const struct diagnosis *diagnosis, const struct load
     return verdict_json(loader->verdict, say_loader_verdict(diagnosis, loader));
 }
 
+static json_t *stretch_json(const struct stretch *stretch)
+{
+    return json_pack("{so so so ss so}", "from_s", json_figure(stretch->from_s), "to_s", json_figure(stretch->to_s),
+                     "wait_share", json_figure(slice_share(&stretch->all)), "cause", cause_name(stretch->cause),
+                     "where", where_json(&stretch->where));
+}
+
 static json_t *loader_json(const struct diagnosis *diagnosis, const struct loader_diagnosis *loader)
 {
     json_t *json = json_object();
@@ -236,6 +243,7 @@ static json_t *loader_json(const struct diagnosis *diagnosis, const struct loade
     PUT(json, "share_error", json_figure(loader->share_error));
     PUT(json, "thread_wait_s", json_figure(loader->thread_wait_s));
     PUT(json, "limits", LIST(struct limit, limit, loader->limits, limit_json(loader, limit)));
+    PUT(json, "stretches", LIST(struct stretch, stretch, loader->stretches, stretch_json(stretch)));
     PUT(json, "workers", LIST(struct worker_row, worker, loader->workers, worker_json(worker)));
     PUT(json, "steps", LIST(struct step_cost, step, loader->steps, step_json(step)));
     PUT(json, "slowest", LIST(struct slow_item, item, loader->slowest, slow_item_json(item)));

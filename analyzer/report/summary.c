@@ -121,7 +121,7 @@ static void print_planned_evidence(const struct page *page, const struct loader_
         const struct fix *fix = &planned->fix;
         if (planned->loader == loader && fix->kind == FIX_TRAP) {
             const struct trap_finding *trap = trap_of_loader(page->diagnosis, loader->id, fix->trap);
-            if (!has_lines || !trap->explains)
+            if (!has_lines || (!trap->explains && trap->trap != TRAP_slowdown))
                 print_hot_lines(page, loader, &trap->hot);
             print_sentence(page->out, advise_on_trap(page->diagnosis, trap).evidence);
         } else if (planned->loader == loader && fix->kind == FIX_CAUSE && cause_kind(fix->cause) == KIND_WARNING) {
@@ -222,7 +222,8 @@ static void print_page(const struct page *page)
     g_autoptr(GPtrArray) loaders = loaders_that_matter(diagnosis);
     print_line(page->out, "%s", say_headline(diagnosis));
     if (verdict->loader == NO_LOADER &&
-        !(verdict->cause == CAUSE_not_loader && trap_of(diagnosis, TRAP_work_in_loop))) {
+        !(verdict->cause == CAUSE_not_loader &&
+          (trap_of(diagnosis, TRAP_work_in_loop) || trap_of(diagnosis, TRAP_slowdown)))) {
         fputc('\n', page->out);
         struct finding brief = *verdict;
         brief.where.count *= verdict->cause == CAUSE_not_loader; /* a straggler's lines follow */

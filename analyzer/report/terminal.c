@@ -1,5 +1,7 @@
 #include "report/text.h"
 
+#include <string.h>
+
 #define ASIDE_WIDTH 28
 #define ASIDE_GAP 2
 
@@ -42,8 +44,8 @@ static void wrap(FILE *out, const char *lead, int indent, const char *text, int 
             if (!*word)
                 return;
             column = fprintf(out, "%*s", indent, "");
+            width = aside[0] ? TERMINAL_WIDTH : width;
             aside = "";
-            width = TERMINAL_WIDTH;
         } else if (word != words) {
             column += fprintf(out, " ");
         }
@@ -55,6 +57,12 @@ static void wrap(FILE *out, const char *lead, int indent, const char *text, int 
 void print_wrapped(FILE *out, const char *lead, int indent, const char *text)
 {
     wrap(out, lead, indent, text, TERMINAL_WIDTH, "");
+}
+
+void print_folded(FILE *out, int width, const char *text)
+{
+    size_t indent = strspn(text, " ");
+    wrap(out, "", (int)indent, text + indent, width - 1, "");
 }
 
 void print_beside(FILE *out, const char *lead, const char *text, const char *aside)

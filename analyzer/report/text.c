@@ -189,11 +189,22 @@ static int print_findings(FILE *out, const struct diagnosis *diagnosis, const st
     return shown + print_traps(out, diagnosis, loader->id);
 }
 
+static void print_stretches(FILE *out, const struct loader_diagnosis *loader)
+{
+    EACH(struct stretch, stretch, loader->stretches) {
+        const struct place *place = where_telling_place(&stretch->where);
+        print_line(out, "  From %s to %s it waited %.0f%%: %s%s%s", say_moment(stretch->from_s),
+                   say_moment(stretch->to_s), 100 * slice_share(&stretch->all), cause_name(stretch->cause),
+                   place ? ", in " : "", place ? say_place(place) : "");
+    }
+}
+
 static void print_loader(FILE *out, const struct diagnosis *diagnosis, const struct loader_diagnosis *loader,
                          struct details details)
 {
     print_heading(out, loader, diagnosis->loaders->len > 1);
     int shown = print_findings(out, diagnosis, loader, details.findings);
+    print_stretches(out, loader);
     if (loader->verdict != CAUSE_not_loader || details.steps)
         print_steps(out, loader, details.steps);
     g_autoptr(GArray) plan = has_summary(diagnosis) ? advise_plan(diagnosis) : ARRAY_OF(struct planned);

@@ -34,6 +34,7 @@ void print_ranks(FILE *out, const struct diagnosis *diagnosis, bool full);
 /* terminal.c. All text from a trace goes through these, which show control characters instead of sending them. */
 void print_line(FILE *out, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void print_wrapped(FILE *out, const char *lead, int indent, const char *text); /* `lead` fills the first indent */
+void print_folded(FILE *out, int width, const char *text);
 void print_beside(FILE *out, const char *lead, const char *text, const char *aside);
 void print_note(FILE *out, const char *text);
 

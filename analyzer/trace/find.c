@@ -11,14 +11,16 @@
 static void free_recording(void *pointer)
 {
     struct recording *recording = pointer;
+    g_free(recording->folder);
     g_ptr_array_unref(recording->chunks);
     g_ptr_array_unref(recording->gaps);
     g_free(recording);
 }
 
-static struct recording *new_recording(void)
+static struct recording *new_recording(const char *folder)
 {
     struct recording *recording = g_new0(struct recording, 1);
+    recording->folder = g_strdup(folder);
     recording->chunks = g_ptr_array_new_with_free_func(g_free);
     recording->gaps = g_ptr_array_new_with_free_func(g_free);
     recording->attempt = ST_FIRST_ATTEMPT;
@@ -79,7 +81,7 @@ static void search(const char *folder, int depth, struct recording *recording, G
     g_autofree char *metadata = g_build_filename(folder, "metadata", NULL);
     g_autofree char *text = NULL;
     if (g_file_test(journal, G_FILE_TEST_IS_REGULAR) && g_file_get_contents(journal, &text, NULL, NULL)) {
-        recording = new_recording();
+        recording = new_recording(folder);
         read_journal(recording, text);
         g_ptr_array_add(recordings, recording);
     }
@@ -115,7 +117,7 @@ GPtrArray *trace_find(const char *folder, GError **error)
         return NULL;
     }
     g_autoptr(GPtrArray) recordings = g_ptr_array_new_with_free_func(free_recording);
-    struct recording *loose = new_recording();
+    struct recording *loose = new_recording(folder);
     g_ptr_array_add(recordings, loose);
     search(folder, 0, loose, recordings);
     if (!loose->chunks->len)

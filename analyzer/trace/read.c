@@ -17,18 +17,24 @@ struct reader {
     struct relay *relay;
     struct decoder decoder;
     uint64_t events, implausible, packets;
+    bool is_past_range;
 };
 
 /* Packets have no checksum, so damage inside one shows only as nonsense. */
-static bool is_plausible(const bt_message *message, enum st_event_type type, const union st_event *event)
+static bool is_plausible(enum st_event_type type, const union st_event *event, uint64_t written)
 {
-    const bt_stream_class *class =
-        bt_stream_borrow_class_const(bt_event_borrow_stream_const(bt_message_event_borrow_event_const(message)));
-    if (event->common.pid <= 0 || !bt_stream_class_borrow_default_clock_class_const(class))
+    if (event->common.pid <= 0 || !written)
         return false;
-    uint64_t written = bt_clock_snapshot_get_value(bt_message_event_borrow_default_clock_snapshot_const(message));
     bool repeated = type == ST_EVENT_loader || type == ST_EVENT_worker;
     return event->common.time <= written + 1000000 && (repeated || event->common.time + LATEST_WRITE >= written);
+}
+
+/* 0 if it has no clock. */
+static uint64_t written_at(const bt_message *message)
+{
+    return bt_message_event_borrow_stream_class_default_clock_class_const(message)
+               ? bt_clock_snapshot_get_value(bt_message_event_borrow_default_clock_snapshot_const(message))
+               : 0;
 }
 
 static void read_clock(struct recording *recording, const bt_stream *stream)
@@ -51,12 +57,17 @@ static void take(struct reader *reader, const bt_message *message)
     reader->packets += kind == BT_MESSAGE_TYPE_PACKET_END;
     if (kind != BT_MESSAGE_TYPE_EVENT)
         return;
+    struct interval range = reader->recording->range;
+    uint64_t written = written_at(message);
+    reader->is_past_range = range.end && written > range.end;
+    if (reader->is_past_range || (range.end && written <= range.begin))
+        return;
     GStringChunk *texts = NULL;
     union st_event *event = relay_place(reader->relay, &texts);
     enum st_event_type type = decode(&reader->decoder, bt_message_event_borrow_event_const(message), event, texts);
     if (type == ST_EVENT_COUNT)
         return;
-    if (is_plausible(message, type, event))
+    if (is_plausible(type, event, written))
         relay_pass(reader->relay, type);
     else
         reader->implausible++;
@@ -81,7 +92,8 @@ static bt_graph_simple_sink_component_consume_func_status consume(bt_message_ite
         take(reader, batch[i]);
         bt_message_put_ref(batch[i]);
     }
-    return BT_GRAPH_SIMPLE_SINK_COMPONENT_CONSUME_FUNC_STATUS_OK;
+    return ((struct reader *)reader)->is_past_range ? BT_GRAPH_SIMPLE_SINK_COMPONENT_CONSUME_FUNC_STATUS_END
+                                                    : BT_GRAPH_SIMPLE_SINK_COMPONENT_CONSUME_FUNC_STATUS_OK;
 }
 
 static const bt_plugin *find_plugin(const char *name)
@@ -118,6 +130,7 @@ static bool build_graph(bt_graph *graph, const char *folder, struct reader *read
 static bool read_folder(struct reader *reader, const char *folder, const bt_plugin *ctf, const bt_plugin *utils)
 {
     bt_graph *graph = bt_graph_create(0);
+    reader->is_past_range = false;
     bool whole = build_graph(graph, folder, reader, ctf, utils) && bt_graph_run(graph) == BT_GRAPH_RUN_STATUS_OK;
     bt_current_thread_clear_error();
     decoder_clear(&reader->decoder);
@@ -147,8 +160,8 @@ void trace_read(struct recording *recording, trace_handler *handler, void *user)
         const char *chunk = recording->chunks->pdata[i];
         struct view view;
         if (view_make(&view)) {
-            salvage_chunk(chunk, view.path, &counts);
-            broken += !read_folder(&reader, view.path, ctf, utils);
+            if (salvage_chunk(chunk, view.path, recording->range, &counts))
+                broken += !read_folder(&reader, view.path, ctf, utils);
             view_remove(&view);
         } else {
             broken += !salvage_is_safe_to_read(chunk) || !read_folder(&reader, chunk, ctf, utils);

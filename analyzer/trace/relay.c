@@ -1,7 +1,7 @@
 #include "trace/relay.h"
 
 #define BLOCK_EVENTS 2048
-#define BLOCKS 4
+#define BLOCKS 48 /* so that reading goes on while a part is diagnosed. Those that are never needed take no memory */
 
 struct block {
     size_t count; /* below BLOCK_EVENTS only in the last block */
@@ -24,7 +24,7 @@ static void handle(const struct relay *relay, struct block *block)
         relay->handler(relay->user, block->types[i], &block->events[i]);
     block->count = 0;
     g_string_chunk_clear(block->texts);
-    g_async_queue_push(relay->emptied, block);
+    g_async_queue_push_front(relay->emptied, block);
 }
 
 static void *handle_all(void *pointer)

@@ -2,17 +2,16 @@
 #ifndef TRACE_SALVAGE_H
 #define TRACE_SALVAGE_H
 
-#include <glib.h>
-#include <stdbool.h>
-#include <stdint.h>
+#include "trace/trace.h"
 
 struct salvage_counts {
     uint64_t packets; /* whole ones, of events */
     uint64_t skipped; /* bytes in no whole packet */
 };
 
-/* Fills the folder `view` with a chunk's whole packets, and adds to the counts. */
-void salvage_chunk(const char *chunk, const char *view, struct salvage_counts *counts);
+/* Fills the folder `view` with a chunk's whole packets, at least those of a recording's `range`, and adds to the
+ * counts. Returns false if the range has none. */
+bool salvage_chunk(const char *chunk, const char *view, struct interval range, struct salvage_counts *counts);
 
 /* False for metadata that ends inside a packet, on which libbabeltrace2 2.0 never returns. */
 bool salvage_is_safe_to_read(const char *chunk);

@@ -9,12 +9,19 @@
 #define MAX_EVENT_FIELDS 32
 #define TRACE_ERROR g_quark_from_static_string("stalltrace")
 
+/* Nanoseconds of a recording's clock. */
+struct interval {
+    uint64_t begin, end;
+};
+
 /* What one recorder wrote: one machine, one clock. */
 struct recording {
-    GPtrArray *chunks; /* folders with a CTF trace each, oldest first */
-    GPtrArray *gaps;   /* sentences on what is missing; reading adds to them */
-    unsigned attempt;  /* which start of the job it belongs to, from 1 */
-    uint64_t began;    /* on the events' clock, also if the first chunks are gone; 0 without a journal */
+    char *folder;
+    struct interval range; /* if it has an end, only what was written after its beginning and by that end is read */
+    GPtrArray *chunks;     /* folders with a CTF trace each, oldest first */
+    GPtrArray *gaps;       /* sentences on what is missing; reading adds to them */
+    unsigned attempt;      /* which start of the job it belongs to, from 1 */
+    uint64_t began;        /* on the events' clock, also if the first chunks are gone; 0 without a journal */
     bool has_journal, trimmed, ended, exited;
     int status;         /* the command's, or minus its signal */
     uint64_t discarded; /* by LTTng; set by reading */
@@ -25,6 +32,9 @@ struct recording {
 
 /* Returns the recordings under a folder, or NULL with an error that says what to do. */
 GPtrArray *trace_find(const char *folder, GError **error);
+
+/* From when its first packet began to when its last ended; 0 to 0 if that cannot be told. */
+struct interval trace_extent(const struct recording *recording);
 
 /* An event's strings last only for the call. Enumerations are within their range, and times are finite. */
 typedef void trace_handler(void *user, enum st_event_type type, const union st_event *event);

@@ -13,6 +13,8 @@
 #define ST_HOME_VARIABLE "STALLTRACE_HOME"
 #define ST_USER_HOME "/tmp/stalltrace-%u" /* takes the uid */
 #define ST_BOARD_FILE "board"
+#define ST_WANTED_FILE "wanted"      /* made by the job, to ask for */
+#define ST_LATEST_FILE "latest.json" /* the figures of the last interval */
 #define ST_APPS_SOCKET ".lttng/lttng-ust-sock-8"
 #define ST_BOARD_MAGIC 0x53544231U
 #define ST_BOARD_WRITERS 500

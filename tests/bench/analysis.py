@@ -21,9 +21,9 @@ def report_cost() -> None:
         raise SystemExit("bench: the report did not understand the generated trace")
 
     decode, summarize = ["babeltrace2", str(long), "-o", "dummy"], [STALLTRACE, "report", str(long)]
-    pairs = in_turns(lambda: once(decode), lambda: once(summarize), 8)
-    compare("wall time, to babeltrace2's (s)", pairs, "wall", "times", 1.5)
-    compare("CPU time, to babeltrace2's (s)", pairs, "cpu", "times", 1.5)
+    pairs = in_turns(lambda: once(decode), lambda: once(summarize), 4)
+    compare("wall time, to babeltrace2's (s)", pairs, "wall", "times", 1.25)
+    compare("CPU time, to babeltrace2's (s)", pairs, "cpu", "times", 1.25)
     tenth = once([STALLTRACE, "report", str(short)])
     show("peak memory", [other["mb"] for _, other in pairs], "MB", limit=200)
     show("peak memory, a tenth as long", [tenth["mb"]], "MB")

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #define PACKET_BYTES (256 * 1024)
+#define PAGE_BYTES 4096
 
 #define TSDL_LABEL(constant, label) "\"" #label "\", "
 #define TSDL_ENUM(name, values) "typealias enum : U8 { " values(TSDL_LABEL) "} := " #name ";\n"
@@ -49,14 +50,16 @@ static struct __attribute__((packed)) {
     uint64_t began, ended, content_bits, packet_bits, number, discarded;
     uint32_t cpu;
 } header = {.magic = 0xC1FC1FC1};
-static char content[PACKET_BYTES];
+static char content[PACKET_BYTES + PAGE_BYTES];
 static size_t used;
 
 static void end_packet(FILE *stream)
 {
-    header.content_bits = header.packet_bits = 8 * (sizeof header + used);
+    size_t padded = (sizeof header + used + PAGE_BYTES - 1) / PAGE_BYTES * PAGE_BYTES;
+    header.content_bits = 8 * (sizeof header + used);
+    header.packet_bits = 8 * padded;
     fwrite(&header, sizeof header, 1, stream);
-    fwrite(content, used, 1, stream);
+    fwrite(content, padded - sizeof header, 1, stream);
     header.number++;
     header.began = header.ended;
     used = 0;
@@ -84,6 +87,7 @@ static void write_event(FILE *stream, uint8_t type, uint64_t time, const void *e
 {
     if (used > PACKET_BYTES - 4096)
         end_packet(stream);
+    header.began = header.ended ? header.began : time - 1;
     header.ended = time;
     put(&type, sizeof type, 0);
     put(&time, sizeof time, 0);

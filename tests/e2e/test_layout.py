@@ -6,7 +6,7 @@ import pytest
 from support import ROOT
 
 ORDER = {
-    "analyzer": "base trace model diagnose predict advise compare report record cli".split(),
+    "analyzer": "base trace model diagnose predict history advise compare report record cli".split(),
     "shim": "shared cpython preload/core preload/lttng preload/python preload/start preload/wrap tracer".split(),
 }
 
@@ -25,6 +25,10 @@ def test_no_folder_includes_a_later_one(top):
             assert header.rpartition("/")[0] in allowed, f"{file} includes {header}"
 
 
-@pytest.mark.parametrize("library, owner", [("jansson", "report"), ("babeltrace2", "trace"), ("lttng", "record")])
-def test_one_folder_of_the_analyzer_knows_each_library(library, owner):
-    assert {file.parent.name for file in sources("analyzer") if f"#include <{library}" in file.read_text()} == {owner}
+@pytest.mark.parametrize(
+    "library, owner", [("jansson", "history report"), ("babeltrace2", "trace"), ("lttng", "record"), ("curses", "cli")]
+)
+def test_few_folders_of_the_analyzer_know_each_library(library, owner):
+    assert {file.parent.name for file in sources("analyzer") if f"#include <{library}" in file.read_text()} == set(
+        owner.split()
+    )

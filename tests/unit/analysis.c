@@ -2,8 +2,10 @@
 #include "advise/advise.h"
 #include "cases.h"
 #include "compare/compare.h"
+#include "history/shapes.h"
+#include "history/slowdowns.h"
 #include "predict/predict.h"
-#include "report/format.h"
+#include "report/json.h"
 
 #include <math.h>
 
@@ -77,9 +79,9 @@ static void write_reports(const struct diagnosis *diagnosis, const struct examin
     fclose(nowhere.out);
 }
 
-struct diagnosis *stream_analyze(const struct stream *stream, GArray *periods)
+static struct model *model_of(const struct stream *stream, struct window window)
 {
-    struct model *model = model_new(stream->window);
+    struct model *model = model_new(window);
     model->trimmed = stream->trimmed;
     if (stream->source)
         g_hash_table_insert(model->sources, "job.py", g_strsplit(stream->source, "\n", -1));
@@ -87,10 +89,48 @@ struct diagnosis *stream_analyze(const struct stream *stream, GArray *periods)
         model_add(model, each->type, &each->event);
     model->unread_share = stream->unread_share;
     model_finish(model);
+    return model;
+}
+
+static struct diagnosis *read_stretch(void *stream, struct interval time)
+{
+    struct model *model =
+        model_of(stream, (struct window){seconds_between(AT(0), time.begin), seconds_between(AT(0), time.end), 0});
+    struct diagnosis *diagnosis = diagnose(model, NULL);
+    model_free(model);
+    return diagnosis;
+}
+
+static char *report_of_part(struct diagnosis *part)
+{
+    g_autoptr(diagnosis_t) whole = diagnosis_new();
+    diagnosis_merge(whole, part);
+    diagnosis_judge(whole, NO_LOADER);
+    g_autoptr(json_t) report = json_report(whole, true);
+    return json_dumps(report, JSON_REAL_PRECISION(6));
+}
+
+/* So a member that a rule sets cannot be missing from history/shapes.c. */
+static void assert_summary_keeps_all(const struct model *model)
+{
+    struct diagnosis *part = diagnose(model, NULL);
+    predict(model, part);
+    g_autofree char *text = diagnosis_to_text(part);
+    g_autofree char *stored = report_of_part(diagnosis_from_text(text));
+    g_autofree char *expected = report_of_part(part);
+    assert_string_equal(stored, expected);
+}
+
+struct diagnosis *stream_analyze(const struct stream *stream, GArray *periods)
+{
+    struct model *model = model_of(stream, stream->window);
+    if (!stream->source) /* which a summary leaves out */
+        assert_summary_keeps_all(model);
     g_autoptr(GArray) attributions = ARRAY_OF(struct attribution);
     struct diagnosis *part = diagnose(model, attributions);
     struct diagnosis *diagnosis = diagnosis_new();
     predict(model, part);
+    slowdowns_find(part, model->time.begin, read_stretch, (void *)stream);
     diagnosis_merge(diagnosis, part);
     diagnosis_judge(diagnosis, NO_LOADER);
     assert_findings_have_words(diagnosis);

@@ -1,0 +1,31 @@
+/* The keeper's child that analyzes a recording as it grows. A short job that wants no metrics never starts one. */
+#ifndef RECORD_ANALYST_H
+#define RECORD_ANALYST_H
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+/* What the user asked for. */
+struct live_options {
+    const char *metrics; /* a file, or NULL */
+    double every_s;      /* or 0 */
+};
+
+struct analyst {
+    struct live_options options;
+    mode_t mask; /* the caller's umask */
+    pid_t pid;   /* 0 until it is started, and -1 once it has ended */
+    int pipe;
+    uint32_t generation;
+    bool is_wanted;
+};
+
+/* Before recording: makes the file's path absolute, and sets the problem if it cannot be written. */
+bool live_options_check(struct live_options *options);
+
+struct keeper;
+void analyst_tend(struct keeper *keeper, double age_s);
+void analyst_finish(struct keeper *keeper); /* once all events are on disk */
+
+#endif

@@ -1,0 +1,233 @@
+#include "report/metrics.h"
+#include "advise/advise.h"
+#include "diagnose/thresholds.h"
+#include "history/join.h"
+#include "report/prometheus.h"
+
+#include <fcntl.h>
+#include <glob.h>
+#include <unistd.h>
+
+#define ROWS_FILE "metrics.json" /* in a recording: its latest rows, for the other recorders of this machine */
+#define IDLE_LOADER_S 600        /* after which a loader has no more rows, unless it is its process's latest */
+#define STALE_INTERVALS 3
+#define STALE_S 30
+#define DUMPING (JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15))
+
+/* A loader keeps its number and its rows through intervals in which it gives nothing. */
+struct known_loader {
+    const char *identity, *name, *host;
+    int32_t pid, rank;
+    int number; /* in its rank */
+    double used_at;
+};
+
+struct metrics {
+    struct metrics_places places;
+    GArray *loaders;
+};
+
+struct metrics *metrics_new(struct metrics_places places)
+{
+    return g_memdup2(&(struct metrics){places, ARRAY_OF(struct known_loader)}, sizeof(struct metrics));
+}
+
+void metrics_free(struct metrics *metrics)
+{
+    g_array_unref(metrics->loaders);
+    g_free(metrics);
+}
+
+static void meet(GArray *loaders, struct known_loader met)
+{
+    EACH(struct known_loader, known, loaders) {
+        if (known->identity == met.identity) {
+            met.number = known->number;
+            *known = met;
+            return;
+        }
+        met.number = known->rank == met.rank ? MAX(met.number, known->number + 1) : met.number;
+    }
+    g_array_append_val(loaders, met);
+}
+
+static const struct standing *standing_of(const struct diagnosis *interval, int32_t pid)
+{
+    EACH(struct standing, standing, interval->standings)
+        if (standing->pid == pid)
+            return standing;
+    return NULL;
+}
+
+static bool hangs(const struct diagnosis *interval, int32_t pid)
+{
+    const struct standing *standing = standing_of(interval, pid);
+    return finding_of(interval->findings, CAUSE_hang) && standing && standing->condition >= CONDITION_QUIET &&
+           standing->condition != CONDITION_DIED;
+}
+
+static double last_use_in(const GArray *loaders, int32_t pid)
+{
+    double latest = 0;
+    EACH(struct known_loader, known, loaders)
+        latest = known->pid == pid ? MAX(latest, known->used_at) : latest;
+    return latest;
+}
+
+static const struct loader_diagnosis *loader_in(const struct diagnosis *interval, const struct known_loader *known)
+{
+    EACH(struct loader_diagnosis, loader, interval->loaders)
+        if (loader_identity(loader) == known->identity)
+            return loader;
+    return NULL;
+}
+
+static json_t *row_of(const struct metrics *metrics, const struct diagnosis *interval, const struct known_loader *known,
+                      double unix_s)
+{
+    const struct loader_diagnosis *loader = loader_in(interval, known);
+    double wait_s = loader ? loader->wait_s : 0;
+    uint64_t batches = loader ? loader->batches : 0;
+    json_t *causes = json_object();
+    for (guint i = 0; loader && i < loader->findings->len; i++) {
+        const struct finding *finding = &g_array_index(loader->findings, struct finding, i);
+        if (cause_kind(finding->cause) == KIND_WAIT)
+            PUT(causes, cause_name(finding->cause), json_figure(finding->seconds));
+    }
+    bool hung = hangs(interval, known->pid);
+    bool matters = loader && (wait_s >= STALL_SHARE * interval->wall_s || cause_kind(loader->verdict) == KIND_FAILURE);
+    bool is_counted = !loader || !loader->estimated;
+    return json_pack("{so so ss si si si si ss so so so so sb ss so}", "time", json_figure(unix_s), "interval_s",
+                     json_figure(interval->wall_s), "host", known->host, "attempt", metrics->places.attempt, "rank",
+                     known->rank, "pid", known->pid, "loader", known->number, "name", known->name, "wait_s",
+                     json_figure(wait_s), "wait_share", json_figure(wait_s / interval->wall_s), "batches",
+                     is_counted ? json_count(batches) : json_null(), "batches_per_second",
+                     is_counted ? json_figure((double)batches / interval->wall_s) : json_null(), "hung", hung, "cause",
+                     cause_name(hung      ? CAUSE_hang
+                                : matters ? loader->verdict
+                                          : CAUSE_not_loader),
+                     "seconds_by_cause", causes);
+}
+
+static json_t *rows_of(struct metrics *metrics, const struct diagnosis *interval, double unix_s)
+{
+    json_t *rows = json_array();
+    EACH(struct loader_diagnosis, loader, interval->loaders)
+        meet(metrics->loaders, (struct known_loader){loader_identity(loader), say_loader(loader), loader->host,
+                                                     loader->pid, loader->rank, 0, unix_s});
+    EACH(struct standing, standing, interval->standings)
+        if (hangs(interval, standing->pid) && last_use_in(metrics->loaders, standing->pid) <= 0)
+            meet(metrics->loaders, (struct known_loader){intern_printf("%d", standing->pid), "", g_get_host_name(),
+                                                         standing->pid, standing->rank, 0, unix_s});
+    EACH(struct known_loader, known, metrics->loaders) {
+        const struct standing *standing = standing_of(interval, known->pid);
+        bool is_current =
+            known->used_at + IDLE_LOADER_S > unix_s || known->used_at >= last_use_in(metrics->loaders, known->pid);
+        if (known->used_at >= unix_s || (is_current && standing && !standing->has_ended))
+            json_array_append_new(rows, row_of(metrics, interval, known, unix_s));
+    }
+    return rows;
+}
+
+/* Nobody reads this process's errors, and the next interval tries again. */
+static void replace_file(const char *path, const char *text)
+{
+    g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_CONSISTENT, 0666, NULL);
+}
+
+/* In one write, so that the lines of several recorders do not mix. */
+static void append_lines(const char *path, const json_t *rows)
+{
+    g_autoptr(GString) lines = g_string_new(NULL);
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        g_autofree char *line = json_dumps(json_array_get(rows, i), DUMPING);
+        g_string_append_printf(lines, "%s\n", line);
+    }
+    int file = open(path, O_WRONLY | O_APPEND | O_CREAT | O_NONBLOCK | O_CLOEXEC, 0666);
+    if (file >= 0) {
+        G_GNUC_UNUSED ssize_t written = write(file, lines->str, lines->len);
+        close(file);
+    }
+}
+
+static double number_in(const json_t *object, const char *key)
+{
+    const json_t *value = json_object_get(object, key);
+    return json_is_true(value) ? 1 : json_number_value(value);
+}
+
+/* Where each rank has a recorder, all of a machine's replace the same file, so each writes the others' rows too. */
+static void replace_prometheus(const struct metrics *metrics, json_t *rows, double stale_s)
+{
+    g_autofree char *own = g_build_filename(metrics->places.recording, ROWS_FILE, NULL);
+    g_autofree char *pattern = g_build_filename(metrics->places.recording, "..", "*", ROWS_FILE, NULL);
+    g_autofree char *dumped = json_dumps(rows, DUMPING);
+    g_autoptr(json_t) all = json_copy(rows);
+    glob_t found = {0};
+    replace_file(own, dumped);
+    glob(pattern, 0, NULL, &found);
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        g_autoptr(json_t) others = json_load_file(found.gl_pathv[i], 0, NULL);
+        const json_t *first = json_array_get(others, 0);
+        if (g_strcmp0(json_string_value(json_object_get(first, "host")), g_get_host_name()) == 0 &&
+            number_in(first, "attempt") == metrics->places.attempt &&
+            number_in(first, "time") + stale_s > (double)g_get_real_time() / 1e6)
+            json_array_extend(all, others);
+    }
+    globfree(&found);
+    g_autofree char *text = prometheus_text(all);
+    replace_file(metrics->places.file, text);
+}
+
+static void add_figure(json_t *flat, const char *name, double value)
+{
+    g_autofree char *key = g_strconcat("stalltrace/", name, NULL);
+    PUT(flat, key, json_figure(number_in(flat, key) + value));
+}
+
+/* A process's loaders together, as numbers alone. */
+static void add_to_flat(json_t *flat, const json_t *row)
+{
+    static const char *const summed[] = {"wait_share", "wait_s", "batches_per_second"};
+    const char *cause = NULL;
+    json_t *seconds = NULL;
+    for (size_t i = 0; i < G_N_ELEMENTS(summed); i++)
+        if (json_is_number(json_object_get(row, summed[i])))
+            add_figure(flat, summed[i], number_in(row, summed[i]));
+    PUT(flat, "stalltrace/hung", json_figure(number_in(row, "hung")));
+    PUT(flat, "stalltrace/interval_s", json_figure(number_in(row, "interval_s")));
+    json_object_foreach(json_object_get(row, "seconds_by_cause"), cause, seconds)
+        add_figure(flat, intern_printf("wait_s_by_cause/%s", cause), json_number_value(seconds));
+}
+
+/* By pid, and under "most" the process that waited most. */
+static void replace_latest(const char *path, const json_t *rows, double stale_s)
+{
+    g_autoptr(json_t) latest = json_object();
+    json_t *most = NULL;
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        g_autofree char *pid = g_strdup_printf("%.0f", number_in(json_array_get(rows, i), "pid"));
+        if (!json_object_get(latest, pid))
+            PUT(latest, pid, json_object());
+        json_t *flat = json_object_get(latest, pid);
+        add_to_flat(flat, json_array_get(rows, i));
+        most = !most || number_in(flat, "stalltrace/wait_s") > number_in(most, "stalltrace/wait_s") ? flat : most;
+    }
+    json_object_set_new(latest, "most", most ? json_incref(most) : json_object());
+    PUT(latest, "expires", json_figure((double)g_get_real_time() / 1e6 + stale_s));
+    g_autofree char *text = json_dumps(latest, DUMPING);
+    replace_file(path, text);
+}
+
+void metrics_write(struct metrics *metrics, const struct diagnosis *interval, double unix_s, double every_s)
+{
+    g_autoptr(json_t) rows = rows_of(metrics, interval, unix_s);
+    const char *file = metrics->places.file;
+    double stale_s = STALE_INTERVALS * every_s + STALE_S;
+    if (file && g_str_has_suffix(file, ".prom") && json_array_size(rows))
+        replace_prometheus(metrics, rows, stale_s);
+    else if (file && !g_str_has_suffix(file, ".prom"))
+        append_lines(file, rows);
+    if (metrics->places.latest)
+        replace_latest(metrics->places.latest, rows, stale_s);
+}

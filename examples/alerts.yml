@@ -1,0 +1,25 @@
+# Prometheus rules for `stalltrace run --metrics FILE.prom`. A job that has ended leaves its last figures in the file,
+# so both rules ask for fresh ones.
+groups:
+  - name: stalltrace
+    rules:
+      - alert: TrainingWaitsForData
+        expr: >
+          sum by (instance, host, rank) (
+            stalltrace_wait_ratio and (time() - stalltrace_interval_end_timestamp_seconds < 3 * stalltrace_interval_seconds + 60)
+          ) > 0.2
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: Training on {{ $labels.host }} waits for data {{ $value | humanizePercentage }} of the time.
+      - alert: TrainingHangs
+        expr: >
+          max by (instance, host, rank) (
+            stalltrace_hung and (time() - stalltrace_interval_end_timestamp_seconds < 3 * stalltrace_interval_seconds + 60)
+          ) == 1
+        for: 5m
+        labels:
+          severity: critical
+        annotations:
+          summary: Training on {{ $labels.host }} hangs. `stalltrace report` says where.
