@@ -152,7 +152,7 @@ static void read_struct(const struct shape *shape, void *subject, const json_t *
 char *diagnosis_to_text(const struct diagnosis *diagnosis)
 {
     json_t *json = struct_json(&diagnosis_shape, diagnosis);
-    char *text = json_dumps(json, JSON_COMPACT | JSON_REAL_PRECISION(15));
+    char *text = json_dumps(json, JSON_COMPACT);
     json_decref(json);
     return text;
 }

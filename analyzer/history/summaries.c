@@ -65,12 +65,12 @@ static bool write_part(int folder, const struct part_of_run *part)
     return g_file_set_contents(path, text, -1, &error) || problem_set("cannot write a summary: %s", error->message);
 }
 
-static void remove_within(const char *recording, int folder, struct interval whole)
+static void remove_overlapping(const char *recording, int folder, struct interval whole)
 {
     g_autoptr(GArray) times = summaries_list(recording);
     EACH(struct interval, time, times) {
         g_autofree char *name = name_of(*time);
-        if (time->begin >= whole.begin && time->end <= whole.end && by_beginning(time, &whole))
+        if (time->begin < whole.end && time->end > whole.begin && by_beginning(time, &whole))
             unlinkat(folder, name, 0);
     }
 }
@@ -83,7 +83,7 @@ bool summaries_store(const char *recording, GArray *parts)
     bool stored = folder >= 0 || problem_set("cannot write to %s: %m", path);
     EACH(struct part_of_run, part, parts)
         if (stored && !part->is_stored && (stored = part->is_stored = write_part(folder, part)))
-            remove_within(recording, folder, part->time);
+            remove_overlapping(recording, folder, part->time);
     if (folder >= 0)
         close(folder);
     return stored;

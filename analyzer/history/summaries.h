@@ -11,7 +11,7 @@
 GArray *summaries_list(const char *recording);
 struct diagnosis *summary_read(const char *recording, struct interval time); /* or NULL */
 
-/* Writes the parts that are not stored, and removes the files of those that they took in. Sets the problem on failure.
+/* Writes the parts that are not stored, and removes the files that they overlap. Sets the problem on failure.
  */
 bool summaries_store(const char *recording, GArray *parts);
 

@@ -61,13 +61,14 @@ static void deliver(uint64_t batch)
         EMIT(TRAINER, wait, wait, .phase = ST_PHASE_ITER, .duration_ns = 0, .epoch = epoch, .index = -1);
     now += 49 * tick;
     for (int sample = 0; sample < 4; sample++)
-        EMIT(worker, sample, sample, .state = ST_CPU, .waits_in = ST_CPU, .phase = ST_PHASE_FETCH, .weight_ms = in_ms(100),
-             .stack = 1 + (batch * 37 + sample * 11) % LINES);
+        EMIT(worker, sample, sample, .state = ST_CPU, .waits_in = ST_CPU, .phase = ST_PHASE_FETCH,
+             .weight_ms = in_ms(100), .stack = 1 + (batch * 37 + sample * 11) % LINES);
     EMIT(worker, work, work, .phase = ST_PHASE_FETCH, .outcome = ST_BATCH, .duration_ns = 399 * tick, .index = index,
          .cpu_ms = in_ms(398), .samples = 32);
     now += tick;
     if (batch % 2)
-        EMIT(TRAINER, sample, sample, .state = ST_SUBPROCESS, .phase = ST_PHASE_NEXT, .weight_ms = in_ms(100), .stack = 1);
+        EMIT(TRAINER, sample, sample, .state = ST_SUBPROCESS, .phase = ST_PHASE_NEXT, .weight_ms = in_ms(100),
+             .stack = 1);
     else
         EMIT(TRAINER, poll, call_event, .function = "poll", .duration_ns = 39 * tick, .state = ST_SUBPROCESS, .fd = 3,
              .kind = ST_FD_PIPE, .result = 1);

@@ -16,6 +16,7 @@ from unittest import mock
 
 from analysis import report_cost
 from measure import BUILD, SCRATCH, Reading, compare, compiled, in_turns, job, new_path, on_one_core, once, show, traced
+from week import live_cost, week_cost
 
 LAUNCHES, ROUNDS = 3, 16  # a process keeps its luck with memory layout for life, so there are several
 SHARED_LAUNCHES, SHARED_ROUNDS = 12, 4
@@ -148,6 +149,9 @@ ROWS: dict[str, tuple[str, Callable[[], None]]] = {
     "true": ("stalltrace run -- true", run_true),
     "size": ("trace size", trace_size),
     "report": ("the report on ten million events", report_cost),
+    "week": ("a week at 20 batches a second", functools.partial(week_cost, 20)),
+    "fast-week": ("a week at 200 batches a second", functools.partial(week_cost, 200)),
+    "live": ("the analysis beside a job", live_cost),
 }
 
 

@@ -73,6 +73,10 @@ static void stand_still(struct stream *stream)
 }
 
 /* clang-format off */
+#define SIXTY_STEPS .options.num_workers = 1, .batches = 60, .step = SPAN(ST_CPU, 20, "train@job.py")
+#define KEEPS_PACE SIXTY_STEPS, .fetch = SPAN(ST_CPU, 5, "load@job.py")
+#define READS_IN(ms) SIXTY_STEPS, .fetch = SPAN(ST_STORAGE, ms, "read_shard@job.py")
+
 static const struct rule_case cases[] = {
     {TRAP_FIRES(over_read, worker_cpu, "eight times the batch"), .jobs = {{FETCHES(READ), .fetch_bytes = 8000000}}, ON_CPU,
      .figures = {FIGURE(trap.excess.bytes, 8e6), FIGURE(trap.seconds, 0.31), TEXT(trap.hot.lines[0].call, "soundfile.read"),
@@ -88,6 +92,8 @@ static const struct rule_case cases[] = {
                  FIGURE(trap.excess.are_jpegs, true)}},
     {TRAP_NEAR_MISS(over_read, worker_cpu, "images of seven times"),
      .jobs = {{FETCHES(PILLOW), .batch.pixels = 8 * 50000}}, .events = {DECODED(350000)}, ON_CPU},
+    {TRAP_NEAR_MISS(over_read, worker_cpu, "small images, though of ninety times"),
+     .jobs = {{FETCHES(PILLOW), .batch.pixels = 8 * 1000}}, .events = {DECODED(90000)}, ON_CPU},
     {TRAP_NEAR_MISS(over_read, worker_cpu, "large images, and the time goes elsewhere"),
      .jobs = {{FETCHES("load@job.py"), .batch.pixels = 8 * 50000}}, .events = {DECODED(400000)}, ON_CPU},
 
@@ -209,6 +215,14 @@ static const struct rule_case cases[] = {
      .jobs = {{INDEXES("Dataset.__getitem__@job.py"), MAKES_TABLE}}, HANDOFF_WAITS(31)},
     {TRAP_NEAR_MISS(list_columns, handoff, "nothing but the class's name"),
      .jobs = {{INDEXES(NULL)}}, HANDOFF_WAITS(31)},
+
+    /* The first phase waits 5 ms and takes 5 + 59 * 20 ms. In the second, each wait but the first is the fetch less 20 ms. */
+    {TRAP_FIRES(slowdown, storage, "from no wait to 80 ms"), .jobs = {{KEEPS_PACE, .then = &(struct job){READS_IN(100)}}},
+     .verdict = CAUSE_storage, .waited_ms = {[CAUSE_worker_cpu] = 5, [CAUSE_storage] = 4820},
+     .figures = {FIGURE(trap.slowdown.share_before, 0), FIGURE(trap.slowdown.share_after, 0.8), FIGURE(trap.slowdown.to_s, 0),
+                 FIGURE(trap.slowdown.cause, CAUSE_storage), TEXT(trap.where.places[0].function, "read_shard")}},
+    {TRAP_NEAR_MISS(slowdown, storage, "it costs a second"), .jobs = {{KEEPS_PACE, .then = &(struct job){READS_IN(40)}}},
+     .verdict = CAUSE_storage, .waited_ms = {[CAUSE_worker_cpu] = 5, [CAUSE_storage] = 1220}},
 
     {TRAP_FIRES(remote_files, network, "read through fsspec"),
      .jobs = {{TEN_BATCHES(1), .fetch = SPAN(ST_NETWORK, 40, FSSPEC, "hub:443")}}, ALL_OF_IT(network, 310),
