@@ -8,11 +8,10 @@
 #include <unistd.h>
 
 /* Linux counts processes and threads alike, as tasks. */
-#define RECORDER_TASKS                                                                                              \
-    36                   /* the daemons' 28, `run`, its witness, the keeper, and a report or a step of the keeper's \
-                          */
-#define TRACED_PROCESS 4 /* a process and the tracer's three threads */
-#define LEAST_ROOM 64    /* for the job: a trainer and 15 workers, if none has other threads */
+/* The daemons' 28, `run`, its witness, the keeper, its analyst's two, and a report or a step of the keeper's. */
+#define RECORDER_TASKS 38
+#define TRACED_PROCESS 4     /* a process and the tracer's three threads */
+#define LEAST_ROOM 64        /* for the job: a trainer and 15 workers, if none has other threads */
 #define COMFORTABLE_ROOM 256 /* with less, the user is told what recording takes */
 #define AMPLE_ROOM 4096      /* with as much, the job's limit is left as it is */
 #define UNLIMITED (INT64_MAX / 8)
