@@ -84,8 +84,8 @@ struct unit {
 static double take_quantity(const char **text, const struct unit *units, double bare)
 {
     char *rest = NULL;
-    double number = g_ascii_isdigit(**text) || **text == '.' ? g_ascii_strtod(*text, &rest) : -1;
-    if (number < 0 || rest == *text || !isfinite(number))
+    double number = g_ascii_strtod(*text, &rest);
+    if (!(g_ascii_isdigit(**text) || **text == '.') || rest == *text || !isfinite(number))
         return -1;
     rest += strspn(rest, " ");
     int length = (int)strspn(rest, G_CSET_a_2_z);

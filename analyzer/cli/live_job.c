@@ -4,6 +4,8 @@
 #include "history/reader.h"
 #include "history/survey.h"
 
+#define LONGEST_REST_NS (10 * SECOND_NS) /* that each update reads again, which costs less than a second read would */
+
 struct followed {
     struct live_reader reader;
     struct tape *tape;
@@ -38,6 +40,7 @@ static struct followed *follow(struct live_job *job, const struct recording *rec
     followed = g_new0(struct followed, 1);
     followed->tape = tape_new();
     followed->window_ns = (uint64_t)(job->last_s * 1e9);
+    followed->reader.least_ns = LONGEST_REST_NS;
     followed->reader.read_to = start_of(trace_extent(recording).end, followed->window_ns + DEFINITIONS_NS);
     g_hash_table_insert(job->recordings, g_strdup(recording->folder), followed);
     return followed;

@@ -30,7 +30,7 @@ void live_read(struct live_reader *reader, struct recording *recording, trace_ha
     reader->extent = extent;
     bool is_still = recording->ended || now - reader->grew_at > (int64_t)SETTLED_NS;
     uint64_t settled = is_still ? extent.end : start_of(extent.end, SETTLED_NS);
-    while (reader->read_to < settled) {
+    while (reader->read_to + reader->least_ns < settled) {
         uint64_t end = MIN(MAX(reader->read_to, extent.begin) + LONGEST_STEP_NS, settled);
         g_autoptr(tape_t) tape = read_range(recording, (struct interval){reader->read_to, end});
         if (!is_in_place(recording))

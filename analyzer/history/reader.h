@@ -9,6 +9,7 @@
 
 struct live_reader {
     uint64_t read_to;       /* on the recording's clock; the caller sets where to begin */
+    uint64_t least_ns;      /* that is worth a read; the caller may set it */
     struct interval extent; /* as last seen */
     int64_t grew_at;        /* on this machine's */
     int64_t unix_offset_ns;

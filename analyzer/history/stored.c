@@ -163,7 +163,7 @@ struct diagnosis *diagnosis_from_text(const char *text)
     struct diagnosis *diagnosis = json_is_object(json) ? g_new0(struct diagnosis, 1) : NULL;
     if (diagnosis)
         read_struct(&diagnosis_shape, diagnosis, json);
-    for (guint i = diagnosis ? diagnosis->traps->len : 0; i-- > 0;) /* those of a later release */
+    for (guint i = diagnosis && diagnosis->traps ? diagnosis->traps->len : 0; i-- > 0;) /* those of a later release */
         if (g_array_index(diagnosis->traps, struct trap_finding, i).trap == TRAP_NONE)
             g_array_remove_index(diagnosis->traps, i);
     json_decref(json);

@@ -122,7 +122,7 @@ def assert_findings_agree_with_timelines(driver, report):
         for cause, seconds in found.items():
             said, rounding = read_time(page["said"][cause])
             assert page["causes"].get(cause, 0) == pytest.approx(said, abs=error + rounding), cause
-            assert page["flame"][cause] == pytest.approx(seconds, abs=1e-6), cause
+            assert page["flame"][cause] == pytest.approx(seconds, abs=1e-6, rel=1e-5), cause  # it may be read in parts
 
 
 def with_failures(*failures):

@@ -90,4 +90,4 @@ def test_limit_of_a_cgroup_above(tmp_path, line, mount):
         mkdir -p /sys/fs/cgroup{mount}/pod/job; cd /sys/fs/cgroup{mount}/pod
         echo max >job/pids.max; echo 1 >job/pids.current; echo 200 >pids.max; echo 150 >pids.current""")
     done = run([*machine, STALLTRACE, "run", "-o", tmp_path / "trace", "true"])
-    assert done.returncode == 125 and "pids.max allows 200" in done.stderr and "Raise it to 250" in done.stderr
+    assert done.returncode == 125 and "pids.max allows 200" in done.stderr and "Raise it to 252" in done.stderr

@@ -41,8 +41,7 @@ def events_of(job):
     """The events that a row's process wrote for calls of the row's function."""
     calls = {}
     for event in Events(job.dir).all:
-        if event.event != "code":  # a sample may have seen the function's frame
-            calls.setdefault((event.pid, getattr(event, "function", None)), []).append(event)
+        calls.setdefault((event.pid, getattr(event, "function", None)), []).append(event)
     return lambda outcome: calls.get((outcome["pid"], outcome["function"]), [])
 
 
@@ -65,7 +64,7 @@ def test_a_timed_call_is_an_event(function, family, state, traced, events_of):
     (good,) = events_of(traced[function, GOOD])
     assert (good.event, good.state, good.error) == (family, state, 0)
     outcome = traced[function, BAD]
-    bad, *failures = events_of(outcome)
+    bad, *failures = sorted(events_of(outcome), key=lambda each: each.event == "failure")
     assert [(each.event, each.count) for each in failures] in ([], [("failure", 1)])
     assert bad.event == family
     if outcome["result"] == -1:
