@@ -30,6 +30,10 @@ const char *say_headline(const struct diagnosis *diagnosis); /* for a summary th
 const char *say_verdict(const struct diagnosis *diagnosis);
 const char *say_loader_verdict(const struct diagnosis *diagnosis, const struct loader_diagnosis *loader);
 
+/* gpus.c */
+const char *say_gpu_idleness(const struct diagnosis *diagnosis); /* a clause for the share of waiting; or "" */
+const char *say_gpu_doubt(const struct diagnosis *diagnosis);    /* a note, or NULL */
+
 /* places.c */
 const char *say_place(const struct place *place);
 const char *say_line(const struct place *place); /* without its function */

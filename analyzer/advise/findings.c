@@ -60,11 +60,12 @@ static const char *say_waiting(double wait_s, double training_s, bool estimated)
                          say_time(training_s), 100 * wait_s / training_s);
 }
 
-static const char *with_share(enum cause cause, const char *title, double wait_s, double training_s, bool estimated)
+static const char *with_share(enum cause cause, const char *title, double wait_s, double training_s, bool estimated,
+ const char *clause)
 {
     if (training_s <= 0 || cause == CAUSE_hang) /* a hang's share only says how long it has lasted */
         return title;
-    const char *waited = intern_printf("%s.", say_waiting(wait_s, training_s, estimated));
+    const char *waited = intern_printf("%s%s.", say_waiting(wait_s, training_s, estimated), clause);
     bool failed = cause_kind(cause) == KIND_FAILURE;
     return intern_printf("%s %s", failed ? title : waited, failed ? waited : title);
 }
@@ -83,8 +84,8 @@ const char *say_headline(const struct diagnosis *diagnosis)
         return say_verdict(diagnosis);
     const char *waited = say_waiting(diagnosis->wait_s, diagnosis->training_s, is_estimated(diagnosis));
     double speedup = 1 / MAX(1 - diagnosis->wait_share, 1e-9);
-    if (speedup > MOST_SPEEDUP)
-        return intern_printf("%s.", waited);
+    if (speedup > MOST_SPEEDUP || say_gpu_idleness(diagnosis)[0])
+        return intern_printf("%s%s.", waited, say_gpu_idleness(diagnosis));
     return intern_printf("%s, and could be up to %.*f× faster.", waited, speedup < 10, speedup);
 }
 
@@ -94,7 +95,7 @@ const char *say_verdict(const struct diagnosis *diagnosis)
         diagnosis->verdict.gap.gap == GAP_NO_BATCH)
         return advise(diagnosis, &diagnosis->verdict).title;
     return with_share(diagnosis->verdict.cause, advise(diagnosis, &diagnosis->verdict).title, diagnosis->wait_s,
-                      diagnosis->training_s, is_estimated(diagnosis));
+                      diagnosis->training_s, is_estimated(diagnosis), say_gpu_idleness(diagnosis));
 }
 
 const char *say_loader_verdict(const struct diagnosis *diagnosis, const struct loader_diagnosis *loader)
@@ -103,5 +104,5 @@ const char *say_loader_verdict(const struct diagnosis *diagnosis, const struct l
     if (!finding && loader->verdict == CAUSE_unknown)
         return "This loader gave no batch.";
     return with_share(loader->verdict, finding ? advise(diagnosis, finding).title : "This loader keeps up.",
-                      loader->wait_s, loader->loop_s, loader->estimated);
+                      loader->wait_s, loader->loop_s, loader->estimated, "");
 }

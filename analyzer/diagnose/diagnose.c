@@ -147,6 +147,7 @@ struct diagnosis *diagnose(const struct model *model, GArray *attributions)
     add_notes(diagnosis, model);
     startup_describe(model, &diagnosis->startup);
     trainers_find(model, diagnosis->trainers);
+    gpus_find(model, diagnosis);
     standings_find(model, diagnosis->loaders, diagnosis->standings);
     pools_find(model, diagnosis->pools);
     threads_list(model, diagnosis->threads);

@@ -8,6 +8,7 @@
 
 #include "diagnose/changes.h"
 #include "diagnose/finding.h"
+#include "diagnose/gpus.h"
 #include "diagnose/load.h"
 #include "diagnose/ranks.h"
 #include "model/names.h"
@@ -266,7 +267,7 @@ struct diagnosis {
     struct startup startup;
     struct plain_loop plain_loop;
     int job_status;
-    GArray *notes, *trainers, *loaders, *pools, *threads, *standings;
+    GArray *notes, *trainers, *loaders, *pools, *threads, *standings, *gpus;
     GArray *traps; /* of struct trap_finding; largest first, once judged */
     int recordings;
     unsigned attempt, attempts;
@@ -274,6 +275,7 @@ struct diagnosis {
     /* Set by diagnosis_judge. */
     double wait_s, training_s, wait_share;
     struct ranks ranks;
+    struct gpu_busy gpu_busy;
     GArray *findings; /* of all loaders and of the job, largest first */
     struct finding verdict;
 };

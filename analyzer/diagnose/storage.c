@@ -177,6 +177,14 @@ static void walk_thread_row(struct walk *walk, void *pointer)
     walk_where(walk, &row->where);
 }
 
+static void walk_gpu_row(struct walk *walk, void *pointer)
+{
+    struct gpu_row *row = pointer;
+    walk_text(walk, &row->host);
+    walk_text(walk, &row->uuid);
+    walk_text(walk, &row->name);
+}
+
 static void walk_startup_part(struct walk *walk, void *pointer)
 {
     struct startup_part *part = pointer;
@@ -197,6 +205,7 @@ static void walk_diagnosis(struct walk *walk, struct diagnosis *diagnosis)
     WALK_ARRAY(diagnosis->pools, struct pool, walk_pool);
     WALK_ARRAY(diagnosis->threads, struct thread_row, walk_thread_row);
     WALK_ARRAY(diagnosis->standings, struct standing, walk_standing);
+    WALK_ARRAY(diagnosis->gpus, struct gpu_row, walk_gpu_row);
     WALK_ARRAY(diagnosis->traps, struct trap_finding, walk_trap);
     WALK_ARRAY(diagnosis->findings, struct finding, walk_finding);
 }
@@ -211,6 +220,7 @@ struct diagnosis *diagnosis_new(void)
         .pools = ARRAY_OF(struct pool),
         .threads = ARRAY_OF(struct thread_row),
         .standings = ARRAY_OF(struct standing),
+        .gpus = ARRAY_OF(struct gpu_row),
         .traps = ARRAY_OF(struct trap_finding),
         .findings = ARRAY_OF(struct finding),
     };

@@ -105,6 +105,11 @@
 #define SHORTEST_PREPARING_S 0.5 /* less is a few samples */
 #define MOSTLY_IDLE 0.5          /* of the workers' lives */
 
+/* GPUs */
+#define SHORTEST_GPU_S 3     /* of loops: NVML's figure is up to a second old, and of up to a second */
+#define GPU_MEASURED 0.8     /* of the loops, for their idle time to be known */
+#define GPU_SHARED_SHARE 0.1 /* of that time: with less, a stranger's work cannot have hidden a stall */
+
 /* Change over time */
 #define FELT_WAIT 0.25   /* of a step: a wait that is well below this is as good as none, however it varies */
 #define LASTING_CHANGE 2 /* times the wait and that much of a step: load on a machine explains less, */

@@ -93,6 +93,7 @@ void diagnosis_merge(struct diagnosis *whole, struct diagnosis *part)
     move_elements(whole->loaders, part->loaders);
     move_elements(whole->standings, part->standings);
     move_elements(whole->traps, part->traps);
+    move_elements(whole->gpus, part->gpus);
     move_elements(whole->pools, part->pools);
     move_elements(whole->threads, part->threads);
     EACH(struct note, note, part->notes)
@@ -199,7 +200,7 @@ static struct finding not_loader(const struct diagnosis *diagnosis)
     return (struct finding){.cause = CAUSE_not_loader,
                             .loader = NO_LOADER,
                             .seconds = rounded(diagnosis->training_s - diagnosis->wait_s),
-                            .where = longest ? longest->where : (struct where){0}};
+                            .where = longest && !gpu_stayed_busy(diagnosis) ? longest->where : (struct where){0}};
 }
 
 static enum gap gap_without_batches(const struct diagnosis *diagnosis)
@@ -254,6 +255,11 @@ static struct finding judge_job(struct diagnosis *diagnosis, bool all_loaders)
         blame_late_loaders(diagnosis, diagnosis_loader(diagnosis, verdict.straggler.loader)->wait_s);
         return verdict;
     }
+    if (gpu_stayed_busy(diagnosis)) {
+        EACH(struct loader_diagnosis, loader, diagnosis->loaders)
+            loader->verdict = cause_kind(loader->verdict) == KIND_WAIT ? CAUSE_not_loader : loader->verdict;
+        return not_loader(diagnosis);
+    }
     const struct finding *largest = diagnosis->wait_share >= STALL_SHARE ? largest_wait(diagnosis->findings) : NULL;
     return largest ? *largest : not_loader(diagnosis);
 }
@@ -280,6 +286,7 @@ void diagnosis_judge(struct diagnosis *diagnosis, int only_loader)
         set_share_of_trainers(diagnosis);
     else
         keep_one_loader(diagnosis, only_loader);
+    gpus_judge(diagnosis);
     standings_judge(diagnosis);
     SORT_LARGEST_FIRST(diagnosis->traps, struct trap_finding, seconds);
     EACH(struct loader_diagnosis, loader, diagnosis->loaders) {

@@ -201,6 +201,19 @@ static void join_threads(GArray *earlier, const GArray *later)
     }
 }
 
+static void join_gpus(GArray *earlier, const GArray *later)
+{
+    EACH(struct gpu_row, added, later) {
+        struct gpu_row *known = NULL;
+        EACH(struct gpu_row, row, earlier)
+            known = row->pid == added->pid && row->index == added->index ? row : known;
+        if (known)
+            shape_join(&gpu_shape, known, added, 0);
+        else
+            append(earlier, added);
+    }
+}
+
 /* That a name has not run, or that the recording goes on, held only for then. */
 static void join_notes(GArray *earlier, const GArray *later)
 {
@@ -234,6 +247,7 @@ void diagnosis_join(struct diagnosis *earlier, struct diagnosis *later)
     join_standings(earlier, later, joined);
     join_pools(earlier, later);
     join_threads(earlier->threads, later->threads);
+    join_gpus(earlier->gpus, later->gpus);
     join_notes(earlier->notes, later->notes);
     shape_join(&diagnosis_shape, earlier, later, 0);
     diagnosis_free(later);

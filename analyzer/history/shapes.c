@@ -177,6 +177,10 @@ SHAPE(pool, OWN(of_threads), OWN(pid), SUM(wall_s), ARRAY(workers, worker), STRU
 #define SUBJECT struct thread_row
 SHAPE(thread, OWN(pid), OWN(tid), LAST(name), FIRST(library), SUM(cpu_s), STRUCT(where, where, FIRST));
 #undef SUBJECT
+#define SUBJECT struct gpu_row
+SHAPE(gpu, OWN(pid), MOST(rank), OWN(index), LAST(error), FIRST(host), FIRST(uuid), FIRST(name), MOST(is_partitioned),
+      MOST(has_peers), SUM(loop_s), SUM(measured_s), SUM(idle_s), SUM(shared_s));
+#undef SUBJECT
 #define SUBJECT struct startup_part
 static SHAPE(startup_part, OWN(activity), OWN(subject), OWN(line), OWN(seconds), STRUCT(where, where, OWN));
 #undef SUBJECT
@@ -196,7 +200,7 @@ static SHAPE(layers, MOST(calls), MOST(marks), MOST(samples), MOST(python_frames
 SHAPE(diagnosis, SUM(events), SUM(lost_events), SUM(wall_s), MOST(unread_share), MOST(gpu), STRUCT(layers, layers, MEMBERS),
       STRUCT(startup, startup, OWN), STRUCT(plain_loop, plain_loop, MEMBERS), LAST(job_status), ARRAY(notes, note),
       ARRAY(trainers, trainer), ARRAY(loaders, loader), ARRAY(pools, pool), ARRAY(threads, thread),
-      ARRAY(standings, standing), ARRAY(traps, trap), ARRAY(findings, finding));
+      ARRAY(standings, standing), ARRAY(gpus, gpu), ARRAY(traps, trap), ARRAY(findings, finding));
 /* clang-format on */
 
 double member_number(const struct member *member, const void *value)

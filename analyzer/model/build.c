@@ -195,9 +195,8 @@ static void set_window(struct model *model)
         model->window.end = after_start(model, model->wanted.to_s);
 }
 
-void model_add(void *pointer, enum st_event_type type, const union st_event *event)
+static void add_to_process(struct model *model, enum st_event_type type, const union st_event *event)
 {
-    struct model *model = pointer;
     const struct st_common *common = &event->common;
     if (!model->last_process || model->last_process->pid != common->pid)
         model->last_process = g_hash_table_lookup(model->by_pid, GINT_TO_POINTER(common->pid));
@@ -305,9 +304,21 @@ void model_add(void *pointer, enum st_event_type type, const union st_event *eve
     case ST_EVENT_batch:
     case ST_EVENT_standstill:
     case ST_EVENT_process:
+    case ST_EVENT_gpu:
+    case ST_EVENT_gpu_user:
     case ST_EVENT_COUNT:
         break;
     }
+}
+
+void model_add(void *model, enum st_event_type type, const union st_event *event)
+{
+    if (type == ST_EVENT_gpu)
+        add_gpu(model, &event->gpu);
+    else if (type == ST_EVENT_gpu_user)
+        add_gpu_user(model, &event->gpu_user);
+    else
+        add_to_process(model, type, event);
 }
 
 /* Of the time before the first event that was read, only a span that is still open tells anything. */

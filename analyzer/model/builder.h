@@ -35,6 +35,10 @@ void add_intake(struct intake *intake, const struct st_work *fetch);
 void add_decoded(struct process *process, const struct st_decoded *event);
 void add_reopened(struct process *process, const struct st_reopened *event);
 
+/* gpus.c */
+void add_gpu(struct model *model, const struct st_gpu *event);
+void add_gpu_user(struct model *model, const struct st_gpu_user *event);
+
 /* stops.c */
 void add_stop(struct process *process, const struct st_stopped *event);
 struct st_work span_without_stops(const struct process *process, struct st_work span);

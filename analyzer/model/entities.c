@@ -73,6 +73,7 @@ struct model *model_new(struct window window)
     model->sources = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_strfreev);
     model->sightings = ARRAY_OF(struct sighting);
     model->child_exits = ARRAY_OF(struct st_child_exit);
+    model->gpus = ARRAY_OF(struct gpu_device);
     model->notes = g_ptr_array_new();
     model->data_names = g_ptr_array_new();
     model->data_ran = g_ptr_array_new();
@@ -98,6 +99,9 @@ void model_free(struct model *model)
     g_hash_table_unref(model->sources);
     g_array_unref(model->sightings);
     g_array_unref(model->child_exits);
+    EACH(struct gpu_device, device, model->gpus)
+        g_array_unref(device->readings);
+    g_array_unref(model->gpus);
     g_ptr_array_unref(model->notes);
     g_ptr_array_unref(model->data_names);
     g_ptr_array_unref(model->data_ran);

@@ -59,6 +59,21 @@ struct theft {
     float seconds, share; /* the share is of the time in which the cores had work */
 };
 
+struct gpu_reading {
+    struct interval time;
+    float busy;                    /* a share */
+    uint32_t processes, strangers; /* with a context on it; those that had one before the job began */
+};
+
+#define MOST_DEVICES 64
+struct gpu_device {
+    uint32_t index;
+    const char *uuid, *name;
+    GArray *readings;
+    bool is_partitioned;
+    uint32_t error; /* NVML's latest */
+};
+
 /* Sampled states over time, in bins that widen as the thread lives on. */
 struct timeline {
     uint64_t begin, width;
@@ -149,6 +164,8 @@ struct process {
     GHashTable *targets[STATE_COUNT]; /* seconds of slow calls by path or peer */
 
     bool announced, exited, reaped, has_gpu, timed_out, is_worker;
+    uint64_t gpus; /* read it with process_gpus */
+    bool opened_gpus;
     int status, signal;
     uint64_t reaped_at;
     const char *raised; /* the exception that a loader raised */
@@ -225,7 +242,7 @@ struct model {
     GHashTable *sources;          /* the lines of each file that was asked for, or NULL */
     struct process *last_process; /* events come in bursts from one process */
     GPtrArray *loaders;           /* in order of first use, once finished */
-    GArray *sightings, *child_exits;
+    GArray *sightings, *child_exits, *gpus;
     GPtrArray *notes;                 /* interned sentences on missing evidence */
     GPtrArray *data_names, *data_ran; /* that the user named as loaders, and those of them that the marks saw run */
     uint64_t events, lost_events, samples;
@@ -315,6 +332,9 @@ GPtrArray *loader_fetchers(const struct loader *loader, uint32_t *number);
 
 /* source.c: a line of a Python file without its indent, or NULL unless that is sure to be what the job ran. */
 const char *source_line(const struct model *model, const char *file, uint32_t line);
+
+/* gpus.c: a bit for each device that a process may compute on, by its index. */
+uint64_t process_gpus(const struct process *process);
 
 /* usage.c */
 bool thread_is_in_window(const struct model *model, const struct thread *thread);

@@ -73,6 +73,7 @@ static bool begin(struct keeper *keeper, const struct keeper_orders *orders, int
         if (start_daemon(keeper)) {
             keeper->home.board->recording = 1;
             recording_note(&keeper->recording, ST_JOURNAL_READY, "%s", "");
+            gpu_sampler_start(&keeper->gpu_sampler, keeper->home.path);
             return true;
         }
         recording_discard(&keeper->recording);
@@ -99,6 +100,7 @@ static void keep(struct keeper *keeper, int other, int listener)
     struct pollfd ends[] = {{.fd = other, .events = POLLIN}, {.fd = listener, .events = POLLIN}};
     while (poll(ends, G_N_ELEMENTS(ends), WATCH_TICK_MS) <= 0) {
         watch_tick(&watch, keeper);
+        gpu_sampler_reap(&keeper->gpu_sampler);
         if (!watch.is_abandoned)
             analyst_tend(keeper, (double)watch.tick * WATCH_TICK_MS / 1000);
         if (listener >= 0)
@@ -159,6 +161,7 @@ void keeper_main(const struct keeper_orders *orders, int link)
         keeper.home.board->flush++;
         g_usleep(FLUSH_WAIT_US);
     }
+    gpu_sampler_finish(&keeper.gpu_sampler);
     watch_finish(&keeper);
     analyst_finish(&keeper);
     untraced_note(&keeper.untraced, keeper.home.board, &keeper.recording);

@@ -4,6 +4,7 @@
 
 #include "record/analyst.h"
 #include "record/daemon.h"
+#include "record/gpu_sampler.h"
 #include "record/recording.h"
 #include "record/untraced.h"
 
@@ -15,6 +16,7 @@ struct keeper {
     struct daemon daemon;
     struct untraced untraced;
     struct analyst analyst;
+    struct gpu_sampler gpu_sampler;
     uint64_t max_size;
 };
 

@@ -317,6 +317,22 @@ static json_t *startup_part_json(const struct startup_part *part)
                      json_figure(part->seconds), "where", where_json(&part->where));
 }
 
+static json_t *gpu_json(const struct gpu_row *row)
+{
+    return json_pack("{si ss ss ss si si so so}", "index", row->index, "uuid", row->uuid, "name", row->name, "host", row->host,
+                     "pid", row->pid, "rank", row->rank, "share", json_figure(gpu_row_share(row)), "idle_s",
+                     json_figure((1 - gpu_row_share(row)) * row->loop_s));
+}
+
+static json_t *gpu_busy_json(const struct diagnosis *diagnosis)
+{
+    const struct gpu_busy *gpu = &diagnosis->gpu_busy;
+    if (gpu->evidence < GPU_SHARED)
+        return json_null();
+    return json_pack("{so so sb so}", "share", json_figure(gpu->share), "idle_s", json_figure(gpu->idle_s), "bounds_loss",
+                     gpu->evidence == GPU_TRUSTED, "devices", LIST(struct gpu_row, row, diagnosis->gpus, gpu_json(row)));
+}
+
 json_t *json_report(const struct diagnosis *diagnosis, bool with_threads)
 {
     const struct layers *layers = &diagnosis->layers;
@@ -334,10 +350,13 @@ json_t *json_report(const struct diagnosis *diagnosis, bool with_threads)
     PUT(json, "events", json_count(diagnosis->events));
     PUT(json, "lost_events", json_count(diagnosis->lost_events));
     PUT(json, "gpu", json_boolean(diagnosis->gpu));
+    PUT(json, "gpu_busy", gpu_busy_json(diagnosis));
     PUT(json, "layers",
         json_pack("{sb sb sb sb}", "calls", layers->calls, "marks", layers->marks, "samples", layers->samples,
                   "python_frames", layers->python_frames));
     PUT(json, "notes", LIST(struct note, note, diagnosis->notes, json_string(say_note(note))));
+    if (say_gpu_doubt(diagnosis))
+        json_array_append_new(json_object_get(json, "notes"), json_string(say_gpu_doubt(diagnosis)));
     PUT(json, "findings", LIST(struct finding, finding, diagnosis->findings, finding_json(diagnosis, finding)));
     PUT(json, "traps", LIST(struct trap_finding, trap, diagnosis->traps, trap_json(diagnosis, trap)));
     g_autoptr(GArray) plan = advise_plan(diagnosis);

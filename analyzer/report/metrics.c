@@ -82,6 +82,15 @@ static const struct loader_diagnosis *loader_in(const struct diagnosis *interval
     return NULL;
 }
 
+/* Of the process's idlest device, whoever kept it busy. */
+static json_t *gpu_share_of(const struct diagnosis *interval, int32_t pid)
+{
+    double least = G_MAXDOUBLE;
+    EACH(struct gpu_row, row, interval->gpus)
+        least = row->pid == pid && row->measured_s > 0 ? MIN(least, gpu_row_share(row)) : least;
+    return least <= 1 ? json_figure(least) : json_null();
+}
+
 static json_t *row_of(const struct metrics *metrics, const struct diagnosis *interval, const struct known_loader *known,
                       double unix_s)
 {
@@ -97,7 +106,7 @@ static json_t *row_of(const struct metrics *metrics, const struct diagnosis *int
     bool hung = hangs(interval, known->pid);
     bool matters = loader && (wait_s >= STALL_SHARE * interval->wall_s || cause_kind(loader->verdict) == KIND_FAILURE);
     bool is_counted = !loader || !loader->estimated;
-    return json_pack("{so so ss si si si si ss so so so so sb ss so}", "time", json_figure(unix_s), "interval_s",
+    return json_pack("{so so ss si si si si ss so so so so sb ss so so}", "time", json_figure(unix_s), "interval_s",
                      json_figure(interval->wall_s), "host", known->host, "attempt", metrics->places.attempt, "rank",
                      known->rank, "pid", known->pid, "loader", known->number, "name", known->name, "wait_s",
                      json_figure(wait_s), "wait_share", json_figure(wait_s / interval->wall_s), "batches",
@@ -106,7 +115,7 @@ static json_t *row_of(const struct metrics *metrics, const struct diagnosis *int
                      cause_name(hung      ? CAUSE_hang
                                 : matters ? loader->verdict
                                           : CAUSE_not_loader),
-                     "seconds_by_cause", causes);
+                     "seconds_by_cause", causes, "gpu_busy", gpu_share_of(interval, known->pid));
 }
 
 static json_t *rows_of(struct metrics *metrics, const struct diagnosis *interval, double unix_s)
@@ -194,6 +203,8 @@ static void add_to_flat(json_t *flat, const json_t *row)
     for (size_t i = 0; i < G_N_ELEMENTS(summed); i++)
         if (json_is_number(json_object_get(row, summed[i])))
             add_figure(flat, summed[i], number_in(row, summed[i]));
+    if (json_is_number(json_object_get(row, "gpu_busy")))
+        PUT(flat, "stalltrace/gpu_busy", json_figure(number_in(row, "gpu_busy")));
     PUT(flat, "stalltrace/hung", json_figure(number_in(row, "hung")));
     PUT(flat, "stalltrace/interval_s", json_figure(number_in(row, "interval_s")));
     json_object_foreach(json_object_get(row, "seconds_by_cause"), cause, seconds)

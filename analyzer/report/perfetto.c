@@ -107,6 +107,12 @@ static void add_process(const struct track *track, const struct process *process
     for (uint32_t i = 0; i < process->memory_points; i++)
         count(track, "private memory (MB)", process->memory[i].time,
               (double)process->memory[i].private_kb * 1024 / 1e6);
+    EACH(struct gpu_device, device, track->model->gpus)
+        for (guint i = 0; process_gpus(process) >> device->index & 1 && i < device->readings->len; i++) {
+            const struct gpu_reading *reading = &g_array_index(device->readings, struct gpu_reading, i);
+            count(track, intern_printf("GPU %u busy (%%)", device->index), MAX(reading->time.begin, track->model->window.begin),
+                  100 * reading->busy);
+        }
 }
 
 /* The trace has a span's seconds by state but not their order, so the slice below it shows the largest. */

@@ -6,6 +6,7 @@ static const struct gauge {
     {"wait_ratio", "wait_share", "Share of the last interval in which training waited for this loader."},
     {"wait_seconds", "seconds_by_cause", "Seconds of that waiting, by cause."},
     {"batches_per_second", "batches_per_second", "Batches that this loader gave in the last interval, per second."},
+    {"gpu_busy_ratio", "gpu_busy", "Share of the loop in which its idlest GPU ran a kernel of any job, or of NCCL."},
     {"hung", "hung", "1 if this loader's training process hangs."},
     {"interval_seconds", "interval_s", "Length of the last interval."},
     {"interval_end_timestamp_seconds", "time", "Unix time at which the last interval ended."},

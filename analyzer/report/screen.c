@@ -206,6 +206,8 @@ GStrv screen_lines(const struct screen *screen, const struct diagnosis *window, 
         print_verdict(out, window, width);
         print_line(out, "%s", "");
         print_bars(out, screen, width);
+        if (window->gpu_busy.evidence > GPU_UNSEEN && say_gpu_doubt(window))
+            print_folded(out, width, say_gpu_doubt(window));
         print_rank_rows(out, window, MAX((height - FIXED_LINES) / 2, 2));
         g_autoptr(GArray) loaders = g_array_copy(window->loaders);
         SORT_LARGEST_FIRST(loaders, struct loader_diagnosis, wait_s);

@@ -264,9 +264,8 @@ void print_sections(FILE *out, const struct diagnosis *diagnosis)
 
 void print_notes(FILE *out, const struct diagnosis *diagnosis)
 {
-    if (diagnosis->gpu)
-        print_note(out, "A GPU runtime is loaded. The wait is an upper bound on lost GPU time: queued kernels may have "
-                        "kept the device busy.");
+    if (say_gpu_doubt(diagnosis))
+        print_note(out, say_gpu_doubt(diagnosis));
     bool inferred = false;
     EACH(struct loader_diagnosis, loader, diagnosis->loaders)
         inferred |= loader->inferred;
@@ -311,7 +310,7 @@ static bool finish_text(struct writer *writer, const struct diagnosis *diagnosis
     print_threads(out, diagnosis, details.threads);
     if (!details.limits && diagnosis->training_s > 0 && !hangs)
         print_line(out, "The loop runs at %.0f%% of its rate with no wait (--limits)",
-                   100 * (1 - diagnosis->wait_share));
+                   100 * (1 - seconds_at_most_lost(diagnosis) / diagnosis->training_s));
     print_notes(out, diagnosis);
     return true;
 }

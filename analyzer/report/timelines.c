@@ -1,6 +1,7 @@
 #include "report/timelines.h"
 #include "report/lanes.h"
 
+#include <math.h>
 #include <signal.h>
 
 /* A page's room, which its recordings share equally. With the findings of 256 ranks, it stays under 10 MB. */
@@ -8,6 +9,8 @@
 #define FLAME_STACKS 40000
 #define LEAST_LANE_BYTES 2000 /* a short loader beside a long one is still shown wait by wait */
 #define LEAST_FLAME 1e-4      /* of a cause's samples */
+#define GPU_STEPS 100000
+#define MOST_GPU_STEPS 2000 /* of one lane */
 #define MOST_MARKS 8          /* of each kind, in a loader: the latest */
 #define NAME(constant, label) #label,
 
@@ -105,6 +108,31 @@ static json_t *recording_of(const struct packer *packer)
         "end_s", packer_seconds(packer, model->window.end));
 }
 
+/* The mean share of the trainer's devices in even steps of the window, in percent; -1 where there is no reading. */
+static json_t *gpu_lane(const struct packer *packer, const struct process *process, int count)
+{
+    const struct model *model = packer->model;
+    g_autofree double *busy = g_new0(double, (gsize)count);
+    g_autofree double *measured = g_new0(double, (gsize)count);
+    uint64_t width = start_of(model->window.end, model->window.begin) / (uint64_t)count + 1;
+    json_t *shares = json_array();
+    EACH(struct gpu_device, device, model->gpus)
+        for (guint i = 0; process_gpus(process) >> device->index & 1 && i < device->readings->len; i++) {
+            const struct gpu_reading *reading = &g_array_index(device->readings, struct gpu_reading, i);
+            for (uint64_t step = start_of(reading->time.begin, model->window.begin) / width;
+                 step < (uint64_t)count && model->window.begin + step * width < reading->time.end; step++) {
+                uint64_t begin = model->window.begin + step * width;
+                double seconds = seconds_between(MAX(begin, reading->time.begin), MIN(begin + width, reading->time.end));
+                measured[step] += seconds;
+                busy[step] += seconds * reading->busy;
+            }
+        }
+    for (int step = 0; step < count; step++)
+        json_array_append_new(shares, json_integer(measured[step] > 0 ? lround(100 * busy[step] / measured[step]) : -1));
+    return json_pack("{so so so}", "from_s", packer_seconds(packer, model->window.begin), "step_s",
+                     json_figure((double)width / 1e9), "percents", shares);
+}
+
 static uint64_t end_of_loops(const struct loader *loader)
 {
     return loader->loops->len ? g_array_index(loader->loops, struct interval, loader->loops->len - 1).end : 0;
@@ -141,6 +169,8 @@ void timelines_add(struct timelines *all, const struct writer *writer, const str
         PUT(timeline, "end_s", packer_seconds(&packer, end_of_loops(loader)));
         PUT(timeline, "deaths", deaths_of(&packer, loader));
         PUT(timeline, "errors", errors_of(&packer, loader));
+        if (process_gpus(loader->process))
+            PUT(timeline, "gpu", gpu_lane(&packer, loader->process, (int)CLAMP(GPU_STEPS * part / wanted, 1, MOST_GPU_STEPS)));
         PUT(timeline, "flame", flame_of(&packer, &attributions[i], FLAME_STACKS * part / wanted));
         json_array_append_new(all->list, timeline);
     }

@@ -83,6 +83,10 @@
 #define ST_FIELDS_batch(F) F(U32, loader) F(U64, bytes) F(U32, arrays) F(U64, storage_bytes) F(U64, pixels)
 #define ST_FIELDS_decoded(F) F(U32, loader) F(U32, samples) F(U32, images) F(U32, jpegs) F(U64, pixels)
 #define ST_FIELDS_reopened(F) F(TEXT, path) F(U32, count)
+#define ST_FIELDS_gpu(F) \
+    F(U32, device) F(TEXT, uuid) F(TEXT, name) F(U64, duration_ns) F(U64, busy_ns) F(U32, processes) F(U32, strangers) \
+    F(U32, mig) F(U32, error)
+#define ST_FIELDS_gpu_user(F) F(I32, user) F(ID, devices) F(U32, opened)
 #define ST_FIELDS_stopped(F) F(U64, duration_ns)
 #define ST_FIELDS_resource(F) F(TEXT, what) F(U64, limit) F(U64, used) F(TEXT, holders)
 #define ST_FIELDS_code(F) F(ID, id) F(TEXT, function) F(TEXT, file) F(TEXT, build_id) F(U32, native) F(U32, generator)
@@ -127,7 +131,7 @@
 #define ST_CLASSES(C) \
     C(process) C(note) C(exit) C(child_exit) C(fork) C(pthread_create) C(call_event) C(thread_totals) C(counters) C(resource) \
     C(code) C(stack) C(sample) C(loader) C(worker) C(wait) C(work) C(section) C(step) C(item) C(stopped) \
-    C(failure) C(exception) C(batch) C(decoded) C(reopened)
+    C(failure) C(exception) C(batch) C(decoded) C(reopened) C(gpu) C(gpu_user)
 
 #define ST_EVENTS(E) \
     E(process, process) E(note, note) E(exit, exit) E(child_exit, child_exit) E(fork, fork) \
@@ -136,7 +140,7 @@
     E(resource, resource) E(code, code) E(stack, stack) E(sample, sample) E(native_sample, sample) \
     E(loader, loader) E(worker, worker) E(wait, wait) E(work, work) E(section, section) E(step, step) E(item, item) \
     E(stopped, stopped) E(failure, failure) E(exception, exception) E(batch, batch) E(standstill, sample) \
-    E(decoded, decoded) E(reopened, reopened)
+    E(decoded, decoded) E(reopened, reopened) E(gpu, gpu) E(gpu_user, gpu_user)
 
 #define ST_ENUMERATOR(constant, label) constant,
 enum st_state { ST_STATES(ST_ENUMERATOR) ST_STATE_COUNT };

@@ -16,6 +16,15 @@ bool st_recording(void)
         lttng_ust_tracepoint(stalltrace, name, event, remarks); \
         break;
 
+static void fire(enum st_event_type type, void *event, const struct st_remarks *remarks)
+{
+    switch (type) {
+        ST_EVENTS(FIRE)
+    case ST_EVENT_COUNT:
+        break;
+    }
+}
+
 void st_fire(enum st_event_type type, void *event)
 {
     st_fire_with(type, event, &(struct st_remarks){.worker = -1});
@@ -30,9 +39,12 @@ void st_fire_with(enum st_event_type type, void *event, const struct st_remarks 
     if (!common->time)
         common->time = st_now();
     st_written++;
-    switch (type) {
-        ST_EVENTS(FIRE)
-    case ST_EVENT_COUNT:
-        break;
-    }
+    fire(type, event, remarks);
+}
+
+/* For the recorder's own events. It loads this library without the shim. */
+ST_EXPORT void stalltrace_fire(enum st_event_type type, void *event);
+void stalltrace_fire(enum st_event_type type, void *event)
+{
+    fire(type, event, &(struct st_remarks){.worker = -1});
 }

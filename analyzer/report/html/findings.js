@@ -76,7 +76,6 @@ function showMarks() {
 
 function showNotes() {
   const notes = [
-    report.gpu && "A GPU runtime is loaded: the wait is an upper bound on lost GPU time.",
     loaders.size && !report.layers.marks && "There are no marks, so batches are inferred from libc calls.",
     report.lost_events && `${report.lost_events} events were lost, so this report is partial.`,
     data.timelines.some((packed) => packed.merged) &&

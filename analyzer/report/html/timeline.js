@@ -222,6 +222,21 @@ function drawChart(pen, top, chart) {
   pen.fillRect(0, top + CHART, view.width, 1);
 }
 
+const hasGpu = ({ packed }) => packed.gpu?.percents.some((percent) => percent >= 0);
+
+function drawGpu(pen, top) {
+  const { packed, recording } = view.timeline;
+  const columns = newColumns(["cpu"]);
+  packed.gpu.percents.forEach((percent, step) => {
+    const begin = recording.offset + packed.gpu.from_s + step * packed.gpu.step_s;
+    spread(columns[0], begin, begin + packed.gpu.step_s, percent / 100);
+  });
+  drawStacked(pen, top, CHART, ["cpu"], columns);
+  drawLabel(pen, "GPU busy", top + 16);
+  drawLabel(pen, "0 to 100%", top + 32, "quiet");
+  pen.fillRect(0, top + CHART, view.width, 1);
+}
+
 function drawAxis(pen) {
   const rough = ((view.to - view.from) * 110) / view.width;
   const power = 10 ** Math.floor(Math.log10(rough));
@@ -319,11 +334,12 @@ function draw() {
   const charts = chartsOf(view.timeline);
   const chartTop = (chart) => laneTop(lanes.length) + GAP + chart * (CHART + 2 * GAP);
   const scale = Math.min(Math.ceil(devicePixelRatio), 2);
-  canvas.style.height = chartTop(charts.length) + "px";
+  const height = chartTop(charts.length + (hasGpu(view.timeline) ? 1 : 0));
+  canvas.style.height = height + "px";
   view.width = Math.max(canvas.clientWidth - LABELS, 1);
   view.colours.clear();
   canvas.width = canvas.clientWidth * scale;
-  canvas.height = chartTop(charts.length) * scale;
+  canvas.height = height * scale;
   const pen = canvas.getContext("2d");
   pen.setTransform(scale, 0, 0, scale, LABELS * scale, 0);
   pen.font = "12px system-ui, sans-serif";
@@ -334,6 +350,7 @@ function draw() {
   drawLabel(pen, "loop", loopTop() + LOOP / 2);
   lanes.forEach((each, lane) => drawLane(pen, each, lane));
   charts.forEach((chart, i) => drawChart(pen, chartTop(i), chart));
+  if (hasGpu(view.timeline)) drawGpu(pen, chartTop(charts.length));
   if (view.picked) drawPicked(pen);
   drawMarks(pen);
   byId("range").textContent = `${sayTime(view.to - view.from)} shown`;
