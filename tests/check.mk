@@ -79,6 +79,9 @@ TYPED_FILES = $(filter-out tests/%,$(call files,'*.py')) $(call files,'tests/acc
 TIDY_TARGETS := $(addprefix tidy/,$(SHIM_SOURCES) $(TRACER_SOURCES) $(TOOL_SOURCES) \
 	$(wildcard tests/*/*.c tests/e2e/jobs/*.c examples/*.c))
 
+NVML_HEADERS = $(wildcard $(STALLTRACE_TEST_ENVS)/nvml/targets/*/include)
+tidy/tests/e2e/jobs/nvml_double.c: TOOL_FLAGS += $(addprefix -isystem ,$(NVML_HEADERS))
+
 .PHONY: $(TIDY_TARGETS)
 $(TIDY_TARGETS): tidy/%:
 	@clang-tidy --quiet $* -- $(BASE_FLAGS) -fno-caret-diagnostics $(if $(filter shim/%,$*),$(SHIM_FLAGS),$(TOOL_FLAGS))

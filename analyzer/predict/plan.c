@@ -44,7 +44,7 @@ static double without_trap(const struct planner *planner, const struct trap_find
                       : loader->loop_s - trap->seconds;
     if (trap->trap == TRAP_view_storage) /* with the fetches that it queued behind, and the steps that free it */
         return loader->loop_s - loader->wait_s -
-               MIN(MAPPED_BYTE_S * loader->load.batch.storage_bytes, loader->load.step_s) * (double)loader->batches;
+               MIN(MAPPED_BYTE_S * loader->load.batch.storage_bytes, loader->load.step_s / 2) * (double)loader->batches;
     if (trap->trap == TRAP_new_iterator)
         return loader->loop_s - trap->seconds;
     return without_waiting(planner, trap->explains, trap->seconds);

@@ -1,0 +1,106 @@
+"""The GPU's figures, against a double of NVML and a simulated device. `make gpu-check` is for real ones."""
+
+import json
+from pathlib import Path
+
+import browser
+import pytest
+from shim_support import PROGRAMS
+from support import BUILD, ROOT, conda, run, stalltrace
+
+pytestmark = pytest.mark.conda
+
+JOB = PROGRAMS / "simulated_gpu.py"
+UUID = "GPU-20000000-0000-0000-0000-000000000000"
+
+
+@pytest.fixture
+def on_gpu(trace, tmp_path):
+    (header,) = Path(conda(env="nvml")).parents[1].glob("targets/*/include/nvml.h")
+    shared = ["cc", "-shared", "-fPIC", "-Wall", "-Werror", "-isystem", header.parent, "-o"]
+    run([*shared, tmp_path / "libnvidia-ml.so.1", PROGRAMS / "nvml_double.c"], check=True)
+    run([*shared, tmp_path / "libcuda.so.1", "-x", "c", "/dev/null"], check=True)
+
+    def on_gpu(*args, flags=(), **env):
+        traced = trace(JOB, {"LD_LIBRARY_PATH": tmp_path, "NVML_DOUBLE": tmp_path, **env}, args=args, flags=flags)
+        assert traced.status == 0 and traced.report["lost_events"] == 0, traced.stderr
+        assert traced.report["loaders"][0]["batches"] == 160
+        return traced
+
+    return on_gpu
+
+
+def test_a_device_that_stays_busy_clears_a_loader_that_the_host_waits_for(on_gpu, quiet_machine):
+    traced = on_gpu(51 if quiet_machine else 80)
+    report, busy = traced.report, traced.report["gpu_busy"]
+    assert [(each["index"], each["uuid"], each["pid"]) for each in busy["devices"]] == [
+        (2, UUID, report["trainers"][0]["pid"])
+    ]
+    assert busy["bounds_loss"] and report["verdict"]["cause"] == "not_loader" and report["fixes"] == []
+    if quiet_machine:
+        assert report["wait_share"] > 0.9 and "so at most" in traced.text.splitlines()[0]
+        assert stalltrace("report", traced.dir, "--fail-over", "50%").returncode == 3
+
+
+@pytest.mark.parametrize("period", ["0.167", "1"])
+def test_the_idle_share_is_the_devices_and_caps_the_gain(on_gpu, period, quiet_machine):
+    traced = on_gpu(35, NVML_PERIOD_S=period)
+    report, busy = traced.report, traced.report["gpu_busy"]
+    assert busy["share"] == pytest.approx(float(traced.stdout), abs=0.05 if quiet_machine else 0.15)
+    assert f"the GPU was idle {1 - busy['share']:.0%}, so at most" in traced.text.splitlines()[0]
+    (loader,) = report["loaders"]
+    predicted = [fix["loop_s_low"] for fix in report["fixes"]] + [row["loop_s"] for row in loader["what_if"]]
+    assert report["verdict"]["cause"] != "not_loader"
+    assert min(filter(None, predicted)) == pytest.approx(loader["loop_s"] - busy["idle_s"], abs=1e-3)
+
+
+def test_the_figure_is_in_every_view(on_gpu, tmp_path):
+    traced = on_gpu(35, flags=["--metrics", tmp_path / "metrics.jsonl"])
+    rows = [json.loads(line) for line in (tmp_path / "metrics.jsonl").read_text().splitlines()]
+    assert any(0.2 < (row["gpu_busy"] or 0) < 0.9 for row in rows)
+    assert "the GPU was idle" in stalltrace("watch", traced.dir, check=True).stdout
+    assert f'uuid = "{UUID}"' in traced.events
+    events = json.loads(stalltrace("export", traced.dir, "-o", "-", check=True).stdout)["traceEvents"]
+    assert any(each["name"] == "GPU 2 busy (%)" and 20 < each["args"]["value"] < 90 for each in events)
+    traced.output("--html", tmp_path / "report.html")
+    with browser.chromium() as driver:
+        driver.get((tmp_path / "report.html").as_uri())
+        lane = driver.execute_script("return hasGpu(view.timeline) && view.timeline.packed.gpu.percents")
+        assert driver.get_log("browser") == []
+    last = [each for each in lane if each >= 0][-500:]
+    assert sum(last) / len(last) == pytest.approx(100 * traced.report["gpu_busy"]["share"], abs=20)
+
+
+@pytest.mark.parametrize("visible", ["1", UUID[:8]])
+def test_a_device_that_is_only_visible_is_tied_too(on_gpu, visible):
+    busy = on_gpu(20, "closed", "synchronizes", CUDA_VISIBLE_DEVICES=visible).report["gpu_busy"]
+    assert [each["index"] for each in busy["devices"]] == [2]
+
+
+@pytest.mark.parametrize(
+    "env, has_figure, note",
+    [
+        ({"NVML_FAULT": "stranger"}, True, "busy 100% of the time, but other jobs use it too"),
+        ({"RANK": 0, "WORLD_SIZE": 2}, True, "waits for another in NCCL"),
+        ({"NVML_FAULT": "mig"}, False, "does not say under MIG"),
+        ({"NVML_FAULT": "lost"}, False, "failed with error 15"),
+        ({"NVML_FAULT": "hang"}, False, "upper bound on lost GPU time"),
+        ({"NVML_FAULT": "crash"}, False, "upper bound on lost GPU time"),
+        ({"NVML_FAULT": "no_driver"}, False, "NVML showed no device"),
+    ],
+    ids=lambda value: "-".join(map(str, value.values())) if isinstance(value, dict) else "",
+)
+def test_a_figure_that_is_unknown_or_misleads_keeps_the_hosts_verdict(on_gpu, env, has_figure, note):
+    report = on_gpu(50, **env).report
+    assert report["verdict"]["cause"] != "not_loader" and note in " ".join(report["notes"])
+    assert report["gpu_busy"]["bounds_loss"] is False if has_figure else report["gpu_busy"] is None
+
+
+@pytest.mark.slow
+def test_gpu_check_runs_from_the_archive_with_its_jobs_on_the_cpu(tmp_path):
+    make = ["make", "-sC", ROOT, f"BUILD={BUILD}", f"PACKAGES={tmp_path}", f"PYTHON={conda()}", "gpu-check"]
+    done = run([*make, "GPU_CHECK_FLAGS=--device=cpu --steps=6"], {"MAKEFLAGS": ""}, timeout=900)
+    assert done.returncode == 0 and done.stdout.count("  ok\n") == 8, done.stdout + done.stderr
+    (check,) = tmp_path.glob("gpu-check/share/stalltrace/gpu-check/check.py")
+    refused = run([conda(), check])
+    assert refused.returncode == 1 and "no PyTorch that sees a GPU" in refused.stderr
