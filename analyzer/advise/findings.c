@@ -61,7 +61,7 @@ static const char *say_waiting(double wait_s, double training_s, bool estimated)
 }
 
 static const char *with_share(enum cause cause, const char *title, double wait_s, double training_s, bool estimated,
- const char *clause)
+                              const char *clause)
 {
     if (training_s <= 0 || cause == CAUSE_hang) /* a hang's share only says how long it has lasted */
         return title;

@@ -78,7 +78,8 @@ void words_for_not_loader(struct words *words)
 {
     words->title = "The loader is not the bottleneck.";
     if (gpu_stayed_busy(words->diagnosis)) {
-        SAY(words->evidence, "the loop ran ahead of the GPU, which worked through its queue during the waits and was idle for %s",
+        SAY(words->evidence,
+            "the loop ran ahead of the GPU, which worked through its queue during the waits and was idle for %s",
             say_time(words->diagnosis->gpu_busy.idle_s));
         SAY(words->fix, "A faster loader would gain little. To speed the job up, start with the work on the GPU.");
         return;

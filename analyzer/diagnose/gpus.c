@@ -11,8 +11,16 @@ static uint32_t users_of(const struct model *model, const struct gpu_device *dev
 static struct gpu_row row_of(const struct model *model, const struct process *process, const struct gpu_device *device,
                              const GArray *loops)
 {
-    struct gpu_row row = {process->pid, process->rank, device->index, device->error, model->host, device->uuid, device->name,
-                          device->is_partitioned, process->world_size > 1, .loop_s = intervals_within(loops, 0, UINT64_MAX)};
+    struct gpu_row row = {process->pid,
+                          process->rank,
+                          device->index,
+                          device->error,
+                          model->host,
+                          device->uuid,
+                          device->name,
+                          device->is_partitioned,
+                          process->world_size > 1,
+                          .loop_s = intervals_within(loops, 0, UINT64_MAX)};
     uint32_t users = users_of(model, device);
     EACH(struct gpu_reading, reading, device->readings) {
         double seconds = intervals_within(loops, reading->time.begin, reading->time.end);
@@ -56,7 +64,8 @@ static enum gpu_evidence evidence_of(const struct gpu_row *row)
 }
 
 /* A trainer's idlest device stands for it, so that the bound holds whichever of them it really uses. */
-static const struct gpu_row *idlest_of(const struct diagnosis *diagnosis, const struct trainer *trainer, struct gpu_busy *all)
+static const struct gpu_row *idlest_of(const struct diagnosis *diagnosis, const struct trainer *trainer,
+                                       struct gpu_busy *all)
 {
     const struct gpu_row *idlest = NULL;
     EACH(struct gpu_row, row, diagnosis->gpus)
@@ -107,7 +116,8 @@ void gpus_judge(struct diagnosis *diagnosis)
 
 double seconds_at_most_lost(const struct diagnosis *diagnosis)
 {
-    return diagnosis->gpu_busy.evidence == GPU_TRUSTED ? MIN(diagnosis->wait_s, diagnosis->gpu_busy.idle_s) : diagnosis->wait_s;
+    return diagnosis->gpu_busy.evidence == GPU_TRUSTED ? MIN(diagnosis->wait_s, diagnosis->gpu_busy.idle_s)
+                                                       : diagnosis->wait_s;
 }
 
 bool gpu_stayed_busy(const struct diagnosis *diagnosis)

@@ -6,7 +6,8 @@ static struct gpu_device *device_of(struct model *model, const struct st_gpu *ev
     EACH(struct gpu_device, device, model->gpus)
         if (device->index == event->device)
             return device;
-    struct gpu_device added = {event->device, intern(event->uuid), intern(event->name), .readings = ARRAY_OF(struct gpu_reading)};
+    struct gpu_device added = {event->device, intern(event->uuid), intern(event->name),
+                               .readings = ARRAY_OF(struct gpu_reading)};
     g_array_append_val(model->gpus, added);
     return &g_array_index(model->gpus, struct gpu_device, model->gpus->len - 1);
 }
@@ -15,8 +16,10 @@ void add_gpu(struct model *model, const struct st_gpu *event)
 {
     struct gpu_reading reading = {{start_of(event->time, event->duration_ns), event->time},
                                   (float)MIN((double)event->busy_ns / (double)MAX(event->duration_ns, 1), 1),
-                                  event->processes, event->strangers};
-    if (event->device >= MOST_DEVICES || reading.time.end < model->window.begin || reading.time.begin > model->window.end)
+                                  event->processes,
+                                  event->strangers};
+    if (event->device >= MOST_DEVICES || reading.time.end < model->window.begin ||
+        reading.time.begin > model->window.end)
         return;
     struct gpu_device *device = device_of(model, event);
     device->is_partitioned |= event->mig;

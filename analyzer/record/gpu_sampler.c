@@ -102,8 +102,9 @@ static void fire_sums(struct sampling *sampling)
     for (int i = 0; i < sampling->count; i++) {
         const struct gpu *gpu = &sampling->gpus[i];
         struct st_gpu *event = &sampling->events[i];
-        *event = (struct st_gpu){getpid(), getpid(), now_ns(), gpu->index, gpu->uuid, gpu->name, event->duration_ns,
-                                 event->busy_ns, event->processes, event->strangers, gpu->is_partitioned, event->error};
+        *event = (struct st_gpu){
+            getpid(),           getpid(),       now_ns(),         gpu->index,       gpu->uuid,           gpu->name,
+            event->duration_ns, event->busy_ns, event->processes, event->strangers, gpu->is_partitioned, event->error};
         if (sampling->used >> i & 1)
             sampling->fire(ST_EVENT_gpu, event);
         event->duration_ns = event->busy_ns = event->error = 0;

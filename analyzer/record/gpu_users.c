@@ -101,8 +101,10 @@ GArray *gpu_users_find(const char *home, const struct gpu *gpus, int count)
         uint64_t visible = visible_to(environment, gpus, count);
         /* A script may have changed what is visible before it opened any. */
         struct gpu_user user = {(int32_t)g_ascii_strtoll(*pid, NULL, 10),
-                                opened & visible ? opened & visible : opened ? opened : visible, opened != 0,
-                                local_rank ? (int)g_ascii_strtoll(local_rank, NULL, 10) : -1};
+                                opened & visible ? opened & visible
+                                : opened         ? opened
+                                                 : visible,
+                                opened != 0, local_rank ? (int)g_ascii_strtoll(local_rank, NULL, 10) : -1};
         if (user.devices)
             g_array_append_val(users, user);
     }

@@ -1,5 +1,5 @@
-/* Which GPUs a recording's processes may use, by what they have open and what they were told to see. NVML's own list has
- * the host's pids, which a container's are not. */
+/* Which GPUs a recording's processes may use, by what they have open and what they were told to see. NVML's own list
+ * has the host's pids, which a container's are not. */
 #ifndef RECORD_GPU_USERS_H
 #define RECORD_GPU_USERS_H
 

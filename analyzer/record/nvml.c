@@ -56,7 +56,8 @@ int nvml_open(struct gpu gpus[MOST_GPUS])
         if (nvml.handle(index, &gpu.handle) != SUCCESS) /* the count includes those that a cgroup forbids */
             continue;
         gpu.has_minor = nvml.minor && nvml.minor(gpu.handle, &gpu.minor) == SUCCESS;
-        gpu.is_partitioned = nvml.mig_mode && nvml.mig_mode(gpu.handle, &mode, &pending) == SUCCESS && mode == MIG_ENABLED;
+        gpu.is_partitioned =
+            nvml.mig_mode && nvml.mig_mode(gpu.handle, &mode, &pending) == SUCCESS && mode == MIG_ENABLED;
         if (nvml.uuid)
             nvml.uuid(gpu.handle, gpu.uuid, sizeof gpu.uuid - 1);
         if (nvml.name)

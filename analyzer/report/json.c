@@ -319,8 +319,8 @@ static json_t *startup_part_json(const struct startup_part *part)
 
 static json_t *gpu_json(const struct gpu_row *row)
 {
-    return json_pack("{si ss ss ss si si so so}", "index", row->index, "uuid", row->uuid, "name", row->name, "host", row->host,
-                     "pid", row->pid, "rank", row->rank, "share", json_figure(gpu_row_share(row)), "idle_s",
+    return json_pack("{si ss ss ss si si so so}", "index", row->index, "uuid", row->uuid, "name", row->name, "host",
+                     row->host, "pid", row->pid, "rank", row->rank, "share", json_figure(gpu_row_share(row)), "idle_s",
                      json_figure((1 - gpu_row_share(row)) * row->loop_s));
 }
 
@@ -329,8 +329,9 @@ static json_t *gpu_busy_json(const struct diagnosis *diagnosis)
     const struct gpu_busy *gpu = &diagnosis->gpu_busy;
     if (gpu->evidence < GPU_SHARED)
         return json_null();
-    return json_pack("{so so sb so}", "share", json_figure(gpu->share), "idle_s", json_figure(gpu->idle_s), "bounds_loss",
-                     gpu->evidence == GPU_TRUSTED, "devices", LIST(struct gpu_row, row, diagnosis->gpus, gpu_json(row)));
+    return json_pack("{so so sb so}", "share", json_figure(gpu->share), "idle_s", json_figure(gpu->idle_s),
+                     "bounds_loss", gpu->evidence == GPU_TRUSTED, "devices",
+                     LIST(struct gpu_row, row, diagnosis->gpus, gpu_json(row)));
 }
 
 json_t *json_report(const struct diagnosis *diagnosis, bool with_threads)

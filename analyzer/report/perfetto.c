@@ -110,8 +110,8 @@ static void add_process(const struct track *track, const struct process *process
     EACH(struct gpu_device, device, track->model->gpus)
         for (guint i = 0; process_gpus(process) >> device->index & 1 && i < device->readings->len; i++) {
             const struct gpu_reading *reading = &g_array_index(device->readings, struct gpu_reading, i);
-            count(track, intern_printf("GPU %u busy (%%)", device->index), MAX(reading->time.begin, track->model->window.begin),
-                  100 * reading->busy);
+            count(track, intern_printf("GPU %u busy (%%)", device->index),
+                  MAX(reading->time.begin, track->model->window.begin), 100 * reading->busy);
         }
 }
 

@@ -11,7 +11,7 @@
 #define LEAST_FLAME 1e-4      /* of a cause's samples */
 #define GPU_STEPS 100000
 #define MOST_GPU_STEPS 2000 /* of one lane */
-#define MOST_MARKS 8          /* of each kind, in a loader: the latest */
+#define MOST_MARKS 8        /* of each kind, in a loader: the latest */
 #define NAME(constant, label) #label,
 
 struct timelines {
@@ -122,13 +122,15 @@ static json_t *gpu_lane(const struct packer *packer, const struct process *proce
             for (uint64_t step = start_of(reading->time.begin, model->window.begin) / width;
                  step < (uint64_t)count && model->window.begin + step * width < reading->time.end; step++) {
                 uint64_t begin = model->window.begin + step * width;
-                double seconds = seconds_between(MAX(begin, reading->time.begin), MIN(begin + width, reading->time.end));
+                double seconds =
+                    seconds_between(MAX(begin, reading->time.begin), MIN(begin + width, reading->time.end));
                 measured[step] += seconds;
                 busy[step] += seconds * reading->busy;
             }
         }
     for (int step = 0; step < count; step++)
-        json_array_append_new(shares, json_integer(measured[step] > 0 ? lround(100 * busy[step] / measured[step]) : -1));
+        json_array_append_new(shares,
+                              json_integer(measured[step] > 0 ? lround(100 * busy[step] / measured[step]) : -1));
     return json_pack("{so so so}", "from_s", packer_seconds(packer, model->window.begin), "step_s",
                      json_figure((double)width / 1e9), "percents", shares);
 }
@@ -170,7 +172,8 @@ void timelines_add(struct timelines *all, const struct writer *writer, const str
         PUT(timeline, "deaths", deaths_of(&packer, loader));
         PUT(timeline, "errors", errors_of(&packer, loader));
         if (process_gpus(loader->process))
-            PUT(timeline, "gpu", gpu_lane(&packer, loader->process, (int)CLAMP(GPU_STEPS * part / wanted, 1, MOST_GPU_STEPS)));
+            PUT(timeline, "gpu",
+                gpu_lane(&packer, loader->process, (int)CLAMP(GPU_STEPS * part / wanted, 1, MOST_GPU_STEPS)));
         PUT(timeline, "flame", flame_of(&packer, &attributions[i], FLAME_STACKS * part / wanted));
         json_array_append_new(all->list, timeline);
     }

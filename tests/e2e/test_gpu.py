@@ -8,7 +8,7 @@ import pytest
 from shim_support import PROGRAMS
 from support import BUILD, ROOT, conda, run, stalltrace
 
-pytestmark = pytest.mark.conda
+pytestmark = [pytest.mark.conda, pytest.mark.slow]
 
 JOB = PROGRAMS / "simulated_gpu.py"
 UUID = "GPU-20000000-0000-0000-0000-000000000000"
@@ -96,7 +96,6 @@ def test_a_figure_that_is_unknown_or_misleads_keeps_the_hosts_verdict(on_gpu, en
     assert report["gpu_busy"]["bounds_loss"] is False if has_figure else report["gpu_busy"] is None
 
 
-@pytest.mark.slow
 def test_gpu_check_runs_from_the_archive_with_its_jobs_on_the_cpu(tmp_path):
     make = ["make", "-sC", ROOT, f"BUILD={BUILD}", f"PACKAGES={tmp_path}", f"PYTHON={conda()}", "gpu-check"]
     done = run([*make, "GPU_CHECK_FLAGS=--device=cpu --steps=6"], {"MAKEFLAGS": ""}, timeout=900)

@@ -19,20 +19,20 @@ static void add_readings(struct stream *stream, struct st_gpu reading, double bu
 
 static void tie(struct stream *stream, int32_t pid, uint64_t devices, bool opened)
 {
-    struct typed_event event = EVENT(gpu_user, gpu_user, .pid = RECORDER, .time = AT(1), .user = pid, .devices = devices,
-                                     .opened = opened);
+    struct typed_event event =
+        EVENT(gpu_user, gpu_user, .pid = RECORDER, .time = AT(1), .user = pid, .devices = devices, .opened = opened);
     guint at = 0;
     while (g_array_index(stream->events, struct typed_event, at++).event.common.pid != pid)
         continue;
     g_array_insert_val(stream->events, at, event);
 }
 
-#define ON_GPU(name, busy, ...)                                                 \
-    static void name(struct stream *stream)                                     \
-    {                                                                           \
-        tie(stream, TRAINER, 1, true);                                          \
-        tie(stream, WORKER(0), 1, true);                                        \
-        add_readings(stream, (struct st_gpu){__VA_ARGS__}, busy, READINGS);     \
+#define ON_GPU(name, busy, ...)                                             \
+    static void name(struct stream *stream)                                 \
+    {                                                                       \
+        tie(stream, TRAINER, 1, true);                                      \
+        tie(stream, WORKER(0), 1, true);                                    \
+        add_readings(stream, (struct st_gpu){__VA_ARGS__}, busy, READINGS); \
     }
 ON_GPU(idle_9, 0.91, .processes = 1)
 ON_GPU(idle_11, 0.89, .processes = 1)

@@ -1,7 +1,8 @@
-/* A double of libnvidia-ml.so.1, against NVIDIA's own header. It has three devices: the first is forbidden, the second is
- * idle, and the third, /dev/nvidia5, runs the kernels that simulated_gpu.py lists in $NVML_DOUBLE/kernels.
+/* A double of libnvidia-ml.so.1, against NVIDIA's own header. It has three devices: the first is forbidden, the second
+ * is idle, and the third, /dev/nvidia5, runs the kernels that simulated_gpu.py lists in $NVML_DOUBLE/kernels.
  *
- * $NVML_FAULT is no_driver, mig, stranger (another job keeps the third busy), or after some calls lost, hang or crash. */
+ * $NVML_FAULT is no_driver, mig, stranger (another job keeps the third busy), or after some calls lost, hang or crash.
+ */
 #include <nvml.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -113,7 +114,8 @@ nvmlReturn_t nvmlDeviceGetUtilizationRates(nvmlDevice_t device, nvmlUtilization_
     return NVML_SUCCESS;
 }
 
-nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v3(nvmlDevice_t device, unsigned int *infoCount, nvmlProcessInfo_t *infos)
+nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v3(nvmlDevice_t device, unsigned int *infoCount,
+                                                     nvmlProcessInfo_t *infos)
 {
     FILE *kernels = open_kernels();
     unsigned room = *infoCount;
