@@ -26,7 +26,7 @@ static void say_consequences(GString *text, const struct loader_diagnosis *loade
     if (splits_stream && now.workers <= 1 && !loader->options.shards)
         SAY(text, " The dataset must split itself by get_worker_info(), or each worker repeats it.");
     if (then.in_order != now.in_order)
-        SAY(text, " %s", say_reordering(loader));
+        SAY(text, " %s It needs PyTorch 2.6.", say_reordering(loader));
     else if (splits_stream)
         SAY(text, " This changes the order of batches.");
 }

@@ -22,7 +22,8 @@ static struct edge edge_at(const struct model *model, const struct loader *loade
 {
     g_autoptr(GArray) idle = time_of_thread(model, loader, true);
     g_autoptr(GArray) training = time_of_thread(model, loader, false);
-    return (struct edge){true, wait->epoch, time, intervals_within(idle, beyond.begin, beyond.end),
+    uint32_t epoch = loader->inferred ? 0 : wait->epoch; /* which each part counts anew */
+    return (struct edge){true, epoch, time, intervals_within(idle, beyond.begin, beyond.end),
                          intervals_within(training, beyond.begin, beyond.end)};
 }
 
@@ -30,7 +31,7 @@ void edges_describe(const struct model *model, const struct loader *loader, stru
 {
     const struct wait *first = (const void *)loader->waits->data;
     const struct wait *last = first + loader->waits->len - 1;
-    if (!model->part.end || loader->inferred || loader->estimated || !loader->loops->len)
+    if (!model->part.end || loader->estimated || !loader->loops->len)
         return;
     if (first->phase == ST_PHASE_NEXT)
         into->first = edge_at(model, loader, first, first->begin, (struct interval){model->window.begin, first->begin});

@@ -77,6 +77,23 @@ static const struct gpu_row *idlest_of(const struct diagnosis *diagnosis, const 
     return idlest;
 }
 
+/* Workers beyond those that keep the device fed gain nothing. */
+static void spare_workers(struct prediction *prediction, struct fix *options)
+{
+    struct predicted_loop *chosen = NULL;
+    EACH(struct predicted_loop, loop, prediction->loops)
+        chosen = loop->recommended ? loop : chosen;
+    double enough_s = chosen ? NEAR_BEST * chosen->loop_s : 0;
+    EACH(struct predicted_loop, loop, prediction->loops)
+        if (chosen && !loop->current && loop->loop_s <= enough_s && loop->setting.workers < chosen->setting.workers &&
+            loop->setting.in_order == chosen->setting.in_order) {
+            chosen->recommended = false;
+            chosen = loop;
+            chosen->recommended = true;
+            options->setting = chosen->setting;
+        }
+}
+
 static void cap_predictions(struct diagnosis *diagnosis)
 {
     EACH(struct loader_diagnosis, loader, diagnosis->loaders) {
@@ -85,6 +102,8 @@ static void cap_predictions(struct diagnosis *diagnosis)
             loop->loop_s = MAX(loop->loop_s, least_s);
         EACH(struct fix, fix, loader->prediction.fixes) {
             bool promises = fix->high_s > 0 && least_s <= (1 - LEAST_GAIN) * loader->loop_s;
+            if (promises && fix->kind == FIX_OPTIONS && fix->low_s < least_s)
+                spare_workers(&loader->prediction, fix);
             fix->low_s = promises ? MAX(fix->low_s, least_s) : 0;
             fix->high_s = promises ? MAX(fix->high_s, least_s) : 0;
         }

@@ -199,7 +199,7 @@ static struct finding not_loader(const struct diagnosis *diagnosis)
         longest = &g_array_index(diagnosis->trainers, struct trainer, diagnosis->ranks.slowest);
     return (struct finding){.cause = CAUSE_not_loader,
                             .loader = NO_LOADER,
-                            .seconds = rounded(diagnosis->training_s - diagnosis->wait_s),
+                            .seconds = rounded(diagnosis->training_s - seconds_at_most_lost(diagnosis)),
                             .where = longest && !gpu_stayed_busy(diagnosis) ? longest->where : (struct where){0}};
 }
 

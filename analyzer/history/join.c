@@ -95,6 +95,8 @@ static void join_trainer(struct trainer *earlier, const struct trainer *later)
 {
     where_join(&earlier->where, &later->where,
                weight_of(earlier->wall_s - earlier->wait_s, later->wall_s - later->wait_s));
+    if (!earlier->loaders->len && later->loaders->len) /* that was its start-up */
+        earlier->collective_s = 0;
     tallies_join(earlier->sections, later->sections);
     rank_pace_extend(&earlier->pace, &later->pace);
     EACH(int, id, later->loaders)

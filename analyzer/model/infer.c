@@ -160,6 +160,8 @@ static void infer_waits(const struct model *model, struct loader *loader, const 
         if (on_pipe || (receiving && call->type == ST_EVENT_recvmsg)) {
             wait.end = call->end;
             shutdown.begin = shutdown.end = 0;
+        } else if (is_header(call) && !shutdown.end) { /* the polls were for another loader's batch */
+            shutdown.begin = 0;
         } else if (start.end && (call->type == ST_EVENT_poll || call->type == ST_EVENT_child_wait)) {
             shutdown.begin = shutdown.begin ? shutdown.begin : call->begin;
             shutdown.end =

@@ -63,7 +63,7 @@ static void only_visible(struct stream *stream)
 
 /* clang-format off */
 #define LOOP_OF(count) .options.num_workers = 1, .batches = (count), .step = SPAN(ST_CPU, 10, "train@job.py"), \
-    .fetch = SPAN(ST_SLEEP, 100, "load@job.py"), .cores.allowed_cpus = 8
+    .fetch = SPAN(ST_SLEEP, 100, "load@job.py"), .cores = {.allowed_cpus = 8, .idle_ms = 40000}
 #define WAITS(events) .jobs = {{LOOP_OF(60)}}, .add_events = (events), .waited_ms = {[CAUSE_sleep] = 5410}
 #define STAYS(title, events, expected) \
     NEAR_MISS(not_loader, title), WAITS(events), .verdict = CAUSE_sleep, .figures = {FIGURE(job.gpu_busy.evidence, expected)}
@@ -73,7 +73,7 @@ static const struct rule_case cases[] = {
      .figures = {FIGURE(job.gpu_busy.share, 0.91), FIGURE(job.gpu_busy.idle_s, 0.54), FIGURE(job.wait_s, 5.41),
                  FIGURE(loader.verdict, CAUSE_not_loader)}},
     {NEAR_MISS(not_loader, "11%, which is all that a fix can gain"), WAITS(idle_11), .verdict = CAUSE_sleep,
-     .figures = {FIGURE(fix.low_s, 5.34), FIGURE(fix.high_s, 5.34)}},
+     .figures = {FIGURE(fix.low_s, 5.34), FIGURE(fix.high_s, 5.34), FIGURE(fix.setting.workers, 2)}},
     {STAYS("it was idle for longer than the loop waited", idle_95, GPU_TRUSTED)},
     {STAYS("another job came to it", with_newcomer, GPU_SHARED)},
     {STAYS("another job was on it before", with_stranger, GPU_SHARED)},

@@ -12,7 +12,7 @@ enum { TASKS = 5, EPOCH_MS = 300, HEADER_BYTES = 4, MESSAGE_BYTES = 100, FEEDER 
 /* How an epoch departs from a DataLoader's usual one. */
 struct epoch {
     int number;
-    bool ends_with_control, without_feeder, with_long_header, with_older_writer, without_pytorch;
+    bool ends_late, ends_with_control, without_feeder, with_long_header, with_older_writer, without_pytorch;
 };
 
 /* A thread's end of a pipe. */
@@ -76,12 +76,21 @@ static void add_epoch(struct stream *stream, struct epoch epoch)
         wanted = ready + STEP_MS * MS;
     }
     add_call(stream, ST_EVENT_poll, task_reader, ready, STEP_MS * MS, 1, false);
+    if (epoch.ends_late) {
+        receive(stream, (struct end){TRAINER, TRAINER, OTHER_PIPE}, wanted, wanted + 100 * MS, HEADER_BYTES);
+        wanted += 100 * MS;
+    }
     add_call(stream, ST_EVENT_child_wait, (struct end){TRAINER, TRAINER, 0}, wanted, REAP_MS * MS, worker, false);
 }
 
 static void add_one_epoch(struct stream *stream)
 {
     add_epoch(stream, (struct epoch){0});
+}
+
+static void add_kept_iterator(struct stream *stream)
+{
+    add_epoch(stream, (struct epoch){.ends_late = true});
 }
 
 static void add_two_epochs(struct stream *stream)
@@ -130,6 +139,8 @@ static const struct rule_case cases[] = {
      .verdict = CAUSE_storage, .waited_ms = {[CAUSE_worker_startup] = 50, [CAUSE_storage] = 320, [CAUSE_teardown] = 40},
      .figures = {FIGURE(loaders, 1), FIGURE(loader.epochs, 2), FIGURE(loader.batches, 10),
                  FIGURE(loader.loop_s, 0.51)}},
+    {FIRES(teardown, "not the waits for another loader's batches before it"), .add_events = add_kept_iterator,
+     .verdict = CAUSE_storage, .waited_ms = {[CAUSE_worker_startup] = 25, [CAUSE_storage] = 160, [CAUSE_teardown] = 20}},
     {FIRES(teardown, "a control message is no batch"), .add_events = add_exhausted_stream,
      .verdict = CAUSE_storage, .waited_ms = {[CAUSE_worker_startup] = 25, [CAUSE_storage] = 130, [CAUSE_teardown] = 50},
      .figures = {FIGURE(loader.batches, 4)}},
