@@ -11,6 +11,8 @@ struct advice {
     const char *measured; /* the evidence, less that of a trap behind it */
 };
 
+#define MANY_TRAINERS 2 /* beyond these, one loader stands for all */
+
 /* One of the fixes that the summary numbers. */
 struct planned {
     const struct loader_diagnosis *loader; /* NULL for the job as a whole */

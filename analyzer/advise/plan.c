@@ -6,7 +6,6 @@
 
 #define PLANNED_LOADERS 2
 #define FIXES_OF_FIRST 2 /* that gain time; any other loader gets one */
-#define MANY_TRAINERS 2  /* beyond these, one loader stands for all */
 
 static bool stalls(const struct diagnosis *diagnosis, const struct loader_diagnosis *loader)
 {

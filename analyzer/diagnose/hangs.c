@@ -19,11 +19,6 @@ struct vain_wait {
     bool timed_out;
 };
 
-static double length_of_lull(struct interval lull)
-{
-    return seconds_between(lull.begin, lull.end);
-}
-
 static void blame(struct finding *hang, enum party party, const struct conduct *conduct)
 {
     hang->where = conduct->where;
@@ -49,7 +44,7 @@ static struct finding *begin_finding(const struct inquiry *inquiry, enum conditi
     standing->since_unix_s = (double)((int64_t)lull.begin + inquiry->model->unix_offset_ns) / 1e9;
     standing->finding = (struct finding){.cause = CAUSE_hang,
                                          .loader = NO_LOADER,
-                                         .seconds = rounded(length_of_lull(lull)),
+                                         .seconds = rounded(length_of(lull)),
                                          .waiter = own ? *own : (struct place){0},
                                          .hang = {.from_s = seconds_between(inquiry->model->time.begin, lull.begin),
                                                   .trainer = inquiry->process->pid,
@@ -105,7 +100,7 @@ static bool is_starved(const struct conduct *maker, struct interval lull, bool h
     if (!maker->retries)
         lull.begin = MAX(lull.begin, maker->thread->process->pulse.fetched_at);
     bool is_plain = maker->state == ST_LOCK || maker->state == ST_IDLE || (has_history && !computes);
-    return length_of_lull(lull) >= MAX(is_plain ? HANG_S : DOUBTFUL_HANG_S, usual_limit_s);
+    return length_of(lull) >= MAX(is_plain ? HANG_S : DOUBTFUL_HANG_S, usual_limit_s);
 }
 
 static double limit_by(const struct rhythm *rhythm)
@@ -323,9 +318,9 @@ static void judge_step(const struct inquiry *inquiry, const struct thread *threa
     }
     bool has_history = MAX(steps->count, inquiry->process->pulse.batches) >= USUAL_AFTER;
     bool children_compute = seconds_between(LATEST_OF_CHILDREN(inquiry, computed_at), lull.end) < LATELY_S;
-    if (length_of_lull(lull) < HANG_S || children_compute || is_at_work(inquiry, &conduct, lull, in_epoch, has_history))
+    if (length_of(lull) < HANG_S || children_compute || is_at_work(inquiry, &conduct, lull, in_epoch, has_history))
         return;
-    bool is_long = length_of_lull(lull) >= MAX(DOUBTFUL_HANG_S, limit_by(steps));
+    bool is_long = length_of(lull) >= MAX(DOUBTFUL_HANG_S, limit_by(steps));
     struct finding *hang = begin_finding(inquiry, is_long ? CONDITION_STUCK : CONDITION_QUIET, lull, &conduct);
     const struct section *section = open_section(thread, lull.end);
     hang->subject = section ? section->name : NULL;

@@ -6,6 +6,7 @@
 #include "predict/predict.h"
 
 #define SMALL_BYTES (32 << 20) /* of a trace that is read as one: half a second's work */
+#define TINY_BYTES (8 << 20)   /* and of one that is, even for its last minute */
 #define PART_EVENTS 200000
 #define WRITTEN_LATE_NS (2 * SECOND_NS)
 #define LONGEST_EXCERPT_NS (300 * SECOND_NS) /* of a stretch, which explains it */
@@ -51,7 +52,8 @@ static struct interval range_for(struct interval time)
 static bool is_read_as_one(const struct surveyor *surveyor, struct window window)
 {
     const struct recording *recording = surveyor->recording;
-    bool skips_some = window.last_s > 0 && range_for(time_of(surveyor, window)).begin > surveyor->extent.begin;
+    bool skips_some = window.last_s > 0 && recording->bytes > TINY_BYTES &&
+                      range_for(time_of(surveyor, window)).begin > surveyor->extent.begin;
     return !surveyor->extent.end ||
            (recording->bytes <= SMALL_BYTES && !skips_some && !(recording->trimmed && surveyor->summaries->len));
 }

@@ -30,11 +30,6 @@ void keep_run(struct thread *thread, const struct st_sample *sample, enum st_sta
     g_array_append_val(thread->runs, run);
 }
 
-static double length_of(struct interval time)
-{
-    return seconds_between(time.begin, time.end);
-}
-
 static bool is_within(const struct run *run, struct interval time)
 {
     return run->time.begin >= time.begin && run->time.end <= time.end;

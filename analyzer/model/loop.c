@@ -76,11 +76,6 @@ static void visit_frames(struct frames *frames, const GArray *runs, GHashTable *
     }
 }
 
-static double length_of(struct interval time)
-{
-    return seconds_between(time.begin, time.end);
-}
-
 /* A function that a loop calls seems to go back as well, so the outer of two that are as long is the loop. */
 static struct main_loop longest_loop(GHashTable *activations)
 {

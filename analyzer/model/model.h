@@ -274,6 +274,10 @@ static inline double seconds_between(uint64_t begin, uint64_t end)
 {
     return end > begin ? (double)(end - begin) / 1e9 : 0;
 }
+static inline double length_of(struct interval time)
+{
+    return seconds_between(time.begin, time.end);
+}
 static inline uint64_t start_of(uint64_t end, uint64_t duration)
 {
     return end > duration ? end - duration : 0;

@@ -117,16 +117,18 @@ static void add_glimpse(struct model *model, struct thread *thread, const struct
                               frames_stack(model->frames, sample->stack),
                               sample->followed,
                               sample->phase == ST_PHASE_IDLE ? ST_IDLE : sample->state};
-    if (!pulse->glimpses) {
+    if (!pulse->glimpses)
         pulse->glimpses = ARRAY_OF(struct glimpse);
-        if (!pulse->settled_at && !pulse->open.phase && is_main_thread(thread) && thread->process->python[0])
-            pulse->stays = ARRAY_OF(struct stay);
-    }
+    if (!pulse->stays && !thread->has_spans && !pulse->settled_at && !pulse->open.phase && is_main_thread(thread) &&
+        thread->process->python[0])
+        pulse->stays = ARRAY_OF(struct stay);
     guint count = pulse->glimpses->len;
     struct glimpse *last = count ? &g_array_index(pulse->glimpses, struct glimpse, count - 1) : NULL;
     if (last && last->stack == glimpse.stack && last->state == glimpse.state && last->followed == glimpse.followed &&
         last->time.end > pulse->settled_at) {
         last->time.end = glimpse.time.end;
+        if (pulse->stays && !pulse->stays->len) /* where reading began, the stack was not defined yet */
+            follow_frames(model->frames, pulse->stays, last->stack, last->time.begin);
         return;
     }
     if (count == MOST_GLIMPSES)

@@ -47,10 +47,11 @@ static double without_trap(const struct planner *planner, const struct trap_find
                MIN(MAPPED_BYTE_S * loader->load.batch.storage_bytes, loader->load.step_s / 2) * (double)loader->batches;
     if (trap->trap == TRAP_new_iterator)
         return loader->loop_s - trap->seconds;
-    if (trap->trap == TRAP_row_by_row && loader->options.num_workers) /* its fix also makes a batch a few arrays */
-        return without_waiting(planner, trap->explains | ONLY(handoff),
-                               trap->seconds + seconds_of(loader, ONLY(handoff)));
-    return without_waiting(planner, trap->explains, trap->seconds);
+    double loop_s = without_waiting(planner, trap->explains, trap->seconds);
+    if (trap->trap != TRAP_row_by_row)
+        return loop_s;
+    double handing_over_s = seconds_of(loader, ONLY(handoff)); /* its fix also makes a batch a few arrays */
+    return MIN(loop_s, without_waiting(planner, trap->explains | ONLY(handoff), trap->seconds + handing_over_s));
 }
 
 /* Nothing shows how much of the work a change of code leaves, so its range ends at the loop as it is. */

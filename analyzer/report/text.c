@@ -7,7 +7,6 @@
 #define SHOWN_WORKERS 8
 #define SHOWN_GROUPS 6
 #define SHOWN_SPOTS 3
-#define MANY_TRAINERS 2    /* beyond these, one loader stands for all */
 #define SHOWN_SHARE 0.03   /* of a loop or a worker's life */
 #define SHOWN_OF_WAIT 0.05 /* of a loader's wait */
 #define SHOWN_SPOT 0.1     /* of a profile */

@@ -99,3 +99,17 @@ def test_totals_and_a_slowdown_outlive_the_size_cap(trace):
     assert "sleep, in read_shard (job.py:5)" in trap["evidence"]
     assert "job.py:5  time.sleep(0.2)" in traced.text
     assert not any("time.sleep(0.2)" in path.read_text() for path in traced.dir.glob("*/summaries/*"))
+
+
+def test_a_summary_of_the_first_release_that_had_them_still_counts(generated, tmp_path):
+    """It is of 1,329 s of the same generated job. Never write it again."""
+    (stored,) = (ROOT / "tests/golden").glob("*.summary")
+    begin, end = map(int, stored.stem.split("-"))
+    for name in ("summaries", "ctf-0"):
+        (tmp_path / name).mkdir()
+    shutil.copy(stored, tmp_path / "summaries")
+    (tmp_path / "journal.txt").write_text(f"ready {begin} \ntrimmed 0 \nend 0 \n")
+    run([generated.dir.parent / "make", tmp_path / "ctf-0", 1000, 20, end // 10**9], check=True)
+    report = Trace(tmp_path).report
+    assert report["wait_s"] == pytest.approx(0.8 * 1329, rel=0.01) and report["findings"][0]["cause"] == "worker_cpu"
+    assert report["findings"][0]["evidence"].startswith("399 ms per batch against a 10 ms step")

@@ -15,6 +15,8 @@ struct epoch {
     bool ends_late, ends_with_control, without_feeder, with_long_header, with_older_writer, without_pytorch;
 };
 
+#define OTHER_PIPE 99
+
 /* A thread's end of a pipe. */
 struct end {
     int32_t pid, tid;
