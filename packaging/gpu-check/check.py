@@ -1,4 +1,4 @@
-"""Checks stalltrace on this machine's GPU: real CUDA jobs, untraced and traced. Run it with a Python that has PyTorch."""
+"""Checks stalltrace on a GPU with real CUDA jobs, untraced and traced. Run it with a Python that has PyTorch."""
 
 from __future__ import annotations
 
