@@ -28,6 +28,9 @@ return [...timelines.values()].map((timeline) => {
     waits: sum(timeline.waits.map((wait) => wait.count)),
     drawn: seconds(loopColumns([timeline])[0]),
     flame: Object.fromEntries(widestFirst(growFlame(timeline.packed.flame)).map((node) => [node.name, node.seconds])),
+    findings: Object.fromEntries(
+      report.findings.filter((each) => each.loader === timeline.loader.id).map((each) => [each.cause, each.seconds]),
+    ),
     said: Object.fromEntries(rows.map((row) => [row.lastChild.textContent, row.firstChild.textContent])),
   };
 });
@@ -119,10 +122,10 @@ def assert_findings_agree_with_timelines(driver, report):
         assert page["drawn"] == pytest.approx(loader["wait_s"], abs=error)
         for cause in {*found, *page["causes"]}:
             assert page["causes"].get(cause, 0) == pytest.approx(found.get(cause, 0), abs=error), cause
-        for cause, seconds in found.items():
+        for cause in found:
             said, rounding = read_time(page["said"][cause])
             assert page["causes"].get(cause, 0) == pytest.approx(said, abs=error + rounding), cause
-            assert page["flame"][cause] == pytest.approx(seconds, abs=1e-6, rel=1e-5), cause  # it may be read in parts
+            assert page["flame"][cause] == pytest.approx(page["findings"][cause], abs=1e-6), cause
 
 
 def with_failures(*failures):
