@@ -109,4 +109,5 @@ cross:
 	packaging/fetch-arm64-libraries $(SYSROOT)
 	PKG_CONFIG_SYSROOT_DIR=$(SYSROOT) PKG_CONFIG_LIBDIR=$(SYSROOT)/usr/lib/aarch64-linux-gnu/pkgconfig \
 		$(MAKE) $(PARALLEL) --silent all BUILD=$(BUILD)/aarch64 CC=aarch64-linux-gnu-gcc \
-		CPPFLAGS="-isystem $(SYSROOT)/usr/include/aarch64-linux-gnu" LDFLAGS=-Wl,--allow-shlib-undefined
+		CPPFLAGS="-isystem $(SYSROOT)/usr/include/aarch64-linux-gnu" \
+		LDFLAGS="-L$(SYSROOT)/lib/aarch64-linux-gnu -Wl,--allow-shlib-undefined"
