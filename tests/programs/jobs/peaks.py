@@ -9,6 +9,7 @@ A file is named by the process's rank and its place in multiprocessing's tree, w
 empty until the process ends, so one that was killed unmeasured shows.
 """
 
+import contextlib
 import ctypes
 import multiprocessing
 import multiprocessing.util
@@ -40,8 +41,10 @@ def record(process):
 
 def record_living():
     """This process and its children. Call it before a library kills its workers."""
-    for process in (multiprocessing.current_process(), *multiprocessing.active_children()):
-        record(process)
+    record(multiprocessing.current_process())
+    for child in multiprocessing.active_children():
+        with contextlib.suppress(KeyError, OSError):  # one that is just ending has no memory, and has told its own
+            record(child)
 
 
 def watch(_=None):
