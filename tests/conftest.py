@@ -1,5 +1,6 @@
 import itertools
 import os
+import signal
 
 import pytest
 
@@ -11,6 +12,10 @@ import support  # noqa: E402
 SCHEDULERS = ("KUBERNETES_", "SLURM_", "PBS_", "LSB_", "FLUX_", "SGE_", "NOMAD_", "AWS_BATCH_", "ECS_", "_CONDOR_")
 for name in [name for name in os.environ if name.startswith((*SCHEDULERS, "STALLTRACE_OPTIONAL"))]:
     del os.environ[name]
+
+# A shell starts a background job with these ignored, and the traced jobs would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGQUIT, signal.SIG_DFL)
 
 
 def pytest_collection_modifyitems(config, items):
