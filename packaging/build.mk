@@ -10,14 +10,18 @@ TOOL_PACKAGES := glib-2.0 jansson libdw babeltrace2 lttng-ctl ncursesw
 headers_of = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --silence-errors --cflags $(1)))
 libraries_of = $(shell $(PKG_CONFIG) --libs $(1))
 
+LTTNG_SERIES = $(shell $(PKG_CONFIG) --modversion lttng-ctl | cut -d . -f 1,2)
+# Parts of libc since glibc 2.34. Before, the shim must load them, or its wrappers would hide functions that are not there.
+LIBC_PARTS := -Wl,--push-state,--no-as-needed -lpthread -ldl -lrt -lutil -Wl,--pop-state
+
 ADAPTER_FOLDER := shim/preload/python/adapters
 ADAPTERS := $(sort $(wildcard $(ADAPTER_FOLDER)/*.py))
 
 BASE_FLAGS = -std=gnu11 -Wall -Wextra $(WERROR) -D_GNU_SOURCE -DST_VERSION='"$(VERSION)"' -Iinclude
 SHIM_FLAGS = -Ishim -fPIC -fno-plt -fvisibility=hidden -fno-omit-frame-pointer -U_FORTIFY_SOURCE \
 	-D'ST_ADAPTERS(A)=$(patsubst $(ADAPTER_FOLDER)/%.py,A(%),$(ADAPTERS))' $(call headers_of,$(TRACER_PACKAGES))
-TOOL_FLAGS = -Ianalyzer $(call headers_of,$(TOOL_PACKAGES))
-TOOL_LIBS = -Wl,--as-needed $(call libraries_of,$(TOOL_PACKAGES)) -lm
+TOOL_FLAGS = -Ianalyzer -DST_LTTNG_SERIES='"$(LTTNG_SERIES)"' $(call headers_of,$(TOOL_PACKAGES))
+TOOL_LIBS = -Wl,--as-needed $(call libraries_of,$(TOOL_PACKAGES)) -lm -ldl -lpthread
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer -O1
 COMPILE = $(CC) $(BASE_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
 
@@ -37,14 +41,13 @@ OBJECTS := $(call objects,$(SHIM_SOURCES) $(TRACER_SOURCES) $(TOOL_SOURCES))
 objects: $(OBJECTS)
 
 check-libraries:
-	@$(PKG_CONFIG) --print-errors --short-errors --exists $(TRACER_PACKAGES) $(TOOL_PACKAGES) || \
-		{ echo "On Debian or Ubuntu, 'packaging/install-packages build' installs what is missing." >&2; exit 1; }
+	@CC='$(CC)' PKG_CONFIG='$(PKG_CONFIG)' packaging/check-system
 
 $(BUILD)/libstalltrace.so: $(call objects,$(SHIM_SOURCES))
-	$(CC) -shared $(LDFLAGS) -Wl,-z,now,-z,nodelete,-z,defs $^ -o $@
+	$(CC) -shared $(LDFLAGS) -Wl,-z,now,-z,nodelete,-z,defs $^ $(LIBC_PARTS) -o $@
 
 $(BUILD)/libstalltrace-tracer.so: $(call objects,$(TRACER_SOURCES))
-	$(CC) -shared $(LDFLAGS) -Wl,-z,now $^ $(call libraries_of,$(TRACER_PACKAGES)) -o $@
+	$(CC) -shared $(LDFLAGS) -Wl,-z,now $^ $(call libraries_of,$(TRACER_PACKAGES)) -lpthread -o $@
 
 $(BUILD)/stalltrace: $(call objects,$(TOOL_SOURCES))
 	$(CC) $(LDFLAGS) $^ $(TOOL_LIBS) $(LDLIBS) -o $@

@@ -7,12 +7,13 @@
 #include "record/layout.h"
 #include "record/recorder.h"
 #include "record/tree.h"
+#include "record/version.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <sched.h>
+#include <stalltrace/close_range.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -23,7 +24,7 @@ static bool libraries_load(void)
     g_autofree char *tracer = g_build_filename(layout_libraries(), LAYOUT_TRACER, NULL);
     setenv("LTTNG_UST_REGISTER_TIMEOUT", "0", 1);
     return dlopen(tracer, RTLD_LAZY) ||
-           problem_set("%s. Install the packages liblttng-ust1 and libunwind8, or use the archive from `make dist`.",
+           problem_set("%s. Install the packages liblttng-ust1 and libunwind8, or stalltrace's wheel (`make wheel`).",
                        dlerror());
 }
 
@@ -68,7 +69,7 @@ static bool processes_are_ample(void)
 
 static bool descriptor_table_unshares(void)
 {
-    return syscall(SYS_close_range, ~0U, ~0U, CLOSE_RANGE_UNSHARE) == 0 || unshare(CLONE_FILES) == 0 ||
+    return st_unshare_and_close_from(~0U) || unshare(CLONE_FILES) == 0 ||
            problem_set("Both close_range and unshare(CLONE_FILES) are refused (%m). Allow either in the container's "
                        "seccomp profile, or use Linux 5.9 or later.");
 }
@@ -121,6 +122,7 @@ static bool recording_works(void)
 const struct check machine_checks[] = {
     {"the shim and its libraries load", libraries_load, true},
     {"the LTTng daemon is installed", daemon_is_installed, true},
+    {"its version is the one that stalltrace was built for", version_check_daemon, true},
     {"the daemon can run without root", identity_assume, true},
     {"there is room for sockets and buffers", home_has_room, true},
     {"/dev/shm is usable", buffers_check_shm, true},

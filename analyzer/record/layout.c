@@ -25,7 +25,7 @@ const char *layout_executable(void)
 
 const char *layout_libraries(void)
 {
-    static const char *const places[] = {".", "../lib/stalltrace", ".."};
+    static const char *const places[] = {".", "../libexec/stalltrace", "../lib/stalltrace", ".."};
     static char *found;
     if (found || !layout_executable())
         return found;
@@ -57,7 +57,7 @@ const char *layout_daemon(void)
     if (!path && holds("/usr/bin", DAEMON))
         path = g_strdup("/usr/bin/" DAEMON);
     if (!path)
-        problem_set(DAEMON " is not installed. Install the package lttng-tools or, without root, use the archive "
-                           "from `make dist`, which includes it.");
+        problem_set(DAEMON " is not installed. Install the package lttng-tools or, without root, stalltrace's wheel "
+                           "(`make wheel`), which includes it.");
     return path;
 }

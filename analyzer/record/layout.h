@@ -1,4 +1,4 @@
-/* Where stalltrace's own files are: in a build folder, under a prefix, or in an unpacked archive. */
+/* Where stalltrace's own files are: in a build folder, or under a prefix, as from a wheel or an archive. */
 #ifndef RECORD_LAYOUT_H
 #define RECORD_LAYOUT_H
 
@@ -10,7 +10,7 @@ const char *layout_executable(void);
 const char *layout_libraries(void);
 const char *layout_daemon(void);
 
-/* The folder of the LTTng daemons that came in the archive, or NULL if the system's are to be used. */
+/* The folder of the LTTng daemons that came in the wheel or archive, or NULL if the system's are to be used. */
 const char *layout_bundle(void);
 
 #endif

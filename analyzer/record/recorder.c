@@ -3,6 +3,7 @@
 #include "base/problem.h"
 #include "record/keeper.h"
 #include "record/layout.h"
+#include "record/version.h"
 
 #include <glib.h>
 #include <poll.h>
@@ -65,7 +66,7 @@ bool recorder_start(struct recorder *recorder, const struct recorder_options *op
         .data_names = options->data_names, .link = -1, .headroom = headroom_measure(options->command != NULL)};
     g_autofree char *shortage = g_strdup(problem_text());
     struct live_options live = options->live;
-    if (recorder->headroom.verdict == HEADROOM_TOO_LITTLE || !layout_libraries() || !layout_daemon() ||
+    if (recorder->headroom.verdict == HEADROOM_TOO_LITTLE || !layout_libraries() || !version_check_daemon() ||
         !claim_take(&recorder->claim, options->output, options->command))
         return false;
     headroom_lift();

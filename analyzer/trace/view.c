@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <glib/gstdio.h>
 #include <sys/file.h>
+#include <unistd.h>
 
 #define MOST_TRIES 8 /* another report may sweep a new view before it is locked */
 

@@ -2,28 +2,30 @@
 #ifndef STALLTRACE_LAYOUTS_H
 #define STALLTRACE_LAYOUTS_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
-/* Offsets that are the same in every version. */
+/* Offsets that are the same in every version. Those in an object count from the end of its head. */
 enum {
-    PY_OBJECT_TYPE = 8,
-    PY_OBJECT_SIZE = 16,
-    PY_BYTES_DATA = 32,
-    PY_TEXT_STATE = 32,
+    PY_OBJECT_TYPE = -8,
+    PY_OBJECT_SIZE = 0,
+    PY_BYTES_DATA = 16,
+    PY_TEXT_STATE = 16,
+    PY_CELL_CONTENTS = 0,
     PY_THREAD_NEXT = 8,
-    PY_CELL_CONTENTS = 16,
     PY_THREAD_TRACING = 44, /* needed only before 3.11, which has a function to change it */
+    PY_COPIES_ENTRIES = 8,
 };
 
-/* The bits of a string's state. */
-enum { PY_TEXT_WIDTH_SHIFT = 2, PY_TEXT_WIDTH_MASK = 7, PY_TEXT_COMPACT = 0x20, PY_TEXT_ASCII = 0x40 };
+/* The bits of a string's state, from `text_width_bit` on. */
+enum { PY_TEXT_WIDTH_MASK = 7, PY_TEXT_COMPACT = 8, PY_TEXT_ASCII = 0x10 };
 
 /* Who owns a frame. From 3.12 on, the interpreter puts entry frames of its own into the chain. */
 enum { PY_THREAD_OWNER = 0, PY_GENERATOR_OWNER = 1, PY_FIRST_ENTRY_OWNER = 3 };
 
 /* The first bytes of each structure, which hold its members below in every version, up to a frame's variables and a
  * code object's instructions. */
-enum { PY_THREAD_BYTES = 192, PY_FRAME_BYTES = 112, PY_CODE_BYTES = 144 };
+enum { PY_HEAD_BYTES = 32, PY_THREAD_BYTES = 192, PY_FRAME_BYTES = 112, PY_CODE_BYTES = 160 };
 
 #define PY_REFERENCE_TAGS 3 /* the low bits of a frame's reference to its code, from 3.14 on */
 #define PY_GENERATOR_FLAG 0x20
@@ -32,7 +34,8 @@ enum { PY_THREAD_BYTES = 192, PY_FRAME_BYTES = 112, PY_CODE_BYTES = 144 };
 
 /* Offsets in one version's structures. */
 struct py_layout {
-    int minor;
+    int minor, free_threaded;
+    int object_head; /* its size */
     int thread_id, thread_frame;
     int cframe_frame; /* where present, thread_frame leads to a C frame, and this to the Python frame */
     int frame_back, frame_code, frame_position, frame_owner, frame_variables;
@@ -40,14 +43,16 @@ struct py_layout {
     int code_flags, code_stack_size;
     int code_variables;           /* their number; before 3.11 without cells */
     int code_bytecode;            /* a bytes object, where the instructions are not in the code object */
+    int code_copies, frame_copy;  /* where each thread runs a copy of the instructions: their array, and its index */
     int for_iter;                 /* the opcode */
     int ascii_data, compact_data; /* the characters of each kind of string */
+    int text_width_bit;
 };
 
 extern const struct py_layout py_layouts[];
 extern const size_t py_layout_count;
 
 /* NULL for a version, or a machine, that is not known. */
-const struct py_layout *py_layout_of(int minor);
+const struct py_layout *py_layout_of(int minor, bool free_threaded);
 
 #endif

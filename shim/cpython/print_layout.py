@@ -13,6 +13,7 @@ from pathlib import Path
 MINOR = sys.version_info.minor
 SHIM = Path(__file__).resolve().parents[1]
 ABSENT = "PY_ABSENT"
+FREE_THREADED = bool(sysconfig.get_config_var("Py_GIL_DISABLED"))
 
 
 def since(**by_version: str) -> str:
@@ -24,10 +25,16 @@ def offset(structure: str, member: str) -> str:
     return ABSENT if member == ABSENT else f"offsetof({structure}, {member})"
 
 
+def in_object(structure: str, member: str) -> str:
+    return f"(int){offset(structure, member)} - (int)sizeof(PyObject)"
+
+
 FRAME_HEADER = since(v9="frameobject.h", v11="internal/pycore_frame.h", v14="internal/pycore_interpframe_structs.h")
 FRAME = since(v9="PyFrameObject", v11="_PyInterpreterFrame")
 MEMBERS = {
     "minor": "PY_MINOR_VERSION",
+    "free_threaded": str(int(FREE_THREADED)),
+    "object_head": "sizeof(PyObject)",
     "thread_id": offset("PyThreadState", "thread_id"),
     "thread_frame": offset("PyThreadState", since(v9="frame", v11="cframe", v13="current_frame")),
     "cframe_frame": offset("_PyCFrame", since(v9=ABSENT, v11="current_frame", v13=ABSENT)),
@@ -45,22 +52,26 @@ MEMBERS = {
     "code_stack_size": offset("PyCodeObject", "co_stacksize"),
     "code_variables": offset("PyCodeObject", since(v9="co_nlocals", v11="co_nlocalsplus")),
     "code_bytecode": offset("PyCodeObject", since(v9="co_code", v11=ABSENT)),
+    "code_copies": offset("PyCodeObject", "co_tlbc" if FREE_THREADED else ABSENT),
+    "frame_copy": offset(FRAME, "tlbc_index" if FREE_THREADED else ABSENT),
     "for_iter": "FOR_ITER",
     "ascii_data": "sizeof(PyASCIIObject)",
     "compact_data": "sizeof(PyCompactUnicodeObject)",
+    "text_width_bit": "WIDTH_BIT",
 }
 CONSTANTS = {  # ABSENT where the shim has no use for one in this version
-    "PY_OBJECT_TYPE": offset("PyObject", "ob_type"),
-    "PY_OBJECT_SIZE": offset("PyVarObject", "ob_size"),
-    "PY_BYTES_DATA": offset("PyBytesObject", "ob_sval"),
-    "PY_TEXT_STATE": offset("PyASCIIObject", "state"),
+    "PY_OBJECT_TYPE": in_object("PyObject", "ob_type"),
+    "PY_OBJECT_SIZE": in_object("PyVarObject", "ob_size"),
+    "PY_BYTES_DATA": in_object("PyBytesObject", "ob_sval"),
+    "PY_TEXT_STATE": in_object("PyASCIIObject", "state"),
     "PY_THREAD_NEXT": offset("PyThreadState", "next"),
-    "PY_CELL_CONTENTS": offset("PyCellObject", "ob_ref"),
+    "PY_CELL_CONTENTS": in_object("PyCellObject", "ob_ref"),
     "PY_THREAD_TRACING": offset("PyThreadState", since(v9="tracing", v11=ABSENT)),
-    "PY_TEXT_WIDTH_MASK << PY_TEXT_WIDTH_SHIFT": "STATE_BITS(kind, 7)",
+    "PY_COPIES_ENTRIES": offset("_PyCodeArray", "entries" if FREE_THREADED else ABSENT),
+    "PY_TEXT_WIDTH_MASK": "STATE_BITS(kind, 7) >> WIDTH_BIT",
     "PY_GENERATOR_FLAG": "CO_GENERATOR",
-    "PY_TEXT_COMPACT": "STATE_BITS(compact, 1)",
-    "PY_TEXT_ASCII": "STATE_BITS(ascii, 1)",
+    "PY_TEXT_COMPACT": "STATE_BITS(compact, 1) >> WIDTH_BIT",
+    "PY_TEXT_ASCII": "STATE_BITS(ascii, 1) >> WIDTH_BIT",
     "PY_THREAD_OWNER": since(v9=ABSENT, v11="FRAME_OWNED_BY_THREAD"),
     "PY_GENERATOR_OWNER": since(v9=ABSENT, v11="FRAME_OWNED_BY_GENERATOR"),
     "PY_FIRST_ENTRY_OWNER": since(v9=ABSENT, v12="FRAME_OWNED_BY_CSTACK", v14="FRAME_OWNED_BY_INTERPRETER"),
@@ -71,7 +82,8 @@ PROBE = """
 #include <opcode.h>
 #include <%s>
 #include "cpython/layouts.h"
-#define STATE_BITS(field, value) (*(unsigned char *)&(PyASCIIObject){.state.field = value}.state)
+#define STATE_BITS(field, value) (*(unsigned short *)&(PyASCIIObject){.state.field = value}.state)
+#define WIDTH_BIT __builtin_ctz(STATE_BITS(kind, 1))
 #define SHOW(name, value) \\
     ((int)(value) == PY_ABSENT ? puts("        ." #name " = PY_ABSENT,") \\
                                : printf("        ." #name " = %%d,\\n", (int)(value)));

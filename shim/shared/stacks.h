@@ -12,6 +12,7 @@ struct st_python_frame {
     uintptr_t code;
     intptr_t position; /* an instruction pointer or offset, as the CPython version has it */
     uintptr_t address;
+    uint32_t copy; /* of the instructions, in a free-threaded build */
 };
 
 struct st_python_stack {

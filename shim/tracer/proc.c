@@ -7,6 +7,10 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#ifndef SYS_clone3
+#define SYS_clone3 435 /* newer than the headers that the wheel is built with */
+#endif
+
 #define KEPT_OPEN 16 /* slots whose files stay open: the job's descriptor limit applies to our table too */
 
 /* How the kernel makes the id of a CPU clock. */

@@ -9,15 +9,27 @@ pytestmark = pytest.mark.conda
 
 FOLDER = ROOT / "shim" / "cpython"
 TABLE = (FOLDER / "layouts.c").read_text()
-ENVIRONMENTS = {9: "py3.9", 10: "py3.10", 11: "py3.11", 12: "cur", 13: "py3.13", 14: "py3.14"}
+ENVIRONMENTS = {
+    "py3.9": (9, 0),
+    "py3.10": (10, 0),
+    "py3.11": (11, 0),
+    "cur": (12, 0),
+    "py3.13": (13, 0),
+    "py3.14": (14, 0),
+    "py3.14t": (14, 1),
+}
+
+
+def versions_in(text):
+    return [(int(minor), int(free)) for minor, free in re.findall(r"\.minor = (\d+),\s+\.free_threaded = (\d)", text)]
 
 
 def test_each_version_in_the_table_has_an_environment():
-    assert [int(minor) for minor in re.findall(r"\.minor = (\d+)", TABLE)] == list(ENVIRONMENTS)
+    assert versions_in(TABLE) == list(ENVIRONMENTS.values())
 
 
-@pytest.mark.parametrize("minor", ENVIRONMENTS)
-def test_the_table_agrees_with_the_headers(minor):
-    printed = run([conda(env=ENVIRONMENTS[minor]), "-B", FOLDER / "print_layout.py"], check=True).stdout
-    assert f".minor = {minor}," in printed
+@pytest.mark.parametrize("env", ENVIRONMENTS)
+def test_the_table_agrees_with_the_headers(env):
+    printed = run([conda(env=env), "-B", FOLDER / "print_layout.py"], check=True).stdout
+    assert versions_in(printed) == [ENVIRONMENTS[env]]
     assert printed in TABLE

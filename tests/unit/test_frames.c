@@ -27,11 +27,11 @@ static void put(unsigned char *bytes, int offset, uintptr_t value)
     memcpy(bytes + offset, &value, sizeof value);
 }
 
-static void lay_out(int minor)
+static void lay_out(const struct py_layout *version)
 {
     uintptr_t top = (uintptr_t)interpreter.frames[FRAMES - 1];
     st_shim.pid = getpid();
-    assert_true(st_frames_init(minor));
+    assert_true(st_frames_init(version->minor, version->free_threaded));
     memset(&interpreter, 0, sizeof interpreter);
     put(interpreter.state, layout->thread_id, THREAD);
     put(interpreter.state, layout->thread_frame,
@@ -42,7 +42,7 @@ static void lay_out(int minor)
         put(interpreter.frames[i], layout->frame_back, i ? (uintptr_t)interpreter.frames[i - 1] : 0);
         put(interpreter.frames[i], layout->frame_code, 64UL * (i + 1));
     }
-    if (minor >= 12)
+    if (version->minor >= 12)
         interpreter.frames[0][layout->frame_owner] = PY_FIRST_ENTRY_OWNER;
 }
 
@@ -60,6 +60,8 @@ static void copies_enough_of_each_structure(void **state)
         const int in_code[] = {each->code_first_line, each->code_file, each->code_name, each->code_lines};
         int frame_bytes = each->frame_owner == PY_ABSENT ? PY_FRAME_BYTES : each->frame_owner + 1;
         assert_in_range(frame_bytes, 1, PY_FRAME_BYTES);
+        assert_in_range(each->object_head, 1, PY_HEAD_BYTES);
+        assert_true(each->frame_copy + (int)sizeof(int32_t) <= frame_bytes);
         for (size_t i = 0; i < ST_COUNT(in_thread); i++)
             assert_in_range(in_thread[i], 0, PY_THREAD_BYTES - sizeof(uintptr_t));
         for (size_t i = 0; i < ST_COUNT(in_frame); i++)
@@ -74,7 +76,7 @@ static void reads_a_whole_chain(void **state)
     (void)state;
     struct st_python_stack stack;
     for (size_t i = 0; i < py_layout_count; i++) {
-        lay_out(py_layouts[i].minor);
+        lay_out(&py_layouts[i]);
         assert_true(walked(&stack));
         assert_int_equal(stack.depth, FRAMES - (layout->minor >= 12));
         assert_int_equal(stack.frames[0].code, 64 * FRAMES);
@@ -88,7 +90,7 @@ static void refuses_a_caller_that_is_no_address(void **state)
     struct st_python_stack stack;
     for (size_t i = 0; i < py_layout_count; i++)
         for (intptr_t caller = -200; caller <= 200; caller++) {
-            lay_out(py_layouts[i].minor);
+            lay_out(&py_layouts[i]);
             put(interpreter.frames[FRAMES / 2], layout->frame_back, (uintptr_t)caller);
             assert_true(!caller || !walked(&stack));
         }
@@ -108,7 +110,7 @@ static void takes_any_chain(void **state)
     int whole = 0;
     struct st_python_stack stack;
     for (int round = 0; round < 20000; round++) {
-        lay_out(py_layouts[round % py_layout_count].minor);
+        lay_out(&py_layouts[round % py_layout_count]);
         for (int torn = 0; torn < 12; torn++)
             put(interpreter.frames[rand_r(&seed) % FRAMES], 8 * (rand_r(&seed) % (PY_FRAME_BYTES / 8)),
                 any_word(&seed));
@@ -125,14 +127,14 @@ static void keeps_any_text_in_its_room(void **state)
     static unsigned char object[512];
     unsigned seed = 1;
     int read = 0;
-    lay_out(12);
     for (int round = 0; round < 20000; round++) {
+        lay_out(&py_layouts[round % py_layout_count]);
         size_t room = 1 + rand_r(&seed) % 32;
         char *text = malloc(room);
         for (size_t i = 0; i < sizeof object; i++)
             object[i] = rand_r(&seed);
-        put(object, PY_OBJECT_TYPE, (uintptr_t)py.text_type);
-        put(object, PY_OBJECT_SIZE, rand_r(&seed) % 64);
+        put(object, in_object(PY_OBJECT_TYPE), (uintptr_t)py.text_type);
+        put(object, in_object(PY_OBJECT_SIZE), rand_r(&seed) % 64);
         if (read_text((uintptr_t)object, text, room)) {
             assert_non_null(memchr(text, 0, room));
             read++;

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/syscall.h>
 
 struct launch {
     void *(*routine)(void *);
@@ -17,7 +18,7 @@ __attribute__((noinline)) static struct st_birth *witness(void *(*routine)(void 
     if (!birth)
         return NULL;
     birth->time = st_now();
-    birth->creator = st_self ? st_self->tid : gettid();
+    birth->creator = st_self ? st_self->tid : (pid_t)syscall(SYS_gettid);
     birth->routine = routine;
     read_stack(&birth->python);
     struct st_snapshot *native = &birth->native;

@@ -3,12 +3,12 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <stalltrace/close_range.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define TRACER_LIBRARY "libstalltrace-tracer.so"
-#define UNSHARE_TABLE 2U /* CLOSE_RANGE_UNSHARE */
 #define MOST_CLOSED 65536
 
 static char tracer_path[PATH_MAX];
@@ -32,7 +32,7 @@ bool st_load_failed(const char *why)
 
 bool st_load_own_descriptors(void)
 {
-    if (syscall(SYS_close_range, 0, ~0U, UNSHARE_TABLE) != 0) {
+    if (!st_unshare_and_close_from(0)) {
         if (unshare(CLONE_FILES) != 0)
             return st_load_failed("both close_range and unshare are refused");
         long limit = sysconf(_SC_OPEN_MAX);

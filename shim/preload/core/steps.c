@@ -55,9 +55,10 @@ void st_rule_add(struct st_step_rule rule)
     for (const struct st_step_rule *known = NULL; (known = st_rule_next(&st_shim, known, loader, rule.code));)
         if (known->subject == rule.subject && known->line == rule.line)
             return;
-    if (st_shim.rule_count < ST_MAX_RULES) {
-        st_shim.rules[st_shim.rule_count] = rule;
-        st_shim.rule_count++;
+    uint32_t count = st_shim.rule_count; /* read once: without a GIL, another thread may add one too */
+    if (count < ST_MAX_RULES) {
+        st_shim.rules[count] = rule;
+        st_shim.rule_count = count + 1;
     }
 }
 

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 
 #define WAKE_EVERY 64
 #define LAST_THREAD_TRIES 50 /* 1 ms apart: the kernel counts a thread for a moment after it has ended */
@@ -49,7 +50,7 @@ static void on_thread_exit(void *slot)
 
 void st_thread_occupy(struct st_thread *slot)
 {
-    slot->tid = gettid();
+    slot->tid = (pid_t)syscall(SYS_gettid);
     slot->handle = pthread_self();
     slot->status = ST_THREAD_LIVE;
     st_self = slot;

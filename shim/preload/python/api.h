@@ -81,11 +81,12 @@ struct py_type_spec;
     F(PyObject *, PyUnicode_InternFromString, (const char *)) \
     F(PyObject *, PyWeakref_NewRef, (PyObject *, PyObject *))
 
-/* NULL before the version that added them: 3.11, 3.11 and 3.12. */
+/* NULL before the version that added them: 3.11, 3.11, 3.12 and 3.13. */
 #define PY_NEWER_FUNCTIONS(F) \
     F(void, PyThreadState_EnterTracing, (void *)) \
     F(void, PyThreadState_LeaveTracing, (void *)) \
-    F(PyObject *, PyFrame_GetVar, (PyObject *, PyObject *))
+    F(PyObject *, PyFrame_GetVar, (PyObject *, PyObject *)) \
+    F(int, PyDict_GetItemRef, (PyObject *, PyObject *, PyObject **))
 
 #define PY_OBJECTS(O) \
     O(none, _Py_NoneStruct) O(code_type, PyCode_Type) O(text_type, PyUnicode_Type) O(bytes_type, PyBytes_Type) \
@@ -114,6 +115,16 @@ static inline PyObject *py_keep(PyObject *object)
 {
     py.Py_IncRef(object);
     return object;
+}
+
+/* A new reference, or NULL. Without a GIL, a borrowed one could be freed by another thread before it is kept. */
+static inline PyObject *py_item(PyObject *dict, PyObject *key)
+{
+    PyObject *value = NULL;
+    if (!py.PyDict_GetItemRef)
+        return py_keep(py.PyDict_GetItem(dict, key));
+    py.PyDict_GetItemRef(dict, key, &value);
+    return value;
 }
 
 static inline PyObject *py_none(void)

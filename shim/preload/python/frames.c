@@ -35,6 +35,16 @@ static int32_t integer(const unsigned char *bytes, int offset)
     return value;
 }
 
+static int in_object(int offset)
+{
+    return layout->object_head + offset;
+}
+
+static bool has_type(const unsigned char *object, const PyObject *type)
+{
+    return word(object, in_object(PY_OBJECT_TYPE)) == (uintptr_t)type;
+}
+
 static uintptr_t find_thread(pthread_t thread)
 {
     unsigned char bytes[PY_THREAD_BYTES];
@@ -110,6 +120,7 @@ static bool walk(uintptr_t state, pthread_t thread, uintptr_t base, struct st_py
                 layout->minor >= 11 ? (intptr_t)word(bytes, layout->frame_position)
                                     : integer(bytes, layout->frame_position),
                 frame,
+                layout->frame_copy == PY_ABSENT ? 0 : (uint32_t)integer(bytes, layout->frame_copy),
             };
         frame = word(bytes, layout->frame_back);
         if (!frame && !can_be_outermost(owner))
@@ -132,7 +143,7 @@ static struct known_code *known_code_at(uintptr_t address)
 
 static uint64_t learn_code(uintptr_t address, const unsigned char *code, uint64_t now)
 {
-    if (word(code, PY_OBJECT_TYPE) != (uintptr_t)py.code_type)
+    if (!has_type(code, py.code_type))
         return 0;
     uint64_t identity = st_mix(st_mix(address, word(code, layout->code_name)), word(code, layout->code_file));
     identity = st_mix(st_mix(identity, word(code, layout->code_lines)), word(code, layout->code_first_line));
@@ -183,14 +194,15 @@ static size_t encode_utf8(uint32_t point, char *to)
 /* A string that is too long keeps its end, which says more of a path. */
 static bool read_text(uintptr_t object, char *to, size_t room)
 {
-    unsigned char head[PY_TEXT_STATE + 1];
+    unsigned char head[PY_HEAD_BYTES + PY_TEXT_STATE + sizeof(int32_t)];
     unsigned char units[ST_MAX_TEXT * 4];
-    if (!copy(head, object, sizeof head) || word(head, PY_OBJECT_TYPE) != (uintptr_t)py.text_type)
+    if (!copy(head, object, (size_t)in_object(PY_TEXT_STATE) + sizeof(int32_t)) || !has_type(head, py.text_type))
         return false;
-    size_t width = (head[PY_TEXT_STATE] >> PY_TEXT_WIDTH_SHIFT) & PY_TEXT_WIDTH_MASK;
-    bool compact = head[PY_TEXT_STATE] & PY_TEXT_COMPACT;
-    bool ascii = head[PY_TEXT_STATE] & PY_TEXT_ASCII;
-    size_t length = word(head, PY_OBJECT_SIZE);
+    uint32_t state = (uint32_t)integer(head, in_object(PY_TEXT_STATE)) >> layout->text_width_bit;
+    size_t width = state & PY_TEXT_WIDTH_MASK;
+    bool compact = state & PY_TEXT_COMPACT;
+    bool ascii = state & PY_TEXT_ASCII;
+    size_t length = word(head, in_object(PY_OBJECT_SIZE));
     size_t kept = length < room ? length : room - 1;
     uintptr_t data = object + (uintptr_t)(ascii ? layout->ascii_data : layout->compact_data);
     if (!compact || width < 1 || width > 4 || (kept && !copy(units, data + (length - kept) * width, kept * width)))
@@ -210,19 +222,31 @@ static bool read_text(uintptr_t object, char *to, size_t room)
     return true;
 }
 
-static long instruction_offset(const struct st_python_frame *frame)
+/* Where the instructions that a frame runs begin, or 0 if that cannot be read. */
+static uintptr_t first_instruction(const unsigned char *code, const struct st_python_frame *frame)
+{
+    if (layout->code_bytecode != PY_ABSENT)
+        return word(code, layout->code_bytecode) + (uintptr_t)in_object(PY_BYTES_DATA);
+    if (!frame->copy)
+        return frame->code + (uintptr_t)layout->code_instructions;
+    uintptr_t copies = 0;
+    uintptr_t first = 0;
+    bool read = copy(&copies, frame->code + (uintptr_t)layout->code_copies, sizeof copies) &&
+                copy(&first, copies + PY_COPIES_ENTRIES + frame->copy * sizeof first, sizeof first);
+    return read ? first : 0;
+}
+
+static long instruction_offset(uintptr_t first, const struct st_python_frame *frame)
 {
     if (layout->minor >= 11)
-        return (long)(frame->position - (intptr_t)frame->code - layout->code_instructions);
+        return (long)((uintptr_t)frame->position - first);
     return layout->minor == 10 ? frame->position * PY_INSTRUCTION_BYTES : frame->position;
 }
 
-static bool stands_at_for(const unsigned char *code, const struct st_python_frame *frame)
+static bool is_for(uintptr_t instruction)
 {
     unsigned char opcode = 0;
-    uintptr_t first = layout->code_bytecode == PY_ABSENT ? frame->code + (uintptr_t)layout->code_instructions
-                                                         : word(code, layout->code_bytecode) + PY_BYTES_DATA;
-    return copy(&opcode, first + (uintptr_t)instruction_offset(frame), 1) && opcode == layout->for_iter;
+    return copy(&opcode, instruction, 1) && opcode == layout->for_iter;
 }
 
 /* A function stays on the frame's value stack while it runs, and whatever is called next takes its place. */
@@ -242,29 +266,33 @@ static bool calls_next(const unsigned char *code, const struct st_python_frame *
     return false;
 }
 
-static uint32_t read_line(const unsigned char *code, const struct st_python_frame *frame)
+static uint32_t read_line(const unsigned char *code, long offset)
 {
-    unsigned char head[PY_BYTES_DATA];
+    unsigned char head[PY_HEAD_BYTES + PY_BYTES_DATA];
+    size_t data = (size_t)in_object(PY_BYTES_DATA);
     uintptr_t object = word(code, layout->code_lines);
-    if (!copy(head, object, sizeof head) || word(head, PY_OBJECT_TYPE) != (uintptr_t)py.bytes_type)
+    if (!copy(head, object, data) || !has_type(head, py.bytes_type))
         return 0;
-    size_t size = word(head, PY_OBJECT_SIZE) < MAX_LINE_TABLE ? word(head, PY_OBJECT_SIZE) : MAX_LINE_TABLE;
+    size_t whole = word(head, in_object(PY_OBJECT_SIZE));
+    size_t size = whole < MAX_LINE_TABLE ? whole : MAX_LINE_TABLE;
     unsigned char table[size + 1];
-    if (size && !copy(table, object + PY_BYTES_DATA, size))
+    if (size && !copy(table, object + data, size))
         return 0;
-    return st_line_at(layout->minor, table, size, integer(code, layout->code_first_line), instruction_offset(frame));
+    return st_line_at(layout->minor, table, size, integer(code, layout->code_first_line), offset);
 }
 
 static bool describe(const struct st_python_frame *frame, struct st_python_line *line)
 {
     unsigned char code[PY_CODE_BYTES];
-    if (!copy(code, frame->code, sizeof code) || word(code, PY_OBJECT_TYPE) != (uintptr_t)py.code_type ||
+    if (!copy(code, frame->code, sizeof code) || !has_type(code, py.code_type) ||
         !read_text(word(code, layout->code_name), line->function, sizeof line->function) ||
         !read_text(word(code, layout->code_file), line->file, sizeof line->file))
         return false;
-    line->line = read_line(code, frame);
+    uintptr_t first = first_instruction(code, frame);
+    long offset = instruction_offset(first, frame);
+    line->line = first ? read_line(code, offset) : 0;
     line->generator = integer(code, layout->code_flags) & PY_GENERATOR_FLAG;
-    line->asks = stands_at_for(code, frame) || calls_next(code, frame);
+    line->asks = is_for(first + (uintptr_t)offset) || calls_next(code, frame);
     return true;
 }
 
@@ -274,14 +302,14 @@ static uintptr_t variable(const struct st_python_frame *frame, uint32_t slot, bo
     bool read =
         copy(&object, frame->address + (uintptr_t)layout->frame_variables + slot * sizeof object, sizeof object);
     if (read && in_cell)
-        read = copy(&object, object + PY_CELL_CONTENTS, sizeof object);
-    return read && copy(type, object + PY_OBJECT_TYPE, sizeof *type) ? object : 0;
+        read = copy(&object, object + (uintptr_t)in_object(PY_CELL_CONTENTS), sizeof object);
+    return read && copy(type, object + (uintptr_t)in_object(PY_OBJECT_TYPE), sizeof *type) ? object : 0;
 }
 
-bool st_frames_init(int minor)
+bool st_frames_init(int minor, bool free_threaded)
 {
     static const struct st_python_reader reader = {find_thread, walk, identify, describe, variable};
-    layout = py_layout_of(minor);
+    layout = py_layout_of(minor, free_threaded);
     if (layout)
         st_shim.python = &reader;
     return layout != NULL;

@@ -9,7 +9,6 @@
 #include <string.h>
 
 #define OLDEST_MINOR 7
-#define FIRST_MONITORING_MINOR 12
 
 struct py_api py;
 static PyObject *names; /* of the embedded Python */
@@ -89,7 +88,7 @@ static bool calls_for_marks(const char *path)
     for (size_t i = 0; i < ST_COUNT(libraries); i++)
         if (strstr(path, libraries[i]))
             return true;
-    return has_data_names && py.minor >= FIRST_MONITORING_MINOR;
+    return has_data_names && py_has_monitoring();
 }
 
 /* Installs the marks when a path shows that one of their libraries is being imported. */
@@ -135,7 +134,7 @@ bool st_python_init(void)
     const char *version = py.Py_GetVersion();
     snprintf(st_shim.python_version, sizeof st_shim.python_version, "%.*s", (int)strcspn(version, " "), version);
     py.minor = strncmp(version, "3.", 2) == 0 ? (int)strtol(version + 2, NULL, 10) : 0;
-    if (!usable || strstr(version, "free-threading") || !st_frames_init(py.minor)) {
+    if (!usable || !st_frames_init(py.minor, strstr(version, "free-threading") != NULL)) {
         char text[120];
         snprintf(text, sizeof text, "This build of CPython %s is unknown to stalltrace, so there are no Python frames.",
                  st_shim.python_version);
@@ -144,7 +143,7 @@ bool st_python_init(void)
     const char *marks = getenv("STALLTRACE_MARKS");
     const char *data_names = getenv(ST_DATA_VARIABLE);
     has_data_names = data_names && *data_names;
-    st_shim.has_unmarked_names = has_data_names && py.minor < FIRST_MONITORING_MINOR;
+    st_shim.has_unmarked_names = has_data_names && !py_has_monitoring();
     if (has_data_names)
         st_note("data", data_names);
     awaiting_start = awaiting_library = usable && py.minor >= OLDEST_MINOR && !(marks && strcmp(marks, "0") == 0);

@@ -18,7 +18,7 @@ struct epoch {
     struct st_fetcher fetcher;
 };
 
-static PyObject *epochs; /* a dict: a capsule for the address of each iterator */
+static PyObject *_Atomic epochs; /* a dict: a capsule for the address of each iterator */
 
 static ST_TLS struct {
     PyObject *iterator; /* that this thread is in next() of, with its capsule */
@@ -39,7 +39,7 @@ static bool has_workers(const struct epoch *epoch)
 static PyObject *capsule_of(PyObject *iterator)
 {
     PY_OWNED *address = epochs && iterator ? py.PyLong_FromVoidPtr(iterator) : NULL;
-    return address ? py_keep(py.PyDict_GetItem(epochs, address)) : NULL;
+    return address ? py_item(epochs, address) : NULL;
 }
 
 /* Each of these gives -1 or 0 once an exception is set. */
@@ -54,7 +54,7 @@ static int32_t worker_asked(PyObject *iterator, const struct epoch *epoch, int32
 {
     PY_OWNED *tasks = py.PyErr_Occurred() ? NULL : py.PyObject_GetAttr(iterator, PY_NAME("_task_info"));
     PY_OWNED *key = tasks ? py.PyLong_FromLong(index) : NULL;
-    PyObject *task = key ? py.PyDict_GetItem(tasks, key) : NULL;
+    PY_OWNED *task = key ? py_item(tasks, key) : NULL;
     PyObject *worker = task ? py.PyTuple_GetItem(task, 0) : NULL;
     PyObject *pid = worker ? py.PyTuple_GetItem(epoch->pids, (ssize_t)py.PyLong_AsLongLong(worker)) : NULL;
     return pid ? (int32_t)py.PyLong_AsLongLong(pid) : 0;
@@ -63,7 +63,7 @@ static int32_t worker_asked(PyObject *iterator, const struct epoch *epoch, int32
 static int32_t take_maker(const struct epoch *epoch, int32_t index)
 {
     PY_OWNED *key = py.PyErr_Occurred() ? NULL : py.PyLong_FromLong(index);
-    PY_OWNED *pid = key ? py_keep(py.PyDict_GetItem(epoch->makers, key)) : NULL;
+    PY_OWNED *pid = key ? py_item(epoch->makers, key) : NULL;
     return pid && py.PyDict_DelItem(epoch->makers, key) == 0 ? (int32_t)py.PyLong_AsLongLong(pid) : 0;
 }
 
@@ -161,7 +161,7 @@ static void end_arrival(struct st_visit *visit, PyObject *result, PyObject *erro
 /* Forgets the epoch, and begins the span of its end. */
 static bool begin_ending(PyObject *address)
 {
-    PY_OWNED *capsule = epochs && address ? py_keep(py.PyDict_GetItem(epochs, address)) : NULL;
+    PY_OWNED *capsule = epochs && address ? py_item(epochs, address) : NULL;
     if (!capsule || py.PyDict_DelItem(epochs, address) != 0)
         return false;
     const struct epoch *epoch = epoch_in(capsule);
@@ -242,6 +242,15 @@ static PyObject *new_capsule(const struct epoch *values)
     return capsule;
 }
 
+static bool make_epochs(void)
+{
+    PyObject *none = NULL;
+    PyObject *made = epochs ? NULL : py.PyDict_New();
+    if (made && !atomic_compare_exchange_strong(&epochs, &none, made))
+        py.Py_DecRef(made);
+    return epochs != NULL;
+}
+
 /* Ties an iterator to its epoch. Returns whether it had one before, as one with persistent workers does. */
 NATIVE(begin_epoch)
 {
@@ -260,7 +269,7 @@ NATIVE(begin_epoch)
     PY_OWNED *earlier = capsule_of(iterator);
     PY_OWNED *address = py.PyLong_FromVoidPtr(iterator);
     PY_OWNED *capsule = address ? new_capsule(&values) : NULL;
-    if (!capsule || !(epochs = epochs ? epochs : py.PyDict_New()))
+    if (!capsule || !make_epochs())
         return NULL;
     struct epoch *epoch = epoch_in(capsule);
     if (has_workers(epoch)) {
