@@ -35,7 +35,7 @@ SOURCES = {
     ),
     "ltt-control": (
         "--without-kmod --disable-man-pages --disable-extras --disable-bin-lttng --disable-bin-lttng-crash "
-        "--disable-bin-lttng-relayd --localstatedir=/var",
+        "--disable-bin-lttng-relayd --localstatedir=/var --sysconfdir=/etc",
         ["include", "src"],
     ),
 }
@@ -46,6 +46,7 @@ HOST_TOOLS = {
     "autoreconf": "the packages autoconf, automake and libtool",
     "pkg-config": "the package pkgconf",
 }
+PCRE2_LICENCE = "/usr/share/doc/libpcre2-8-0/copyright"  # conda-forge's package only refers to a file that it lacks
 STAMP = ".made-by"
 
 
@@ -81,6 +82,7 @@ def install_conda(prefix: Path, work: Path) -> None:
         texts = Path(package["extracted_package_dir"], "info", "licenses")
         if texts.is_dir():
             shutil.copytree(texts, licences, dirs_exist_ok=True)
+    shutil.copy(PCRE2_LICENCE, prefix / "origins/pcre2/licences")
 
 
 def debian_mirror(work: Path) -> str:

@@ -29,7 +29,7 @@ $(BUILD)/unit/%: $(BUILD)/asan/obj/tests/unit/%.o $(call sanitized,$(UNIT_HELPER
 test-programs: $(PRODUCTS) $(BUILD)/asan/stalltrace $(UNIT_TESTS)
 
 unit: $(UNIT_TESTS)
-	@set -e; for program in $^; do $$program; done
+	@set -e; for program in $(filter-out $(LEFT_OUT),$^); do $(EMULATOR) $$program; done
 
 # What is quick, and steady on a busy machine. pyproject.toml explains the markers.
 test:
@@ -102,12 +102,19 @@ format:
 	clang-format -i $(C_FILES)
 	$(RUFF) format .
 
-# Compiles and links everything for aarch64, against Debian's arm64 libraries.
+# Builds for aarch64 against Debian's arm64 libraries. Under qemu-user, it then runs the unit tests and some golden reports.
+# It lacks process_vm_readv, without which no Python frames are read.
 .PHONY: cross
-SYSROOT = $(abspath $(BUILD))/aarch64/sysroot
+CROSS = $(abspath $(BUILD))/aarch64
+SYSROOT = $(CROSS)/sysroot
+QEMU = qemu-aarch64 -L $(SYSROOT)
 cross:
 	packaging/fetch-arm64-libraries $(SYSROOT)
 	PKG_CONFIG_SYSROOT_DIR=$(SYSROOT) PKG_CONFIG_LIBDIR=$(SYSROOT)/usr/lib/aarch64-linux-gnu/pkgconfig \
-		$(MAKE) $(PARALLEL) --silent all BUILD=$(BUILD)/aarch64 CC=aarch64-linux-gnu-gcc \
+		$(MAKE) $(PARALLEL) --silent all unit BUILD=$(CROSS) CC=aarch64-linux-gnu-gcc SANITIZE=-O1 \
+		EMULATOR='$(QEMU)' LEFT_OUT=%/test_frames \
 		CPPFLAGS="-isystem $(SYSROOT)/usr/include/aarch64-linux-gnu" \
 		LDFLAGS="-L$(SYSROOT)/lib/aarch64-linux-gnu -Wl,--allow-shlib-undefined"
+	printf '#!/bin/sh\nexec $(QEMU) $(CROSS)/stalltrace "$$@"\n' | install -D /dev/stdin $(CROSS)/emulated/stalltrace
+	STALLTRACE_BUILD=$(CROSS)/emulated $(PYTEST) -n $(JOBS) tests/e2e/test_golden.py \
+		-k 'unchanged and (format-1 or straggler or two-loaders-2 or compare)'

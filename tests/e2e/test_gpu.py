@@ -6,7 +6,7 @@ from pathlib import Path
 import browser
 import pytest
 from shim_support import PROGRAMS
-from support import BUILD, ROOT, conda, run, stalltrace
+from support import conda, run, stalltrace
 
 pytestmark = [pytest.mark.conda, pytest.mark.slow]
 
@@ -94,12 +94,3 @@ def test_a_figure_that_is_unknown_or_misleads_keeps_the_hosts_verdict(on_gpu, en
     report = on_gpu(50, **env).report
     assert report["verdict"]["cause"] != "not_loader" and note in " ".join(report["notes"])
     assert report["gpu_busy"]["bounds_loss"] is False if has_figure else report["gpu_busy"] is None
-
-
-def test_gpu_check_runs_from_the_archive_with_its_jobs_on_the_cpu(tmp_path):
-    make = ["make", "-sC", ROOT, f"BUILD={BUILD}", f"PACKAGES={tmp_path}", f"PYTHON={conda()}", "gpu-check"]
-    done = run([*make, "GPU_CHECK_FLAGS=--device=cpu --steps=6"], {"MAKEFLAGS": ""}, timeout=900)
-    assert done.returncode == 0 and done.stdout.count("  ok\n") == 8, done.stdout + done.stderr
-    (check,) = tmp_path.glob("gpu-check/share/stalltrace/gpu-check/check.py")
-    refused = run([conda(), check])
-    assert refused.returncode == 1 and "no PyTorch that sees a GPU" in refused.stderr

@@ -11,6 +11,7 @@ struct st_real {
 
 void *st_real_resolve(struct st_real *real);
 void st_real_resolve_all(void);
+void *st_stand_in_for(const char *name);
 
 static inline void *st_real_address(struct st_real *real)
 {
