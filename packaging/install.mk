@@ -36,7 +36,8 @@ deb: all
 OLD_SYSROOT ?= $(abspath $(BUILD))/sysroot
 MACHINE = $(shell uname -m)
 PORTABLE_MAKE = PKG_CONFIG_PATH= PKG_CONFIG_LIBDIR=$(OLD_SYSROOT)/lib/pkgconfig $(MAKE) $(PARALLEL) --silent \
-	BUILD=$(BUILD)/portable CC=$(OLD_SYSROOT)/bin/$(MACHINE)-conda-linux-gnu-gcc CFLAGS='-O2 -g' CPPFLAGS= LDFLAGS= DESTDIR=
+	BUILD=$(BUILD)/portable CC=$(OLD_SYSROOT)/bin/$(MACHINE)-conda-linux-gnu-gcc CFLAGS='-O2 -g' CPPFLAGS= DESTDIR= \
+	LDFLAGS=-Wl,-rpath-link,$(OLD_SYSROOT)/lib
 DIST_NAME = stalltrace-$(VERSION)-$(MACHINE)
 DIST = $(PACKAGES)/$(DIST_NAME)
 WHEEL_TREE = $(PACKAGES)/wheel
@@ -45,6 +46,7 @@ WHEEL_LIBRARY_FOLDER := libexec/stalltrace
 
 portable:
 	python3 -B packaging/sysroot.py $(OLD_SYSROOT)
+	[ $(BUILD)/portable/stalltrace -nt $(OLD_SYSROOT)/.made-by ] || rm -rf $(BUILD)/portable
 	+@$(PORTABLE_MAKE) all
 
 dist: portable

@@ -1,7 +1,7 @@
 """Usage: sysroot.py FOLDER. Makes the compiler and the libraries, for glibc 2.28, of the wheel and the archive.
 
 They are conda-forge's builds. What conda-forge lacks comes from Debian: libbabeltrace2 as Debian 11 built it, and
-LTTng's daemons from Debian 12's source. FOLDER/origins keeps each package's licences and list of files. A folder that
+SOURCES from Debian 12's source. FOLDER/origins keeps each package's licences and list of files. A folder that
 is up to date is kept.
 """
 
@@ -19,15 +19,23 @@ from pathlib import Path
 MACHINE = platform.machine()
 CONDA_PLATFORM = "linux-64" if MACHINE == "x86_64" else f"linux-{MACHINE}"
 TOOLCHAIN = [f"sysroot_{CONDA_PLATFORM}=2.28", f"gcc_{CONDA_PLATFORM}=13", "patchelf"]
-LIBRARIES = ["lttng-ust=2.13", "libunwind", "glib", "jansson", "elfutils", "ncurses", "popt"]
+LIBRARIES = ["lttng-ust=2.13", "libunwind", "glib", "jansson", "elfutils", "popt"]
 ONLY_FOR_PKG_CONFIG = ["zlib", "liblzma-devel"]
 
 BUILT_RELEASE = "bullseye"
 BUILT_PACKAGES = ["libbabeltrace2-0", "libbabeltrace2-dev"]
 SOURCE_RELEASE = "bookworm"
 KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
-# Each with its options for `configure` and the folders to build. The builds of libxml2 would bring 30 MB of ICU.
+# Each with its options for `configure` and the folders to build. The builds of libxml2 would bring 30 MB of ICU, and
+# conda-forge's ncurses cannot read a system's terminal descriptions.
 SOURCES = {
+    "ncurses": (
+        "--with-shared --without-normal --without-debug --enable-widec --enable-overwrite --without-cxx --without-ada "
+        "--without-progs --without-tests --without-manpages --without-gpm --disable-db-install --disable-stripping "
+        "--with-terminfo-dirs=/etc/terminfo:/lib/terminfo --with-default-terminfo-dir=/usr/share/terminfo "
+        "--enable-pc-files --with-pkg-config-libdir={prefix}/lib/pkgconfig",
+        ["."],
+    ),
     "libxml2": (
         "--without-icu --without-iconv --without-python --without-lzma --without-zlib --without-http --without-ftp "
         "--without-html --without-modules --without-debug",
@@ -73,7 +81,7 @@ def install_conda(prefix: Path, work: Path) -> None:
     run("micromamba", "create", "--yes", "--prefix", prefix, *only_conda_forge, *packages, cwd=work)
     for path in prefix.glob("conda-meta/*.json"):
         package = json.loads(path.read_text())
-        if package["name"].startswith("libxml2"):  # came with elfutils's tools, and gives way to Debian's
+        if package["name"].startswith(tuple(SOURCES)):  # came with another package, and gives way to Debian's
             for file in package["files"]:
                 (prefix / file).unlink()
             continue
@@ -143,9 +151,10 @@ def install_source(name: str, prefix: Path, work: Path) -> None:
         "PKG_CONFIG_PATH": "",
     }
     stage = work / f"stage-{name}"
-    run("autoreconf", "--force", "--install", cwd=source)
+    if (source / "Makefile.am").exists():
+        run("autoreconf", "--force", "--install", cwd=source)
     common = [f"--prefix={prefix}", "--disable-static", "--disable-dependency-tracking"]
-    run("./configure", *common, *options.split(), cwd=source, env=env)
+    run("./configure", *common, *options.format(prefix=prefix).split(), cwd=source, env=env)
     for folder in folders:
         run("make", f"-j{os.cpu_count()}", cwd=source / folder, env=env)
         run("make", "install", f"DESTDIR={stage}", cwd=source / folder, env=env)

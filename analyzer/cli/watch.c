@@ -98,7 +98,6 @@ static void draw(const struct live_job *job, const struct request *request)
 static int show(struct live_job *job, const struct request *request)
 {
     setlocale(LC_CTYPE, "C.UTF-8"); /* as all other output is */
-    setenv("TERMINFO_DIRS", "/etc/terminfo:/lib/terminfo:/usr/share/terminfo:", 0); /* for a bundled ncurses */
     if (!newterm(NULL, stdout, stdin)) {
         problem_set("cannot drive a terminal of the type in TERM. Set TERM=xterm, or pipe the output for plain lines.");
         return problem_print(1);

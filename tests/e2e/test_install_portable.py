@@ -101,7 +101,7 @@ def test_on_glibc_2_28_itself(tmp_path, venv):
     build = [compiler, "-D_GNU_SOURCE", PROGRAMS / "old_glibc.c", old_glibc, "-pthread", "-ldl", "-o", "job"]
     run(build, cwd=tmp_path, check=True)
     done = run([venv / "bin/stalltrace", "run", "-o", "trace", "./job"], cwd=tmp_path, check=True)
-    assert done.stdout == "2.28\n" and "stalltrace:sample" in run(["babeltrace2", tmp_path / "trace"]).stdout
+    assert done.stdout == "2.28\n" and "stalltrace:exit" in run(["babeltrace2", tmp_path / "trace"]).stdout
 
 
 @pytest.mark.root

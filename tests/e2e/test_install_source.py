@@ -1,8 +1,10 @@
 """Builds from source: by pip, on the next Debian, and where something is missing or of the wrong version."""
 
+import lzma
 import os
 
 import pytest
+from golden import FORMAT_1
 from install_support import AS_USER, JOB, THIS_MACHINE, assert_explained, debian, on_a_copy_of, package
 from support import PYTHON, ROOT, SYSTEM_PYTHON, conda, run, stalltrace
 
@@ -64,6 +66,7 @@ def test_debian_package(tmp_path):
 @pytest.mark.conda
 def test_build_on_debian_13(tmp_path):
     run(["sh", "-c", f"git ls-files | tar -cf {tmp_path}/source.tar --ignore-failed-read -T -"], cwd=ROOT, check=True)
+    (tmp_path / "format-1.tar").write_bytes(lzma.decompress(FORMAT_1.read_bytes()))
     script = f"""
         {AS_USER} tar -xf source.tar
         packaging/install-packages build >/dev/null 2>&1
@@ -73,7 +76,7 @@ def test_build_on_debian_13(tmp_path):
         {AS_USER} tools/bin/stalltrace run -o trace -- {conda()} job.py
         babeltrace2 --version
         echo "waits: $(babeltrace2 trace | grep -c 'stalltrace:wait:.*"batch"')"
-        tar -xf tests/e2e/traces/format-1.tar.xz --one-top-level
+        tar -xf format-1.tar --one-top-level
         tools/bin/stalltrace report format-1/trace --line
     """
     done = on_a_copy_of(debian("trixie", "apt", tmp_path / "debian"), tmp_path, script, conda())
