@@ -93,8 +93,8 @@ static const char *fix_for(const struct words *words)
 {
     const struct hang_evidence *hang = &words->finding->hang;
     if (hang->stopped)
-        return intern_printf("A signal, a debugger or a frozen cgroup holds it: `ps -o stat= -p %d` shows T, and "
-                             "`kill -CONT %d` resumes it.",
+        return intern_printf("`ps -o stat= -p %d` shows T if a signal or a debugger holds it, and `kill -CONT %d` then "
+                             "resumes it. Z means that it was killed, and its parent has not noticed.",
                              hang->pid, hang->pid);
     const struct trap_finding *trap =
         trap_of(words->diagnosis, words->finding->failing.function ? TRAP_failing_calls : TRAP_uneven_ranks);
@@ -124,7 +124,7 @@ void words_for_hang(struct words *words)
     g_autoptr(GString) title = g_string_new(NULL);
     SAY(title, "The job %s: %s ", hang->timed_out ? "timed out" : "hangs", say_party(hang));
     if (hang->stopped)
-        SAY(title, "is stopped");
+        SAY(title, "is stopped or dead");
     else if (hang->without_task)
         SAY(title, "has no task, and its batch has not come for %s", say_time(finding->seconds));
     else

@@ -23,6 +23,10 @@ for line in sys.stdin:
     print(child, flush=True)
 """
 PUPPET_COMMAND = [SYSTEM_PYTHON, "-I", "-c", PUPPET]
+MPIRUNS = {
+    "open-mpi": ["mpirun.openmpi", "--allow-run-as-root", "--oversubscribe", "--mca", "oob_tcp_if_include", "lo"],
+    "mpich": ["mpirun.mpich", "-launcher", "fork", "-hosts", "127.0.0.1"],
+}
 
 
 def process_status(pid):

@@ -25,7 +25,7 @@ SchedulerParameters=batch_sched_delay=0,sched_interval=2
 NodeName=node NodeAddr=127.0.0.1 CPUs=2
 PartitionName=main Nodes=node Default=YES State=UP
 """
-# The addresses beside 127.0.0.1 and ::1 are for getaddrinfo, which Slurm asks only for families that are configured.
+# Slurm's getaddrinfo takes IPv4 for configured only if there is an address other than 127.0.0.1.
 OWN_NETWORK = "ip link set lo up; ip address add 127.0.0.2/8 dev lo; hostname node"
 
 
@@ -37,8 +37,8 @@ class Slurm:
         return run([*self.inside, *command], self.env, cwd=self.folder, check=check)
 
     def submit(self, command, *options):
-        return self("sbatch", "--parsable", "--output=out", "--open-mode=append", *options,
-                    "--wrap", shlex.join(map(str, command))).stdout.strip()  # fmt: skip
+        script = ["--wrap", shlex.join(map(str, command))]
+        return self("sbatch", "--parsable", "--output=out", *options, *script).stdout.strip()
 
     def state(self, job):
         return self("squeue", "--noheader", "--states=all", "--format=%T", "--jobs", job).stdout.strip()

@@ -81,4 +81,4 @@ def test_build_on_debian_13(tmp_path):
     """
     done = on_a_copy_of(debian("trixie", "apt", tmp_path / "debian"), tmp_path, script, conda())
     assert_explained(done.stderr)
-    assert "Babeltrace 2.1" in done.stdout and "waits: 60\nTraining waited for data" in done.stdout
+    assert "Babeltrace 2.1" in done.stdout and "waits: 60\nstalltrace: Training waited for data 5.5 s" in done.stdout

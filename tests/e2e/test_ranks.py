@@ -6,6 +6,7 @@ import re
 import pytest
 import support
 from frameworks_support import JOBS, assert_share, clocks_in, free_ports, functions, offline, trace_job
+from recorder_support import MPIRUNS
 from report_support import of_loader, verdict_finding
 
 pytestmark = [pytest.mark.conda, pytest.mark.slow]
@@ -142,3 +143,11 @@ def test_accelerate_has_rank_0_fetch_for_all(tmp_path, quiet_machine):
     advised = record(tmp_path / "off", torchrun("--nproc-per-node=2", JOB, "no-dispatch"))
     verdict_finding(advised.report, "sleep", quiet_machine)
     assert sorted((loader["rank"], loader["batches"]) for loader in advised.report["loaders"]) == [(0, 8), (1, 8)]
+
+
+@pytest.mark.parametrize("mpirun", MPIRUNS.values(), ids=MPIRUNS)
+def test_under_mpirun(tmp_path, mpirun):
+    traced = [support.STALLTRACE, "run", "-o", "trace", "--", support.conda(), JOBS / "scheduled.py"]
+    done = support.run([*mpirun, "-n", 2, *traced], offline(tmp_path), cwd=tmp_path, check=True)
+    assert done.stderr.count("The other ranks wait for rank 1") == 1, done.stderr
+    assert recorders(support.Trace(tmp_path / "trace")) == 2

@@ -3,7 +3,7 @@
 import contextlib
 
 import pytest
-from recorder_support import PUPPET_COMMAND, Puppet, attempts_in, marks_in, recorded
+from recorder_support import MPIRUNS, PUPPET_COMMAND, Puppet, attempts_in, marks_in, recorded
 from support import STALLTRACE, run, stalltrace, started
 
 RANKS = 3
@@ -59,14 +59,7 @@ def test_ranks_share_an_attempt_and_one_summarizes(tmp_path, variables):
         assert sum("The trace is in trace" in text for text in errors) == 1
 
 
-@pytest.mark.parametrize(
-    "mpirun",
-    [
-        ["mpirun.openmpi", "--allow-run-as-root", "--oversubscribe", "--mca", "oob_tcp_if_include", "lo"],
-        ["mpirun.mpich", "-launcher", "fork", "-hosts", "127.0.0.1"],
-    ],
-    ids=["open-mpi", "mpich"],
-)
+@pytest.mark.parametrize("mpirun", MPIRUNS.values(), ids=MPIRUNS)
 def test_real_mpirun(tmp_path, mpirun):
     for _ in range(2):
         done = run([*mpirun, "-n", RANKS, STALLTRACE, "run", "-o", tmp_path, "--", "echo", "ran"], check=True)

@@ -1,4 +1,4 @@
-"""Lightning under a real Slurm: run to its end, cancelled, out of time, and requeued."""
+"""Two ranks under a real Slurm: run to their end, cancelled, killed, out of time, and requeued."""
 
 import pytest
 from frameworks_support import JOBS, offline
@@ -40,7 +40,7 @@ def assert_ended_whole(folder):
 
 
 def test_two_tasks_share_a_trace_and_one_summary(slurm, tmp_path):
-    done = slurm("srun", TWO_TASKS, *TRACED)
+    done = slurm("srun", TWO_TASKS, *TRACED, "lightning")
     assert done.stderr.count("The other ranks wait for rank 1") == 1, done.stderr
     assert_ended_whole(tmp_path / "trace")
 
@@ -52,6 +52,14 @@ def test_a_cancelled_job_keeps_its_trace(slurm, tmp_path):
     assert_ended_whole(tmp_path / "trace")
 
 
+def test_a_job_that_is_killed_with_its_recorders_keeps_what_was_written(slurm, tmp_path):
+    job = start_training(slurm)
+    wait_until(lambda: min(each["batches"] for each in Trace(tmp_path / "trace").report["loaders"]) >= 30, "it is written")
+    slurm("scancel", "--signal=KILL", f"{job}.0")
+    wait_until(lambda: not slurm("squeue", "--noheader").stdout, "the job has ended")
+    assert_late_rank_is_found(Trace(tmp_path / "trace"))
+
+
 def test_a_job_that_runs_out_of_time_keeps_its_trace(slurm, tmp_path):
     job = start_training(slurm)
     slurm("scontrol", "update", f"JobId={job}", "TimeLimit=1")
@@ -59,9 +67,9 @@ def test_a_job_that_runs_out_of_time_keeps_its_trace(slurm, tmp_path):
     assert_ended_whole(tmp_path / "trace")
 
 
-def test_a_job_that_requeues_itself_on_a_signal_adds_an_attempt(slurm, tmp_path):
+def test_a_requeued_job_adds_an_attempt(slurm, tmp_path):
     job = start_training(slurm, "--requeue")
-    slurm("scancel", "--signal=USR1", job)
+    slurm("scontrol", "requeue", job)
     slurm.wait_for(job, "COMPLETED")
     assert recorders_by_attempt(tmp_path / "trace") == {1: 2, 2: 2}, slurm.output()
     assert_late_rank_is_found(Trace(tmp_path / "trace"))
