@@ -237,7 +237,8 @@ void words_for_worker_cpu(struct words *words)
         SAY(words->evidence, ", %s of it queueing for %.3g core%s", say_time(per_batch(words, ST_RUNQUEUE)),
             words->load->cores, plural(words->load->cores));
     say_steps(words, false);
-    if (words->loader->has_thread_workers && !g_str_equal(words->loader->options.framework, "tf.data"))
+    if (words->loader->has_thread_workers && !words->loader->is_free_threaded &&
+        !g_str_equal(words->loader->options.framework, "tf.data"))
         SAY(words->fix, "%s Or use processes: these workers are threads, which run Python one at a time.",
             say_remedy(words));
     else

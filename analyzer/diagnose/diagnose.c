@@ -23,6 +23,7 @@ static struct loader_diagnosis describe_loader(const struct attribution *attribu
         .share_error = rounded(loader->share_error),
         .in_background = loader->in_background,
         .has_thread_workers = loader_has_thread_workers(loader),
+        .is_free_threaded = g_str_has_suffix(loader->process->python, "t"),
         .has_gpu = loader->process->has_gpu,
         .epochs = loader->epochs,
         .batches = loader->batches,

@@ -123,7 +123,7 @@ struct loader_diagnosis {
     int32_t pid, rank;
     const char *host;
     struct st_loader options;
-    bool described, inferred, estimated, in_background, has_thread_workers, has_gpu;
+    bool described, inferred, estimated, in_background, has_thread_workers, is_free_threaded, has_gpu;
     uint64_t epochs, batches, replayed_batches;
     double wait_s, loop_s, replay_s, thread_wait_s;
     double share_error; /* of an estimated loader */

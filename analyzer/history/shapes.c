@@ -150,7 +150,7 @@ static SHAPE(slice, STRUCT(time, interval, OWN), OWN(wait_s), OWN(step_s), OWN(b
 static const struct shape stretch_shape = {sizeof(struct stretch), 0, NULL}; /* a part has none */
 #define SUBJECT struct loader_diagnosis /* weighed by the wait */
 SHAPE(loader, OWN(number), OWN(pid), MOST(rank), FIRST(host), STRUCT(options, options, MEMBERS), MOST(described),
-      MOST(inferred), MOST(estimated), MOST(in_background), MOST(has_thread_workers), MOST(has_gpu), SUM(epochs),
+      MOST(inferred), MOST(estimated), MOST(in_background), MOST(has_thread_workers), MOST(is_free_threaded), MOST(has_gpu), SUM(epochs),
       SUM(batches), SUM(replayed_batches), SUM(wait_s), SUM(loop_s), SUM(replay_s), SUM(thread_wait_s), OWN(share_error),
       STRUCT(load, load, OWN), HEAVIER(useful_workers), ROW(queueing, TYPE_CAUSE, HEAVIER, NULL), MOST(most_exhausted),
       MOST(longest_burst), ARRAY(queued_by_library, amount), ARRAY(findings, finding), ARRAY(workers, worker),

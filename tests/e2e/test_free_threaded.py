@@ -3,7 +3,7 @@
 import pytest
 import support
 from report_support import finding
-from shim_support import PROGRAMS, QUIET, Events
+from shim_support import PROGRAMS
 
 pytestmark = pytest.mark.conda
 
@@ -44,10 +44,12 @@ def test_a_named_loader_is_marked(trace):
     assert traced.report["loaders"][0]["batches"] == 200 and traced.report["notes"] == []
 
 
-def test_threads_in_parallel_keep_their_results_and_each_has_frames(trace):
-    traced = trace(PARALLEL, python=PYTHON, flags=[*QUIET, "--data", "batches"])
+def test_threads_in_parallel_keep_their_results_and_are_followed(trace, quiet_machine):
+    traced = trace(PARALLEL, python=PYTHON, flags=["--no-summary", "--data", "batches"])
     plain = support.run([PYTHON, traced.dir.parent / "job.py"], check=True)
     assert (traced.status, traced.stdout, traced.stderr) == (0, plain.stdout, "") and plain.stdout.startswith("False")
-    events = Events(traced.dir)
-    decoding = {each.tid for each in events("sample") if ("decode", 9) in [f[::2] for f in events.frames(each.stack)]}
-    assert len(decoding) == 4 and traced.report["loaders"][0]["batches"] == 80
+    (loader,) = traced.report["loaders"]
+    assert (loader["batches"], len(loader["workers"])) == (80, 4)
+    first = finding(traced.report, "worker_cpu")["where"][0]
+    assert (first["function"], first["line"]) == ("decode", 9) and "one at a time" not in traced.text
+    assert not quiet_machine or traced.report["verdict"]["cause"] == "worker_cpu"

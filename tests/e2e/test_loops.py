@@ -76,6 +76,13 @@ def test_a_named_loader_is_reported(tmp_path, shape, name, env, quiet_machine):
     check_share(traced, MARKED if env == CURRENT else ESTIMATED, quiet_machine)
 
 
+@pytest.mark.parametrize("options", [["-X", "frozen_modules=off"], ["-S"], ["-I"]], ids=" ".join)
+def test_a_named_loader_is_marked_however_python_starts(tmp_path, options):
+    command = [support.conda(), "-B", *options, JOBS / "plain.py", "function"]
+    report = support.trace(command, flags=["--data", "get_batch"], folder=tmp_path).report
+    assert (report["loaders"][0]["batches"], report["notes"]) == (200, [])
+
+
 @pytest.mark.parametrize("env", [OLDEST, CURRENT])
 def test_a_name_that_never_ran_gets_the_nearest(tmp_path, env):
     traced = trace(tmp_path, "plain.py", "function", "--data", "get_btach", "--data=step", env=env)

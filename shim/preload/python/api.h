@@ -78,6 +78,7 @@ struct py_type_spec;
     F(PyObject *, PyType_GenericAlloc, (PyObject *, ssize_t)) \
     F(const char *, PyUnicode_AsUTF8, (PyObject *)) \
     F(int, PyUnicode_CompareWithASCIIString, (PyObject *, const char *)) \
+    F(PyObject *, PyImport_GetModuleDict, (void)) \
     F(PyObject *, PyUnicode_InternFromString, (const char *)) \
     F(PyObject *, PyWeakref_NewRef, (PyObject *, PyObject *))
 

@@ -66,9 +66,20 @@ static bool run_marks(void)
     return fine;
 }
 
+/* Where the standard library is not frozen, `site` opens files while modules that the marks need are half imported. */
+static bool is_setting_up_site(void)
+{
+    return py.PyDict_GetItemString(py.PyImport_GetModuleDict(), "site") &&
+           !py.PyDict_GetItemString(py.PyEval_GetBuiltins(), "help");
+}
+
 static int install(void *unused)
 {
     (void)unused;
+    if (has_data_names && is_setting_up_site()) {
+        awaiting_library = true;
+        return 0;
+    }
     suspend_tracing(true);
     bool fine = run_marks();
     suspend_tracing(false);
@@ -132,9 +143,11 @@ bool st_python_init(void)
     if (!is_python)
         return false;
     const char *version = py.Py_GetVersion();
-    snprintf(st_shim.python_version, sizeof st_shim.python_version, "%.*s", (int)strcspn(version, " "), version);
+    st_shim.is_free_threaded = strstr(version, "free-threading") != NULL;
+    snprintf(st_shim.python_version, sizeof st_shim.python_version, "%.*s%s", (int)strcspn(version, " "), version,
+             st_shim.is_free_threaded ? "t" : "");
     py.minor = strncmp(version, "3.", 2) == 0 ? (int)strtol(version + 2, NULL, 10) : 0;
-    if (!usable || !st_frames_init(py.minor, strstr(version, "free-threading") != NULL)) {
+    if (!usable || !st_frames_init(py.minor, st_shim.is_free_threaded)) {
         char text[120];
         snprintf(text, sizeof text, "This build of CPython %s is unknown to stalltrace, so there are no Python frames.",
                  st_shim.python_version);

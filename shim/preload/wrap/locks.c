@@ -57,6 +57,18 @@ ST_DEFINE(int, sem_timedwait, (sem_t * semaphore, const struct timespec *limit))
     return result;
 }
 
+/* Free-threaded CPython yields up to 40 times before it blocks on a lock. On busy cores that is most of a wait. */
+ST_DEFINE(int, sched_yield, (void))
+{
+    struct st_call call;
+    if (!st_shim.is_free_threaded || !ST_CALL_OPEN(&call, sched_yield))
+        return ST_REAL(sched_yield)();
+    st_on_state(&call, ST_EVENT_lock, ST_THREAD);
+    int result = ST_REAL(sched_yield)();
+    st_call_close(&call, result);
+    return result;
+}
+
 static void on_file_lock(struct st_call *call, int fd)
 {
     call->fd = fd;

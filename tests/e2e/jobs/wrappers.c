@@ -8,6 +8,7 @@
 #include <netdb.h>
 #include <poll.h>
 #include <pty.h>
+#include <sched.h>
 #include <semaphore.h>
 #include <signal.h>
 #include <stdbool.h>

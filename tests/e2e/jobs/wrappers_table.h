@@ -108,6 +108,7 @@ TIMED(posix_fallocate, write, storage, -f(file, 2, 12))
 TIMED(posix_fallocate64, write, storage, -f(file, 2, 12))
 
 /* locks.c */
+UNTIMED(sched_yield, f())
 UNTIMED(sem_post, f(semaphore(bad ? SEM_VALUE_MAX : 0)))
 TIMED(sem_wait, lock, thread, f(semaphore(1)))
 TIMED(sem_timedwait, lock, thread, f(semaphore(!bad), &instant))
