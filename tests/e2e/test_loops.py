@@ -5,6 +5,8 @@ import support
 from frameworks_support import clocks_in, offline
 from report_support import finding
 
+pytestmark = pytest.mark.conda
+
 JOBS = support.ROOT / "tests" / "e2e" / "jobs" / "loops"
 OLDEST, BEFORE_MONITORING, CURRENT, NEWEST = "py3.9", "py3.11", "cur", "py3.14"
 MARKED, ESTIMATED = 0.03, 0.05  # of the loop

@@ -71,7 +71,7 @@ struct job {
     struct st_loader options; /* by default, of the dataset "Data" with a prefetch_factor of 2 */
     int batches, epochs;      /* per epoch; 1 unless set */
     int rank, world_size;
-    bool thread_workers, in_background;
+    bool thread_workers, in_background, free_threaded;
     const struct job *then; /* more epochs of the same loader, which begin PHASE_GAP_NS later */
     int empty_workers;      /* the last ones, which have no data */
     struct cores cores;
