@@ -51,7 +51,7 @@ golden-traces: all
 programs:
 	@test -n "$(STALLTRACE_TEST_ENVS)" || \
 		{ echo "make programs: run tests/make-test-envs FOLDER and set STALLTRACE_TEST_ENVS=FOLDER." >&2; exit 1; }
-	@packaging/install-packages build test
+	@packaging/install-packages build test wheel systems
 	$(MAKE) $(PARALLEL) all
 	$(JOB_ENV) $(PYTEST) tests/programs $(PYTEST_FLAGS)
 	$(JOB_ENV) $(PYTEST) $(SIDE_BY_SIDE) -m 'slow and not timed' $(PYTEST_FLAGS)
