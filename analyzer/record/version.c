@@ -25,5 +25,6 @@ static bool is_of_our_series(const void *daemon)
 bool version_check_daemon(void)
 {
     const char *daemon = layout_daemon();
-    return daemon && (layout_bundle() || task_run(is_of_our_series, daemon, ASK_LIMIT_MS, "asking for LTTng's version"));
+    return daemon &&
+           (layout_bundle() || task_run(is_of_our_series, daemon, ASK_LIMIT_MS, "asking for LTTng's version"));
 }

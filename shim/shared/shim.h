@@ -90,7 +90,7 @@ struct st_shim {
     pid_t pid;
     uint64_t started, first_span;
     struct st_board *_Atomic board; /* NULL in the user's own LTTng session */
-    char python_version[16]; /* with a final t if it is free-threaded */
+    char python_version[16];        /* with a final t if it is free-threaded */
     bool is_free_threaded;
     const struct st_python_reader *_Atomic python;
     bool is_worker;

@@ -96,7 +96,10 @@ def test_pip_uninstalls_it_all(tmp_path, wheel):
 
 
 def test_on_glibc_2_28_itself(tmp_path, venv):
-    (compiler,), (loader,) = OLD_SYSROOT.glob("bin/*-conda-linux-gnu-gcc"), OLD_SYSROOT.glob("*/sysroot/lib64/ld-linux*")
+    (compiler,), (loader,) = (
+        OLD_SYSROOT.glob("bin/*-conda-linux-gnu-gcc"),
+        OLD_SYSROOT.glob("*/sysroot/lib64/ld-linux*"),
+    )
     old_glibc = f"-Wl,--dynamic-linker={loader},--disable-new-dtags,-rpath={loader.parent}"
     build = [compiler, "-D_GNU_SOURCE", PROGRAMS / "old_glibc.c", old_glibc, "-pthread", "-ldl", "-o", "job"]
     run(build, cwd=tmp_path, check=True)

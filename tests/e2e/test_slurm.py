@@ -54,7 +54,9 @@ def test_a_cancelled_job_keeps_its_trace(slurm, tmp_path):
 
 def test_a_job_that_is_killed_with_its_recorders_keeps_what_was_written(slurm, tmp_path):
     job = start_training(slurm)
-    wait_until(lambda: min(each["batches"] for each in Trace(tmp_path / "trace").report["loaders"]) >= 30, "it is written")
+    wait_until(
+        lambda: min(each["batches"] for each in Trace(tmp_path / "trace").report["loaders"]) >= 30, "it is written"
+    )
     slurm("scancel", "--signal=KILL", f"{job}.0")
     wait_until(lambda: not slurm("squeue", "--noheader").stdout, "the job has ended")
     assert_late_rank_is_found(Trace(tmp_path / "trace"))

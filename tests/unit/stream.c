@@ -61,7 +61,8 @@ void stream_drop(struct stream *stream, enum st_event_type type)
 static void announce(struct stream *stream, int32_t pid, uint64_t time, const struct job *job)
 {
     ADD(stream, process, process, .pid = pid, .tid = pid, .time = time, .started = time, .program = "python",
-        .python = job->free_threaded ? "3.14.0t" : "3.12", .host = "node", .rank = job->world_size ? job->rank : -1, .world_size = job->world_size,
+        .python = job->free_threaded ? "3.14.0t" : "3.12", .host = "node", .rank = job->world_size ? job->rank : -1,
+        .world_size = job->world_size,
         .machine_cpus = job->cores.machine_cpus ? job->cores.machine_cpus : USUAL_MACHINE_CPUS);
 }
 

@@ -50,8 +50,12 @@ void *st_stand_in_for(const char *name)
         const char *name;
         void *function;
     } stand_ins[] = {
-        {"stat", stat_target}, {"stat64", stat_target}, {"lstat", stat_link},
-        {"lstat64", stat_link}, {"fstatat", stat_at}, {"fstatat64", stat_at},
+        {"stat", stat_target},
+        {"stat64", stat_target},
+        {"lstat", stat_link},
+        {"lstat64", stat_link},
+        {"fstatat", stat_at},
+        {"fstatat64", stat_at},
         {"sem_clockwait", wait_by_wall_clock},
     };
     for (size_t i = 0; i < ST_COUNT(stand_ins); i++)
