@@ -66,10 +66,13 @@ bool recorder_start(struct recorder *recorder, const struct recorder_options *op
         .data_names = options->data_names, .link = -1, .headroom = headroom_measure(options->command != NULL)};
     g_autofree char *shortage = g_strdup(problem_text());
     struct live_options live = options->live;
-    if (recorder->headroom.verdict == HEADROOM_TOO_LITTLE || !layout_libraries() || !version_check_daemon() ||
-        !claim_take(&recorder->claim, options->output, options->command))
+    if (recorder->headroom.verdict == HEADROOM_TOO_LITTLE || !layout_libraries())
         return false;
     headroom_lift();
+    if (!version_check_daemon() || !claim_take(&recorder->claim, options->output, options->command)) {
+        setrlimit(RLIMIT_NPROC, &recorder->headroom.callers);
+        return false;
+    }
     if (!live_options_check(&live) || !start_keeper(recorder, options, live)) {
         claim_withdraw(&recorder->claim);
         recorder_clear(recorder);

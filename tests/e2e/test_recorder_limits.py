@@ -5,7 +5,7 @@ import re
 
 import pytest
 from recorder_support import after_mounting, as_user, journal, public_build, recorded
-from support import STALLTRACE, SYSTEM_PYTHON, run
+from support import STALLTRACE, SYSTEM_PYTHON, run, wait_until
 
 pytestmark = [pytest.mark.root, pytest.mark.xdist_group("limited user")]
 
@@ -35,6 +35,8 @@ def program():
 
 
 def limited(program, limit, *command):
+    # Orphans count against the limit until init reaps them, which some inits do only now and then.
+    wait_until(lambda: run(["pgrep", "-U", USER]).returncode == 1, "the user has no process left")
     return run(["prlimit", f"--nproc={limit}", *as_user(USER), *command], {"HOME": program.parent}, cwd=program.parent)
 
 
@@ -48,6 +50,13 @@ def test_job_that_fills_its_soft_limit_still_fits(program):
     done = limited(program, "30:1000", program, "run", "-o", "trace", "--no-summary", *crowd(30))
     assert (done.returncode, done.stdout, done.stderr) == (0, "all ran\n", "")
     assert not journal(program.parent / "trace", "gap")
+
+
+def test_recording_starts_when_the_soft_limit_is_already_full(program):
+    done = limited(program, "1:1000", program, "run", "-o", "trace", "--no-summary", "echo", "ran")
+    assert (done.returncode, done.stdout) == (0, "ran\n")
+    untraced = limited(program, "1:1000", program, "run", "-o", "trace", "--optional", "bash", "-c", "ulimit -Su")
+    assert (untraced.returncode, untraced.stdout) == (0, "1\n") and "is not empty" in untraced.stderr
 
 
 @pytest.mark.parametrize("limit", [30, 60])

@@ -49,7 +49,9 @@ def test_each_batch_is_tied_to_its_fetch(events):
     assert [wait.index for wait in waits] == [0, 1, 2, 3]
     for wait in waits:
         (fetch,) = events("work", phase="fetch", pid=wait.peer, index=wait.index)
-        assert fetch.samples == 2 and fetch.sleep_ms >= 300 and fetch.time <= wait.time
+        assert fetch.samples == 2 and fetch.duration_ns >= 300e6 and fetch.time <= wait.time
+        # Python sleeps until a deadline, so time without a core just before the call shortens the call.
+        assert 200 <= fetch.sleep_ms <= fetch.duration_ns / 1e6
 
 
 @pytest.mark.parametrize("python", PYTHONS)
