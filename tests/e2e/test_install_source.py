@@ -30,12 +30,12 @@ def test_pip_names_all_that_is_missing(tmp_path):
     assert "liblttng-ust-dev" in refused.stderr and "libjansson-dev" in refused.stderr
 
 
-@pytest.mark.parametrize("version", ["2.12.4", "2.15.0"])
+@pytest.mark.parametrize("version", ["2.12.4", "2.14.2", "2.15.0"])
 def test_the_build_refuses_an_unsupported_lttng(tmp_path, version):
     (tmp_path / "lttng-ust.pc").write_text(f"Name: LTTng\nDescription: another series\nVersion: {version}\n")
     refused = run(["make", "-C", ROOT, f"BUILD={tmp_path}/build"], {"MAKEFLAGS": "", "PKG_CONFIG_PATH": tmp_path})
     assert refused.returncode != 0 and not (tmp_path / "build").exists()
-    assert f"needs LTTng 2.13 or 2.14, and this machine has lttng-ust {version}" in refused.stderr
+    assert f"needs LTTng 2.13, and this machine has lttng-ust {version}" in refused.stderr
 
 
 def test_a_daemon_of_another_series_is_refused(tmp_path):
@@ -44,7 +44,7 @@ def test_a_daemon_of_another_series_is_refused(tmp_path):
     env = {"PATH": f"{tmp_path}:{os.environ['PATH']}"}
     doctor, job = stalltrace("doctor", env=env), stalltrace("run", "echo", "ran", env=env, cwd=tmp_path)
     assert (doctor.returncode, job.returncode, job.stdout) == (1, 125, "")
-    assert "is LTTng 2.15.0, and this stalltrace needs 2.1" in doctor.stdout and "is LTTng 2.15.0" in job.stderr
+    assert "is LTTng 2.15.0, and this stalltrace needs 2.13" in doctor.stdout and "is LTTng 2.15.0" in job.stderr
     assert stalltrace("run", "--optional", "echo", "ran", env=env, cwd=tmp_path).stdout == "ran\n"
 
 

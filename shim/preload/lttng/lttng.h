@@ -1,6 +1,6 @@
 /* Keeps lttng-ust in bounds, by changing what some libc calls do on the tracer's threads and nowhere else.
  *
- * These overrides depend on lttng-ust's internals. They were checked against lttng-ust 2.13.5; for another version,
+ * These overrides depend on lttng-ust's internals. They were checked against lttng-ust 2.13.5; for another series,
  * check the reason beside each against its source, and run tests/e2e/test_shim_harm.py and test_shim_sessions.py.
  */
 #ifndef STALLTRACE_LTTNG_H
