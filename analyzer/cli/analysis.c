@@ -26,23 +26,14 @@ struct reader {
     int result; /* a file in memory */
 };
 
-static GPtrArray *find_attempt(const char *folder, unsigned wanted, struct attempts *attempts)
-{
-    g_autoptr(GError) error = NULL;
-    g_autoptr(GPtrArray) recordings = trace_find(folder, &error);
-    if (!recordings)
-        problem_set("%s", error->message);
-    return recordings && attempts_choose(attempts, recordings, wanted, folder) ? g_steal_pointer(&recordings) : NULL;
-}
-
 static GPtrArray *find(const char *folder, unsigned wanted, struct attempts *attempts)
 {
-    GPtrArray *recordings = find_attempt(folder, wanted, attempts);
+    GPtrArray *recordings = attempts_find(folder, wanted, attempts);
     if (recordings && !((struct recording *)recordings->pdata[0])->ended && getenv(ST_HOME_VARIABLE)) {
         /* Asked from inside the job, as from a notebook's cell: its last loop may not have reached the disk yet. */
         g_ptr_array_unref(recordings);
         g_usleep(REACHES_DISK_US);
-        recordings = find_attempt(folder, wanted, attempts);
+        recordings = attempts_find(folder, wanted, attempts);
     }
     trace_shows_progress = recordings && recordings->len == 1 && isatty(STDERR_FILENO);
     return recordings;

@@ -46,7 +46,7 @@ static char *name_others(const GPtrArray *recordings, unsigned chosen)
     return g_string_free(names, FALSE);
 }
 
-bool attempts_choose(struct attempts *attempts, GPtrArray *recordings, unsigned wanted, const char *folder)
+static bool keep_one_attempt(struct attempts *attempts, GPtrArray *recordings, unsigned wanted, const char *folder)
 {
     *attempts = (struct attempts){0};
     for (guint i = 0; i < recordings->len; i++)
@@ -62,4 +62,13 @@ bool attempts_choose(struct attempts *attempts, GPtrArray *recordings, unsigned 
         g_snprintf(attempts->note, sizeof attempts->note,
                    "This is attempt %u. The trace also holds %s, which --attempt selects.", attempts->chosen, others);
     return true;
+}
+
+GPtrArray *attempts_find(const char *folder, unsigned wanted, struct attempts *attempts)
+{
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GPtrArray) recordings = trace_find(folder, &error);
+    if (!recordings)
+        problem_set("%s", error->message);
+    return recordings && keep_one_attempt(attempts, recordings, wanted, folder) ? g_steal_pointer(&recordings) : NULL;
 }

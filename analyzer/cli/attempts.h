@@ -13,7 +13,7 @@ struct attempts {
 
 bool attempts_parse(const char *text, unsigned *attempt);
 
-/* Drops the recordings of all attempts but `wanted`. Sets the problem if there is no such attempt. */
-bool attempts_choose(struct attempts *attempts, GPtrArray *recordings, unsigned wanted, const char *folder);
+/* The recordings of the attempt `wanted`. NULL, with the problem set, if there is no such trace or attempt. */
+GPtrArray *attempts_find(const char *folder, unsigned wanted, struct attempts *attempts);
 
 #endif

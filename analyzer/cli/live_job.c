@@ -1,5 +1,4 @@
 #include "cli/live_job.h"
-#include "base/problem.h"
 #include "cli/attempts.h"
 #include "history/reader.h"
 #include "history/survey.h"
@@ -75,11 +74,8 @@ static void add_recording(struct live_job *job, struct recording *recording)
 bool live_job_update(struct live_job *job)
 {
     struct attempts attempts;
-    g_autoptr(GError) error = NULL;
-    g_autoptr(GPtrArray) recordings = trace_find(job->folder, &error);
+    g_autoptr(GPtrArray) recordings = attempts_find(job->folder, job->attempt, &attempts);
     if (!recordings)
-        return problem_set("%s", error->message);
-    if (!attempts_choose(&attempts, recordings, job->attempt, job->folder))
         return false;
     g_clear_pointer(&job->window, diagnosis_free);
     job->window = diagnosis_new();
