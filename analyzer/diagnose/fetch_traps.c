@@ -40,7 +40,8 @@ static bool add_if_costly(const struct scene *scene, struct trap_finding trap, p
     trap.explains = FETCH_CAUSES;
     trap.seconds = rounded(profile_seconds(stacks));
     trap.share = rounded(share_of(scene, stacks));
-    bool matters = trap.share >= TELLING && trap.seconds >= COSTLY_TRAP * scene->attribution->loader->loop_s;
+    double least_s = MAX(COSTLY_TRAP * scene->attribution->loader->loop_s, SHORTEST_TRAP_S);
+    bool matters = trap.share >= TELLING && trap.seconds >= least_s;
     if (matters)
         trap_add(scene->traps, trap, scene->model, stacks);
     profile_clear(&stacks);

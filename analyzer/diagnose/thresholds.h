@@ -85,6 +85,7 @@
 #define MANY_TENSORS_S 0.03  /* of handing over one batch: a few tensors take a millisecond or two */
 #define TRIFLE 0.01          /* of the loop: a finding that costs less gets no advice */
 #define COSTLY_TRAP 0.05     /* of the loop: a trap that costs less is not worth the user's time */
+#define SHORTEST_TRAP_S 0.08 /* of waiting for a fetch's trap: less is a few samples, which may fall anywhere */
 #define FAR_MORE 8           /* times what is delivered: a random crop or a format's overhead explains less */
 #define LEAST_DECODED 1e5    /* pixels of an image: a smaller one costs mostly its opening, whatever its size */
 #define LEAST_READ 50000     /* bytes per sample: a buffered file reads some kB for any record */

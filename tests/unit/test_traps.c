@@ -30,6 +30,11 @@
 #define COMPUTES(ms, stack) \
     TEN_BATCHES(1), .fetch.parts = {PART(ST_CPU, ms, stack), PART(ST_CPU, 40 - (ms), "load@job.py")}
 
+#define BUILDS(count) \
+    .jobs = {{.options = {.num_workers = 1, .batch_size = 8}, .batches = (count), .batch.bytes = 1000000, \
+              .step = SPAN(ST_CPU, 10, "train@job.py"), .fetch = SPAN(ST_CPU, 40, "load@job.py:1")}}, \
+    .source = "return torch.tensor(rows)"
+
 #define ON_CPU ALL_OF_IT(worker_cpu, 310)
 #define OWN " < load@job.py:1"
 #define READ "read@/site-packages/soundfile.py" OWN
@@ -116,6 +121,8 @@ static const struct rule_case cases[] = {
 
     {TRAP_FIRES(slow_conversion, worker_cpu, "40 ns a byte"), .jobs = {{FETCHES("load@job.py:1")}},
      .source = "return torch.tensor(list(rows))  # see parse()", ON_CPU, .figures = {FIGURE(trap.excess.cpu_s, 0.04)}},
+    {TRAP_FIRES(slow_conversion, worker_cpu, "100 ms of samples"), BUILDS(3), ALL_OF_IT(worker_cpu, 100)},
+    {TRAP_NEAR_MISS(slow_conversion, worker_cpu, "70 ms of samples"), BUILDS(2), ALL_OF_IT(worker_cpu, 70)},
     {TRAP_NEAR_MISS(slow_conversion, worker_cpu, "1 ns a byte"), .jobs = {{SLOW_LOADER, .batch.bytes = 40000000}},
      .source = "return torch.tensor(rows)", ON_CPU},
     {TRAP_NEAR_MISS(slow_conversion, worker_cpu, "another native call may take the time"),
