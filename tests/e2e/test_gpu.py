@@ -1,6 +1,7 @@
 """The GPU's figures, against a double of NVML and a simulated device. `make gpu-check` is for real ones."""
 
 import json
+import statistics
 from pathlib import Path
 
 import browser
@@ -67,8 +68,8 @@ def test_the_figure_is_in_every_view(on_gpu, tmp_path):
         driver.get((tmp_path / "report.html").as_uri())
         lane = driver.execute_script("return hasGpu(view.timeline) && view.timeline.packed.gpu.percents")
         assert driver.get_log("browser") == []
-    last = [each for each in lane if each >= 0][-500:]
-    assert sum(last) / len(last) == pytest.approx(100 * traced.report["gpu_busy"]["share"], abs=20)
+    while_training = [percent for percent in lane if percent > 0]  # the lane also covers start-up and exit
+    assert statistics.median(while_training) == pytest.approx(100 * traced.report["gpu_busy"]["share"], abs=20)
 
 
 @pytest.mark.parametrize("visible", ["1", UUID[:8]])
