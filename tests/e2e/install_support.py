@@ -7,6 +7,8 @@ from pathlib import Path
 
 from support import BUILD, PYTHON, ROOT, run
 
+BUILD_TIMEOUT_S = 2400  # only ends a hung build: the wheel takes ten minutes beside other tests
+
 JOB = """
 import time, torch
 
@@ -30,7 +32,9 @@ def assert_explained(summary):
 
 
 def make(*arguments, folder=ROOT):
-    return run(["make", "-C", folder, *arguments], env={"MAKEFLAGS": "", "BUILD": "build"}, check=True, timeout=1200)
+    return run(
+        ["make", "-C", folder, *arguments], env={"MAKEFLAGS": "", "BUILD": "build"}, check=True, timeout=BUILD_TIMEOUT_S
+    )
 
 
 def package(target, folder):
@@ -42,7 +46,11 @@ def package(target, folder):
 def debian(release, variant, folder):
     """A new root file system, from this machine's mirror."""
     mirrors = run(["apt-get", "indextargets", "--format", "$(REPO_URI)", "Label: Debian"], check=True).stdout.split()
-    run(["mmdebstrap", "--quiet", f"--variant={variant}", release, folder, mirrors[0]], check=True, timeout=1200)
+    run(
+        ["mmdebstrap", "--quiet", f"--variant={variant}", release, folder, mirrors[0]],
+        check=True,
+        timeout=BUILD_TIMEOUT_S,
+    )
     return folder
 
 
@@ -72,4 +80,4 @@ def on_a_copy_of(machine, folder, script, python=PYTHON):
         mount -t proc proc root/proc
         exec chroot root env PATH=/usr/sbin:/usr/bin:/sbin:/bin sh -ec 'cd /home/user; . ./script'
     """
-    return run(["unshare", "--mount", "sh", "-ec", setup], cwd=folder, check=True, timeout=1200)
+    return run(["unshare", "--mount", "sh", "-ec", setup], cwd=folder, check=True, timeout=BUILD_TIMEOUT_S)

@@ -5,14 +5,14 @@ import os
 
 import pytest
 from golden import FORMAT_1
-from install_support import AS_USER, JOB, THIS_MACHINE, assert_explained, debian, on_a_copy_of, package
+from install_support import AS_USER, BUILD_TIMEOUT_S, JOB, THIS_MACHINE, assert_explained, debian, on_a_copy_of, package
 from support import PYTHON, ROOT, SYSTEM_PYTHON, conda, run, stalltrace
 
 
 def pip_install_from_git(folder, env=None):
     run([SYSTEM_PYTHON, "-m", "venv", folder / "venv"], check=True)
     install = [folder / "venv/bin/pip", "install", "--no-index", "--no-cache-dir", f"git+{ROOT.as_uri()}"]
-    return run(install, {"MAKEFLAGS": "", "CFLAGS": "-O0", **(env or {})}, timeout=1200)
+    return run(install, {"MAKEFLAGS": "", "CFLAGS": "-O0", **(env or {})}, timeout=BUILD_TIMEOUT_S)
 
 
 @pytest.mark.slow
