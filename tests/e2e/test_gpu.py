@@ -68,7 +68,8 @@ def test_the_figure_is_in_every_view(on_gpu, tmp_path):
         driver.get((tmp_path / "report.html").as_uri())
         lane = driver.execute_script("return hasGpu(view.timeline) && view.timeline.packed.gpu.percents")
         assert driver.get_log("browser") == []
-    while_training = [percent for percent in lane if percent > 0]  # the lane also covers start-up and exit
+    busy_at = [index for index, percent in enumerate(lane) if percent > 0]
+    while_training = lane[busy_at[0] : busy_at[-1] + 1]  # the lane also covers start-up and exit
     assert statistics.median(while_training) == pytest.approx(100 * traced.report["gpu_busy"]["share"], abs=20)
 
 
