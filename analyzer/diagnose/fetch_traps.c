@@ -159,18 +159,17 @@ static bool builds_array(const struct descent *descent)
     return descent_runs_natively(descent, BUILDERS, CHEAP COPIERS);
 }
 
-/* Whether this much of a fetch is far longer for each byte of a batch than a copy of it would take. */
-static bool is_slower_than_copy(const struct scene *scene, double cpu_s)
-{
-    double batch_bytes = scene->attribution->load.batch.bytes;
-    return batch_bytes > 0 && cpu_s >= MAX(SLOW_BYTE_S * batch_bytes, SLOW_BUILD_S);
-}
-
+/*
+ * The stacks take far longer for each byte of a batch than one copy of it would. Only time in user mode
+ * counts: the kernel's is for fresh or shared pages, which any batch needs.
+ */
 static bool find_slow_bytes(const struct scene *scene, enum trap trap, descent_test *test)
 {
     profile *stacks = those_that(scene, test);
     double cpu_s = share_of(scene, stacks) * scene->intake.cpu_s;
-    if (!is_slower_than_copy(scene, cpu_s))
+    double user_s = MIN(cpu_s, scene->intake.cpu_s - scene->intake.kernel_s);
+    double batch_bytes = scene->attribution->load.batch.bytes;
+    if (batch_bytes <= 0 || user_s < MAX(SLOW_BYTE_S * batch_bytes, SLOW_BUILD_S))
         profile_clear(&stacks);
     return add_if_costly(scene, (struct trap_finding){trap, .excess.cpu_s = cpu_s}, stacks);
 }
@@ -235,9 +234,7 @@ void fetch_traps_find(const struct attribution *attribution, int id, GArray *tra
             add_if_costly(&scene, (struct trap_finding){.trap = TRAP_row_access}, those_that(&scene, indexes_table));
         bool has_copies =
             !takes_in_more && !indexes && (find_slow_bytes(&scene, TRAP_copying, copies) || find_fresh_pages(&scene));
-        /* Converting runs in user mode. The kernel's time is for fresh or shared pages, which any batch needs. */
-        double user_s = scene.intake.cpu_s - scene.intake.kernel_s;
-        if (!takes_in_more && !indexes && !has_copies && is_slower_than_copy(&scene, user_s))
+        if (!takes_in_more && !indexes && !has_copies)
             find_slow_bytes(&scene, TRAP_slow_conversion, builds_array);
     }
     profile_clear(&scene.stacks);
