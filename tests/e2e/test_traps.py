@@ -80,3 +80,18 @@ def test_a_fetch_counts_its_bytes_and_the_files_that_it_opens_again(trace):
     assert [fetch.read_bytes for fetch in fetches[1:]] == [10_000] * 3
     assert [fetch.reopens for fetch in fetches] == [2, 5, 5, 6]
     assert [(each.path, each.count) for each in events("reopened")] == [("19.raw", 8)]
+
+
+def test_files_that_are_opened_once_do_not_hide_one_that_is_opened_for_every_sample(trace):
+    source = """
+        from torch.utils.data import DataLoader
+        for name in ["labels", *range(3000)]:
+            open(f"{name}.raw", "wb").close()
+        class Files:
+            def __len__(self): return 3000
+            def __getitem__(self, index):
+                return len(open(f"{index}.raw", "rb").read()) + len(open("labels.raw", "rb").read())
+        for _ in DataLoader(Files(), batch_size=1000, num_workers=1): pass
+    """
+    events = Events(trace(source, flags=QUIET).dir)
+    assert [fetch.reopens for fetch in events("work", phase="fetch", outcome="batch")] == [997, 1000, 1000]
