@@ -1,6 +1,7 @@
 #include "record/keeper.h"
 
 #include "base/problem.h"
+#include "record/cap.h"
 #include "record/task.h"
 #include "record/tree.h"
 #include "record/watch.h"
@@ -164,6 +165,7 @@ void keeper_main(const struct keeper_orders *orders, int link)
     gpu_sampler_finish(&keeper.gpu_sampler);
     watch_finish(&keeper);
     analyst_finish(&keeper);
+    cap_trim(&keeper, keeper.max_size); /* after the last summary, which needs the events and takes room */
     untraced_note(&keeper.untraced, keeper.home.board, &keeper.recording);
     keeper.home.board->recording = 0;
     recording_end(&keeper.recording);

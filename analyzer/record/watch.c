@@ -152,5 +152,4 @@ void watch_finish(struct keeper *keeper)
         note_gap(keeper, WRITER_DIED);
     else if (!saved)
         note_gap(keeper, "LTTng did not finish writing its buffers at the end");
-    cap_trim(keeper, keeper->max_size);
 }

@@ -208,7 +208,8 @@ def test_recording_resumes_after_tmp_is_cleaned(tmp_path, victim):
 def test_size_cap_keeps_the_newest_chunks(tmp_path):
     with recorded(tmp_path / "trace", "--max-size", "1M") as job:
         oldest = job.recorded_mark()
-        wait_until(lambda: job.mark(20) and len(journal(job.dir, "trimmed")) >= 2, "chunks are deleted", timeout=240)
+        # Slowly enough that the two chunks that always stay fit under the cap.
+        wait_until(lambda: job.mark(10) and len(journal(job.dir, "trimmed")) >= 2, "chunks are deleted", timeout=240)
         newest = job.mark()
         trace = job.finish()
     marks = marks_in(trace.dir)
