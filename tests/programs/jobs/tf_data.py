@@ -33,7 +33,12 @@ def step(images, labels):
 
 weights = tf.Variable(tf.zeros((3 * SIDE * SIDE, CLASSES)))
 load = {"sleep": sleeping, "cpu": computing}[sys.argv[1]]
-dataset = tf.data.Dataset.range(12 * BATCH).map(load, num_parallel_calls=2).batch(BATCH).prefetch(2)
+# On a busy machine, the autotuner's thread often misses the end of an epoch, traced or not, and the loop then waits
+# until its next round. That can outweigh the planted cause.
+options = tf.data.Options()
+options.autotune.enabled = False
+indices = tf.data.Dataset.range(12 * BATCH).with_options(options)
+dataset = indices.map(load, num_parallel_calls=2).batch(BATCH).prefetch(2)
 step(tf.zeros((BATCH, 3 * SIDE * SIDE)), tf.zeros(BATCH, tf.int64))  # the first one sets up kernels
 for _ in range(2):
     with clock.Epoch("train") as epoch:
