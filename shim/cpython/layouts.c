@@ -20,15 +20,22 @@ const struct py_layout py_layouts[] = {
         .code_lines = 120,
         .code_instructions = PY_ABSENT,
         .code_flags = 36,
-        .code_stack_size = 32,
-        .code_variables = 28,
+        .code_names = 64,
         .code_bytecode = 48,
         .code_copies = PY_ABSENT,
         .frame_copy = PY_ABSENT,
-        .for_iter = 93,
+        .tuple_items = 24,
         .ascii_data = 48,
         .compact_data = 72,
         .text_width_bit = 2,
+        .roles = ".........-......b..bb.bbbbbb..................................bb"
+                 "bbb..........................f......vn....a.........n.......v..."
+                 "...c....v....k..x...............vk.............................."
+                 "................................................................",
+        .caches = "0000000000000000000000000000000000000000000000000000000000000000"
+                  "0000000000000000000000000000000000000000000000000000000000000000"
+                  "0000000000000000000000000000000000000000000000000000000000000000"
+                  "0000000000000000000000000000000000000000000000000000000000000000",
     },
     {
         .minor = 10,
@@ -48,15 +55,22 @@ const struct py_layout py_layouts[] = {
         .code_lines = 120,
         .code_instructions = PY_ABSENT,
         .code_flags = 36,
-        .code_stack_size = 32,
-        .code_variables = 28,
+        .code_names = 64,
         .code_bytecode = 48,
         .code_copies = PY_ABSENT,
         .frame_copy = PY_ABSENT,
-        .for_iter = 93,
+        .tuple_items = 24,
         .ascii_data = 48,
         .compact_data = 72,
         .text_width_bit = 2,
+        .roles = ".........-......b..bb.bbbbbb..................................bb"
+                 "bbb..........................f......vn....a.........n.......v..."
+                 "...c....v....k..x...............vk.............................."
+                 "................................................................",
+        .caches = "0000000000000000000000000000000000000000000000000000000000000000"
+                  "0000000000000000000000000000000000000000000000000000000000000000"
+                  "0000000000000000000000000000000000000000000000000000000000000000"
+                  "0000000000000000000000000000000000000000000000000000000000000000",
     },
     {
         .minor = 11,
@@ -76,15 +90,22 @@ const struct py_layout py_layouts[] = {
         .code_lines = 136,
         .code_instructions = 184,
         .code_flags = 48,
-        .code_stack_size = 68,
-        .code_variables = 76,
+        .code_names = 32,
         .code_bytecode = PY_ABSENT,
         .code_copies = PY_ABSENT,
         .frame_copy = PY_ABSENT,
-        .for_iter = 93,
+        .tuple_items = 24,
         .ascii_data = 48,
         .compact_data = 72,
         .text_width_bit = 2,
+        .roles = "..0bbbbbb-...bb.bbbbbb...b........x....aaaaavvvgg......gvvvv..vv"
+                 "cccc....cc..cccccc...........f......vn....a......c..g....cb.v..c"
+                 ".........v...c.cx...............v.....c.....-..................."
+                 "................................................................",
+        .caches = "00011111100001101444444444222200000000044444000550000005::::10::"
+                  "6666000066006666660000000000100400000000004200000600500006100006"
+                  "00000000000006060000000004400044:0000060111400000111100000000000"
+                  "0000000000000000000000000000000000000000000000000000000000000000",
     },
     {
         .minor = 12,
@@ -104,15 +125,22 @@ const struct py_layout py_layouts[] = {
         .code_lines = 136,
         .code_instructions = 192,
         .code_flags = 48,
-        .code_stack_size = 64,
-        .code_variables = 72,
+        .code_names = 32,
         .code_bytecode = PY_ABSENT,
         .code_copies = PY_ABSENT,
         .frame_copy = PY_ABSENT,
-        .for_iter = 93,
+        .tuple_items = 24,
         .ascii_data = 40,
         .compact_data = 56,
         .text_width_bit = 2,
+        .roles = "..0...bbb-b..bb.b.bbbbbccb..cc....c...ccccccccccc.......c......."
+                 "......a.aa..aaaaaaa.v.v.v....f......vn....a....gg...g.....b.v..v"
+                 ".........v......x..........................c-..................."
+                 ".................................................c......f.......",
+        .caches = "0000001110100110101111133100330000300033333333333000000031111011"
+                  "1111009099009999999000000000110400000000009100044400400000110000"
+                  "0000000000000100000040000400000111000011100300000000000000000000"
+                  "0000000000000000000000000000000000000000000001000300000010000000",
     },
     {
         .minor = 13,
@@ -132,15 +160,22 @@ const struct py_layout py_layouts[] = {
         .code_lines = 136,
         .code_instructions = 200,
         .code_flags = 48,
-        .code_stack_size = 64,
-        .code_variables = 72,
+        .code_names = 32,
         .code_bytecode = PY_ABSENT,
         .code_copies = PY_ABSENT,
         .frame_copy = PY_ABSENT,
-        .for_iter = 72,
+        .tuple_items = 24,
         .ascii_data = 40,
         .compact_data = 56,
         .text_width_bit = 2,
+        .roles = "...b.b........................-...0..........b.......c...k......"
+                 ".......xf.........avvv.vw..gn..................................."
+                 "......................bbbbbbbbbbbbcccccccccccccccccccc.........a"
+                 "aaaaaaaaaaagg......................................fck..........",
+        .caches = "0001010000000000000000000000000000000001300001000000030000110000"
+                  "0000000010000100009000000004010001111000100040000000010000000000"
+                  "0000000000000000000000111111111111333333333333333333331111111119"
+                  "9999999999944110144411333333111000000000000000000011300001111100",
     },
     {
         .minor = 14,
@@ -160,15 +195,22 @@ const struct py_layout py_layouts[] = {
         .code_lines = 136,
         .code_instructions = 208,
         .code_flags = 48,
-        .code_stack_size = 64,
-        .code_variables = 72,
+        .code_names = 32,
         .code_bytecode = PY_ABSENT,
         .code_copies = PY_ABSENT,
         .frame_copy = PY_ABSENT,
-        .for_iter = 70,
+        .tuple_items = 32,
         .ascii_data = 40,
         .compact_data = 56,
         .text_width_bit = 2,
+        .roles = "...b.......................-.....0..........b.......c..k........"
+                 ".....xf.........a.vvv.vwvw..gnv................................."
+                 ".bbbbbbbbbbbbbbcccccccckkkcccccccccccc...........aaaaaaaaaaaaavv"
+                 "gg...........................................f............ck....",
+        .caches = "0005000000000000000000000000000000000013000050000000300311000000"
+                  "0000001000010000900000000000400010001111001000400000000100000000"
+                  "0555555555555553333333333333333333333311111111111999999999999900"
+                  "4411014441133333311100000000000000000000000001000111100001330100",
     },
     {
         .minor = 14,
@@ -188,15 +230,22 @@ const struct py_layout py_layouts[] = {
         .code_lines = 152,
         .code_instructions = 232,
         .code_flags = 64,
-        .code_stack_size = 80,
-        .code_variables = 88,
+        .code_names = 48,
         .code_bytecode = PY_ABSENT,
         .code_copies = 224,
         .frame_copy = 72,
-        .for_iter = 70,
+        .tuple_items = 48,
         .ascii_data = 56,
         .compact_data = 72,
         .text_width_bit = 8,
+        .roles = "...b.......................-.....0..........b.......c..k........"
+                 ".....xf.........a.vvv.vwvw..gnv................................."
+                 ".bbbbbbbbbbbbbbcccccccckkkcccccccccccc...........aaaaaaaaaaaaavv"
+                 "gg...........................................f............ck....",
+        .caches = "0005000000000000000000000000000000000013000050000000300311000000"
+                  "0000001000010000900000000000400010001111001000400000000100000000"
+                  "0555555555555553333333333333333333333311111111111999999999999900"
+                  "4411014441133333311100000000000000000000000001000111100001330100",
     },
 };
 const size_t py_layout_count = sizeof py_layouts / sizeof py_layouts[0];

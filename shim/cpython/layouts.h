@@ -32,7 +32,25 @@ enum { PY_HEAD_BYTES = 32, PY_THREAD_BYTES = 192, PY_FRAME_BYTES = 112, PY_CODE_
 #define PY_INSTRUCTION_BYTES 2
 #define PY_ABSENT (-1) /* the version has no such member */
 
-/* Offsets in one version's structures. */
+/* What an instruction does, as far as is needed to find a call's function. opcodes.py gives each its letter. */
+enum py_role {
+    PY_VALUE = 'v',
+    PY_TWO_VALUES = 'w',
+    PY_NAME = 'n',   /* loads the global that its argument numbers */
+    PY_GLOBAL = 'g', /* the same, with a flag in the argument's lowest bit */
+    PY_NULL = '0',   /* loads what stands for `self` in a call of a plain function */
+    PY_ATTRIBUTE = 'a',
+    PY_BINARY = 'b',
+    PY_NOTHING = '-',
+    PY_CALL = 'c',
+    PY_CALL_WITH_EXTRA = 'k', /* also takes `self`, or the names of keywords */
+    PY_FOR = 'f',
+    PY_PREFIX = 'x', /* the higher bits of the next one's argument */
+    PY_OTHER = '.',
+};
+#define PY_NO_CACHES '0'
+
+/* Offsets in one version's structures, and its opcodes. */
 struct py_layout {
     int minor, free_threaded;
     int object_head; /* its size */
@@ -40,13 +58,14 @@ struct py_layout {
     int cframe_frame; /* where present, thread_frame leads to a C frame, and this to the Python frame */
     int frame_back, frame_code, frame_position, frame_owner, frame_variables;
     int code_first_line, code_file, code_name, code_lines, code_instructions;
-    int code_flags, code_stack_size;
-    int code_variables;           /* their number; before 3.11 without cells */
-    int code_bytecode;            /* a bytes object, where the instructions are not in the code object */
-    int code_copies, frame_copy;  /* where each thread runs a copy of the instructions: their array, and its index */
-    int for_iter;                 /* the opcode */
+    int code_flags, code_names;
+    int code_bytecode;           /* a bytes object, where the instructions are not in the code object */
+    int code_copies, frame_copy; /* where each thread runs a copy of the instructions: their array, and its index */
+    int tuple_items;
     int ascii_data, compact_data; /* the characters of each kind of string */
     int text_width_bit;
+    const char *roles;  /* of each opcode, an `enum py_role` */
+    const char *caches; /* of each opcode, the units that follow it, counted from PY_NO_CACHES */
 };
 
 extern const struct py_layout py_layouts[];

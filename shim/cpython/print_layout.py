@@ -10,9 +10,12 @@ import sysconfig
 import tempfile
 from pathlib import Path
 
+import opcodes
+
 MINOR = sys.version_info.minor
 SHIM = Path(__file__).resolve().parents[1]
 ABSENT = "PY_ABSENT"
+OPCODES_PER_LINE = 64
 FREE_THREADED = bool(sysconfig.get_config_var("Py_GIL_DISABLED"))
 
 
@@ -49,12 +52,11 @@ MEMBERS = {
     "code_lines": offset("PyCodeObject", since(v9="co_lnotab", v10="co_linetable")),
     "code_instructions": offset("PyCodeObject", since(v9=ABSENT, v11="co_code_adaptive")),
     "code_flags": offset("PyCodeObject", "co_flags"),
-    "code_stack_size": offset("PyCodeObject", "co_stacksize"),
-    "code_variables": offset("PyCodeObject", since(v9="co_nlocals", v11="co_nlocalsplus")),
+    "code_names": offset("PyCodeObject", "co_names"),
     "code_bytecode": offset("PyCodeObject", since(v9="co_code", v11=ABSENT)),
     "code_copies": offset("PyCodeObject", "co_tlbc" if FREE_THREADED else ABSENT),
     "frame_copy": offset(FRAME, "tlbc_index" if FREE_THREADED else ABSENT),
-    "for_iter": "FOR_ITER",
+    "tuple_items": offset("PyTupleObject", "ob_item"),
     "ascii_data": "sizeof(PyASCIIObject)",
     "compact_data": "sizeof(PyCompactUnicodeObject)",
     "text_width_bit": "WIDTH_BIT",
@@ -79,7 +81,6 @@ CONSTANTS = {  # ABSENT where the shim has no use for one in this version
 PROBE = """
 #define Py_BUILD_CORE
 #include <Python.h>
-#include <opcode.h>
 #include <%s>
 #include "cpython/layouts.h"
 #define STATE_BITS(field, value) (*(unsigned short *)&(PyASCIIObject){.state.field = value}.state)
@@ -99,12 +100,19 @@ def probe_source() -> str:
     return PROBE % (FRAME_HEADER, "\n".join(holds + shows))
 
 
+def text_member(name: str, text: str) -> str:
+    head = f"        .{name} = "
+    lines = [f'"{text[at : at + OPCODES_PER_LINE]}"' for at in range(0, len(text), OPCODES_PER_LINE)]
+    return head + ("\n" + " " * len(head)).join(lines) + ",\n"
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         probe = Path(folder, "probe")
         compiler = [os.environ.get("CC", "cc"), f"-I{sysconfig.get_path('include')}", f"-I{SHIM}"]
         subprocess.run([*compiler, "-x", "c", "-", "-o", str(probe)], input=probe_source(), text=True, check=True)
         members = subprocess.check_output([probe], text=True)
+    members += "".join(text_member(name, text) for name, text in opcodes.tables().items())
     print("    {\n" + members + "    },")
 
 

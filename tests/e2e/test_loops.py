@@ -40,6 +40,16 @@ def test_an_iterator_is_found_with_no_option(tmp_path, shape, env, quiet_machine
     check_share(traced, ESTIMATED, quiet_machine)
 
 
+@pytest.mark.parametrize(
+    ("shape", "env"), [("within step", CURRENT), ("within other call", BEFORE_MONITORING), ("long for", OLDEST)]
+)
+def test_only_the_instruction_that_asks_is_a_wait(tmp_path, shape, env):
+    traced = trace(tmp_path, "plain.py", shape, env=env)
+    (loader,) = traced.report["loaders"]
+    assert loader["estimated"] and traced.report["verdict"]["cause"] == "no_workers"
+    assert functions(traced)[0] != "step"
+
+
 @pytest.mark.parametrize("shape", ["queue", "futures"])
 def test_a_wait_is_followed_into_its_thread(tmp_path, shape, quiet_machine):
     traced = trace(tmp_path, "plain.py", shape)

@@ -1,8 +1,10 @@
-"""The table of CPython's layouts, against the headers of each version."""
+"""The table of CPython's layouts, against the headers and the standard library of each version."""
 
+import json
 import re
 
 import pytest
+from shim_support import script
 from support import ROOT, conda, run
 
 pytestmark = pytest.mark.conda
@@ -33,3 +35,15 @@ def test_the_table_agrees_with_the_headers(env):
     printed = run([conda(env=env), "-B", FOLDER / "print_layout.py"], check=True).stdout
     assert versions_in(printed) == [ENVIRONMENTS[env]]
     assert printed in TABLE
+
+
+@pytest.mark.parametrize("env", ENVIRONMENTS)
+def test_loops_and_calls_of_next_are_found_in_the_standard_library(tmp_path, env):
+    library = tmp_path / "bytecode.so"
+    sources = [FOLDER / "bytecode.c", FOLDER / "layouts.c"]
+    run(["gcc", "-O1", "-shared", "-fPIC", f"-I{FOLDER.parent}", *sources, "-o", library], check=True)
+    found = json.loads(run(script("bytecode.py", library, python=conda(env=env)), check=True).stdout)
+    assert found["wrong"] == [] and found["loops"] > 300 and found["calls"] > 30
+    assert found["specialized"] > 100 or ENVIRONMENTS[env] < (11, 0)
+    # Not found: other functions of that name, and arguments with a generator expression or keywords.
+    assert [call for call in found["missed"] if not re.search(r"^next\(\)$| for |=", call)] == []

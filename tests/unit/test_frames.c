@@ -1,5 +1,6 @@
 /* The reader of CPython's frames, on memory that a running interpreter has torn. The sanitizers catch a stray access.
  */
+#include "cpython/bytecode.c"      // NOLINT(bugprone-suspicious-include)
 #include "cpython/layouts.c"       // NOLINT(bugprone-suspicious-include)
 #include "cpython/lines.c"         // NOLINT(bugprone-suspicious-include)
 #include "preload/python/frames.c" // NOLINT(bugprone-suspicious-include): the unit tests link only the analyzer
@@ -57,7 +58,8 @@ static void copies_enough_of_each_structure(void **state)
     for (const struct py_layout *each = py_layouts; each < py_layouts + py_layout_count; each++) {
         const int in_thread[] = {each->thread_id, each->thread_frame};
         const int in_frame[] = {each->frame_back, each->frame_code, each->frame_position};
-        const int in_code[] = {each->code_first_line, each->code_file, each->code_name, each->code_lines};
+        const int in_code[] = {each->code_first_line, each->code_file, each->code_name, each->code_lines,
+                               each->code_names};
         int frame_bytes = each->frame_owner == PY_ABSENT ? PY_FRAME_BYTES : each->frame_owner + 1;
         assert_in_range(frame_bytes, 1, PY_FRAME_BYTES);
         assert_in_range(each->object_head, 1, PY_HEAD_BYTES);
@@ -144,11 +146,36 @@ static void keeps_any_text_in_its_room(void **state)
     assert_true(read > 1000);
 }
 
+static void takes_any_bytecode(void **state)
+{
+    (void)state;
+    unsigned seed = 1;
+    int calls = 0;
+    for (int round = 0; round < 100000; round++) {
+        const struct py_layout *version = &py_layouts[round % py_layout_count];
+        size_t count = 1 + rand_r(&seed) % 16;
+        unsigned char *units = malloc(count * PY_INSTRUCTION_BYTES);
+        for (size_t i = 0; i < count; i++) {
+            do
+                units[2 * i] = rand_r(&seed);
+            while (round % 2 && version->roles[units[2 * i]] == PY_OTHER);
+            units[2 * i + 1] = rand_r(&seed) % (round % 3 ? 2 : 256);
+        }
+        struct st_action action = st_action_at(version, units, count);
+        assert_false(action.iterates && action.callee != PY_NO_NAME);
+        calls += action.callee != PY_NO_NAME;
+        free(units);
+    }
+    assert_true(calls > 10);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(copies_enough_of_each_structure),
                                        cmocka_unit_test(reads_a_whole_chain),
+                                       cmocka_unit_test(takes_any_bytecode),
                                        cmocka_unit_test(refuses_a_caller_that_is_no_address),
-                                       cmocka_unit_test(takes_any_chain), cmocka_unit_test(keeps_any_text_in_its_room)};
+                                       cmocka_unit_test(takes_any_chain),
+                                       cmocka_unit_test(keeps_any_text_in_its_room)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,5 +1,5 @@
 /* Reads CPython's frames without the GIL. Every read may race, so each is a copy that cannot fault and is checked. */
-#include "cpython/layouts.h"
+#include "cpython/bytecode.h"
 #include "cpython/lines.h"
 #include "preload/python/api.h"
 
@@ -9,12 +9,11 @@
 #define MAX_PYTHON_THREADS 4096
 #define MAX_STEPS (3 * ST_MAX_DEPTH) /* of a walk, which also passes entry frames */
 #define MAX_LINE_TABLE 65536
-#define LOOKED_AT_VALUES 16
+#define MAX_BYTECODE 65536
 #define KNOWN_CODES 1024
 #define LONGEST_TRUST (5 * ST_SECOND)
 
 static const struct py_layout *layout;
-_Atomic uintptr_t st_builtin_next;
 
 static bool copy(void *to, uintptr_t from, size_t size)
 {
@@ -243,27 +242,29 @@ static long instruction_offset(uintptr_t first, const struct st_python_frame *fr
     return layout->minor == 10 ? frame->position * PY_INSTRUCTION_BYTES : frame->position;
 }
 
-static bool is_for(uintptr_t instruction)
+static bool is_named_next(const unsigned char *code, long index)
 {
-    unsigned char opcode = 0;
-    return copy(&opcode, instruction, 1) && opcode == layout->for_iter;
+    uintptr_t name = 0;
+    char text[sizeof "next" + 1]; /* a longer name's end is then no match */
+    uintptr_t items = word(code, layout->code_names) + (uintptr_t)layout->tuple_items;
+    return index != PY_NO_NAME && copy(&name, items + (uintptr_t)index * sizeof name, sizeof name) &&
+           read_text(name, text, sizeof text) && strcmp(text, "next") == 0;
 }
 
-/* A function stays on the frame's value stack while it runs, and whatever is called next takes its place. */
-static bool calls_next(const unsigned char *code, const struct st_python_frame *frame)
+static bool asks_iterator(const unsigned char *code, uintptr_t first, long offset)
 {
-    uintptr_t values[LOOKED_AT_VALUES];
-    uint32_t size = (uint32_t)integer(code, layout->code_stack_size);
-    size_t count = size < LOOKED_AT_VALUES ? size : LOOKED_AT_VALUES;
-    uintptr_t bottom = frame->address + (uintptr_t)layout->frame_variables +
-                       (uintptr_t)integer(code, layout->code_variables) * sizeof values[0];
-    uintptr_t next = st_builtin_next;
-    if (!next || !copy(values, bottom, count * sizeof values[0]))
+    if (offset < 0 || offset >= MAX_BYTECODE)
         return false;
-    for (size_t i = 0; i < count; i++)
-        if ((values[i] & ~(uintptr_t)PY_REFERENCE_TAGS) == next)
-            return true;
-    return false;
+    size_t count = (size_t)offset / PY_INSTRUCTION_BYTES + 1;
+    size_t size = count * PY_INSTRUCTION_BYTES;
+    unsigned char units[size + PY_INSTRUCTION_BYTES];
+    if (!copy(units, first, size))
+        return false;
+    /* Before 3.11, a frame stays at the prefix of the instruction that it runs: that of a `for` with a long body. */
+    if (layout->roles[units[size - PY_INSTRUCTION_BYTES]] == PY_PREFIX)
+        count += copy(units + size, first + size, PY_INSTRUCTION_BYTES);
+    struct st_action action = st_action_at(layout, units, count);
+    return action.iterates || is_named_next(code, action.callee);
 }
 
 static uint32_t read_line(const unsigned char *code, long offset)
@@ -292,7 +293,7 @@ static bool describe(const struct st_python_frame *frame, struct st_python_line 
     long offset = instruction_offset(first, frame);
     line->line = first ? read_line(code, offset) : 0;
     line->generator = integer(code, layout->code_flags) & PY_GENERATOR_FLAG;
-    line->asks = is_for(first + (uintptr_t)offset) || calls_next(code, frame);
+    line->asks = asks_iterator(code, first, offset);
     return true;
 }
 

@@ -12,7 +12,7 @@
 
 struct py_api py;
 static PyObject *names; /* of the embedded Python */
-static atomic_bool awaiting_library, awaiting_start;
+static atomic_bool awaiting_library;
 static bool has_data_names;
 
 static void suspend_tracing(bool suspend)
@@ -86,13 +86,6 @@ static int install(void *unused)
     return fine || st_mark_failed(NULL) ? 0 : -1;
 }
 
-static int find_next(void *unused)
-{
-    (void)unused;
-    st_builtin_next = (uintptr_t)py.PyDict_GetItemString(py.PyEval_GetBuiltins(), "next");
-    return 0;
-}
-
 static bool calls_for_marks(const char *path)
 {
     static const char *const libraries[] = {"/torch/__init__.", "/datasets/__init__.", "/tensorflow/__init__."};
@@ -105,8 +98,6 @@ static bool calls_for_marks(const char *path)
 /* Installs the marks when a path shows that one of their libraries is being imported. */
 static void on_path(const char *path)
 {
-    if (awaiting_start && st_self == &st_shim.threads[0] && py.Py_IsInitialized() && py.PyGILState_GetThisThreadState())
-        awaiting_start = py.Py_AddPendingCall(find_next, NULL) != 0;
     if (!awaiting_library || !calls_for_marks(path) || !py.Py_IsInitialized() || !py.PyGILState_GetThisThreadState() ||
         !atomic_exchange(&awaiting_library, false))
         return;
@@ -159,7 +150,7 @@ bool st_python_init(void)
     st_shim.has_unmarked_names = has_data_names && !py_has_monitoring();
     if (has_data_names)
         st_note("data", data_names);
-    awaiting_start = awaiting_library = usable && py.minor >= OLDEST_MINOR && !(marks && strcmp(marks, "0") == 0);
+    awaiting_library = usable && py.minor >= OLDEST_MINOR && !(marks && strcmp(marks, "0") == 0);
     st_path_listener = on_path;
     return true;
 }

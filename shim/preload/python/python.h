@@ -12,7 +12,6 @@ void st_python_after_fork(bool made_child);
 void *st_python_hide_threads(const char *path);
 
 /* frames.c */
-extern _Atomic uintptr_t st_builtin_next; /* the address of next(), once it is known */
 bool st_frames_init(int minor, bool free_threaded);
 uintptr_t st_frames_caller(int levels); /* the frame that many above this thread's innermost */
 void st_python_own_stack(struct st_python_stack *stack);

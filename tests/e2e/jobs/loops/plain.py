@@ -15,7 +15,7 @@ def read():
     time.sleep(0.015)
 
 
-def step():
+def step(batch=None):
     time.sleep(0.005)
 
 
@@ -65,6 +65,23 @@ def by_next(batches):
         step()
 
 
+def within_step(batches):
+    for _ in range(STEPS):
+        step(next(batches))
+
+
+def within_other_call(batches):
+    for _ in range(STEPS):
+        max(0, 1, 2, bool(next(batches)))
+        step()
+
+
+def by_long_for(batches):
+    """Its jump past the body needs a prefix."""
+    source = "for _ in batches:\n" + "    step.__name__\n" * 150 + "    step()"
+    exec(compile(source, __file__, "exec"), None, {"batches": batches})
+
+
 def by_call():
     global waited
     for _ in range(STEPS):
@@ -84,6 +101,9 @@ SHAPES = {
     "next": lambda: by_next(Rows()),
     "native for": lambda: by_for(map(time.sleep, [0.015] * STEPS)),
     "native next": lambda: by_next(map(time.sleep, [0.015] * STEPS)),
+    "within step": lambda: within_step(map(time.sleep, [0.015] * STEPS)),
+    "within other call": lambda: within_other_call(map(time.sleep, [0.015] * STEPS)),
+    "long for": lambda: by_long_for(map(time.sleep, [0.015] * STEPS)),
     "queue": lambda: by_for(through_queue()),
     "futures": lambda: by_for(through_futures()),
     "function": by_call,

@@ -1,0 +1,17 @@
+/* What a frame is doing, by its instructions. A frame's values would not do: they change while they are read. */
+#ifndef STALLTRACE_BYTECODE_H
+#define STALLTRACE_BYTECODE_H
+
+#include "cpython/layouts.h"
+
+#define PY_NO_NAME (-1)
+
+struct st_action {
+    bool iterates; /* it stands at a `for` */
+    long callee;   /* it calls this global, by its index among the code's names; or PY_NO_NAME */
+};
+
+/* Of a frame that is at the last of `count` units of instructions. Any bytes are safe to pass. */
+struct st_action st_action_at(const struct py_layout *layout, const unsigned char *units, size_t count);
+
+#endif
