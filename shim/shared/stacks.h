@@ -24,7 +24,6 @@ struct st_python_line {
     char function[128], file[ST_MAX_TEXT];
     uint32_t line;
     bool generator;
-    bool asks; /* the frame is asking an iterator for its next item, by `for` or by next() */
 };
 
 /* The reader of CPython's frames. It needs no GIL and cannot fault. */
@@ -34,6 +33,8 @@ struct st_python_reader {
     /* Gives each frame a key that changes if its code object is replaced, or 0 if it is not a frame at all. */
     void (*identify)(const struct st_python_stack *stack, uint64_t *keys);
     bool (*describe)(const struct st_python_frame *frame, struct st_python_line *line);
+    /* Whether the frame is asking an iterator for its next item, by `for` or by next(). This scans its bytecode. */
+    bool (*asks_iterator)(const struct st_python_frame *frame);
     /* The address of what one of a frame's variables holds, and of its type; 0 if it cannot be read. */
     uintptr_t (*variable)(const struct st_python_frame *frame, uint32_t slot, bool in_cell, uintptr_t *type);
 };

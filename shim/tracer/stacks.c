@@ -77,6 +77,7 @@ static const struct line *find_line(const struct st_python_reader *reader, const
     if (!reader->describe(frame, &read))
         return NULL;
     bool ours = strcmp(read.file, "<stalltrace>") == 0;
+    bool asks = reader->asks_iterator(frame);
     enum st_code_kind kind = read.generator ? ST_CODE_GENERATOR : ST_CODE_FUNCTION;
     *line = (struct line){.key = key,
                           .code = ours ? 0 : st_intern_code(read.function, read.file, "", kind),
@@ -84,8 +85,8 @@ static const struct line *find_line(const struct st_python_reader *reader, const
                           .origin = st_origin_of(&read),
                           .courier = is_courier(&read),
                           .ours = ours,
-                          .asks = read.asks,
-                          .iterates = read.asks || read.generator};
+                          .asks = asks,
+                          .iterates = asks || read.generator};
     return line;
 }
 

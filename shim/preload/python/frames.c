@@ -251,8 +251,18 @@ static bool is_named_next(const unsigned char *code, long index)
            read_text(name, text, sizeof text) && strcmp(text, "next") == 0;
 }
 
-static bool asks_iterator(const unsigned char *code, uintptr_t first, long offset)
+static bool read_code(unsigned char code[PY_CODE_BYTES], const struct st_python_frame *frame)
 {
+    return copy(code, frame->code, PY_CODE_BYTES) && has_type(code, py.code_type);
+}
+
+static bool asks_iterator(const struct st_python_frame *frame)
+{
+    unsigned char code[PY_CODE_BYTES];
+    if (!read_code(code, frame))
+        return false;
+    uintptr_t first = first_instruction(code, frame);
+    long offset = instruction_offset(first, frame);
     if (offset < 0 || offset >= MAX_BYTECODE)
         return false;
     size_t count = (size_t)offset / PY_INSTRUCTION_BYTES + 1;
@@ -285,15 +295,12 @@ static uint32_t read_line(const unsigned char *code, long offset)
 static bool describe(const struct st_python_frame *frame, struct st_python_line *line)
 {
     unsigned char code[PY_CODE_BYTES];
-    if (!copy(code, frame->code, sizeof code) || !has_type(code, py.code_type) ||
-        !read_text(word(code, layout->code_name), line->function, sizeof line->function) ||
+    if (!read_code(code, frame) || !read_text(word(code, layout->code_name), line->function, sizeof line->function) ||
         !read_text(word(code, layout->code_file), line->file, sizeof line->file))
         return false;
     uintptr_t first = first_instruction(code, frame);
-    long offset = instruction_offset(first, frame);
-    line->line = first ? read_line(code, offset) : 0;
+    line->line = first ? read_line(code, instruction_offset(first, frame)) : 0;
     line->generator = integer(code, layout->code_flags) & PY_GENERATOR_FLAG;
-    line->asks = asks_iterator(code, first, offset);
     return true;
 }
 
@@ -309,7 +316,7 @@ static uintptr_t variable(const struct st_python_frame *frame, uint32_t slot, bo
 
 bool st_frames_init(int minor, bool free_threaded)
 {
-    static const struct st_python_reader reader = {find_thread, walk, identify, describe, variable};
+    static const struct st_python_reader reader = {find_thread, walk, identify, describe, asks_iterator, variable};
     layout = py_layout_of(minor, free_threaded);
     if (layout)
         st_shim.python = &reader;
