@@ -4,7 +4,7 @@ import json
 import re
 
 import pytest
-from shim_support import script
+from shim_support import program, script
 from support import ROOT, conda, run
 
 pytestmark = pytest.mark.conda
@@ -38,10 +38,8 @@ def test_the_table_agrees_with_the_headers(env):
 
 
 @pytest.mark.parametrize("env", ENVIRONMENTS)
-def test_loops_and_calls_of_next_are_found_in_the_standard_library(tmp_path, env):
-    library = tmp_path / "bytecode.so"
-    sources = [FOLDER / "bytecode.c", FOLDER / "layouts.c"]
-    run(["gcc", "-O1", "-shared", "-fPIC", f"-I{FOLDER.parent}", *sources, "-o", library], check=True)
+def test_loops_and_calls_of_next_are_found_in_the_standard_library(env):
+    library = program(str(FOLDER / "bytecode.c"), FOLDER / "layouts.c", "-shared", "-fPIC", f"-I{FOLDER.parent}")
     found = json.loads(run(script("bytecode.py", library, python=conda(env=env)), check=True).stdout)
     assert found["wrong"] == [] and found["loops"] > 300 and found["calls"] > 30
     assert found["specialized"] > 100 or ENVIRONMENTS[env] < (11, 0)
