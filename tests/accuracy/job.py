@@ -17,7 +17,7 @@ import plants
 import torch
 from torch.utils.data import DataLoader, IterableDataset, get_worker_info
 
-DATASETS: list[object] = []  # kept alive, since a dataset at the address of an earlier one would continue its loader
+DATASETS: list[object] = []  # kept alive, since the dataset after a freed one would continue its loader
 
 
 @dataclass

@@ -104,6 +104,32 @@ def test_loaders_in_turn_are_told_apart_and_one_made_anew_is_the_same(trace, qui
     assert [row["loader"] for row in traced.batches] == (["0"] * 20 + ["1"] * 6) * 3
 
 
+@pytest.mark.parametrize("python", PYTHONS)
+def test_a_dataset_continues_the_one_that_it_replaces_whatever_its_address(trace, python):
+    source = """
+        from torch.utils.data import DataLoader
+        class Shard:
+            def __init__(self, length): self.length = length
+            def __len__(self): return self.length
+            def __getitem__(self, i): return i
+        def run(dataset, batch_size=1):
+            for _ in DataLoader(dataset, batch_size): pass
+        for _ in range(10):
+            shard = Shard(2)  # made while the last one lives, so at another address
+            run(shard)
+        for _ in range(10):
+            run(Shard(3))  # these two take turns at one address
+            run(Shard(4))
+        for kept in [Shard(5), Shard(6)]:
+            run(kept)
+        for batch_size in (1, 2):
+            run(Shard(8), batch_size)
+    """
+    traced = trace(source, python=python)
+    seen = [(each["epochs"], each["batches"]) for each in traced.report["loaders"]]
+    assert seen == [(10, 20), (10, 30), (10, 40), (1, 5), (1, 6), (1, 8), (1, 4)]
+
+
 @pytest.mark.slow
 def test_the_demo_names_its_slow_transform(trace):
     traced = trace(ROOT / "examples" / "slow_transform.py")

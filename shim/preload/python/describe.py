@@ -34,7 +34,7 @@ ITERABLE_KIND = 1  # _DatasetKind.Iterable
 
 
 class Loader:
-    """All DataLoaders made at one place over one dataset."""
+    """All DataLoaders made at one place over one dataset, or over datasets that replace each other."""
 
     def __init__(self) -> None:
         self.number = next(numbers)
@@ -43,9 +43,22 @@ class Loader:
         self.had_gradients = False
 
 
-# The keys are addresses, and the one reference is weak and has no callback: nothing here keeps or visits an object.
+class Dataset:
+    """One dataset, told from a later one at its address. A list takes no weak reference, and has only its address."""
+
+    def __init__(self, dataset: object) -> None:
+        self.kind = id(type(dataset))
+        self.reference = weakref.ref(dataset) if type(dataset).__weakrefoffset__ else None
+        self.site: tuple[str, int] | None = None  # of its last DataLoader
+
+    def is_freed(self) -> bool:
+        return self.reference is not None and self.reference() is None
+
+
+# The keys are addresses, and the references are weak and have no callback: nothing here keeps or visits an object.
 sites: dict[int, tuple[weakref.ref[Any], tuple[str, int]]] = {}
-dataset_sites: dict[int, tuple[str, int]] = {}
+datasets: dict[int, Dataset] = {}
+last_in_series: dict[tuple[Any, ...], tuple[Dataset, Loader]] = {}
 dataset_loaders: dict[int, int] = {}
 loaders: dict[tuple[Any, ...], Loader] = {}
 numbered: dict[int, Loader] = {}
@@ -70,6 +83,14 @@ def own_dataset(loader: Any) -> Any:
     while package_of(dataset) in dataset_wrappers and "dataset" in fields_of(dataset):
         dataset = dataset.dataset
     return dataset
+
+
+def record_of(dataset: object) -> Dataset:
+    record = datasets.get(id(dataset))
+    if record is None or record.is_freed() or record.kind != id(type(dataset)):
+        record = Dataset(dataset)
+    remember(datasets, id(dataset), record)
+    return record
 
 
 def shown_name(file: str) -> str:
@@ -106,11 +127,10 @@ def remember_site(loader: Any, _: object, error: BaseException | None) -> None:
     if error is not None:
         return
     site, between = calling_site()
-    dataset = id(own_dataset(loader))
-    if between & loader_remakers:
-        site = dataset_sites.get(dataset, site)
-    remember(sites, id(loader), (weakref.ref(loader), site))
-    remember(dataset_sites, dataset, site)
+    dataset = record_of(own_dataset(loader))
+    if dataset.site is None or not between & loader_remakers:
+        dataset.site = site
+    remember(sites, id(loader), (weakref.ref(loader), dataset.site))
 
 
 def site_of(loader: Any) -> tuple[str, int]:
@@ -140,12 +160,33 @@ def start_method(loader: Any) -> str:
     return str(getattr(context, "_name", ""))
 
 
-def loader_for(key: tuple[object, ...]) -> Loader:
+def loader_for(key: tuple[object, ...], if_new: Callable[[], Loader] = Loader) -> Loader:
     key = (os.getpid(), *key)
-    record = loaders.get(key) or Loader()
+    record = loaders.get(key) or if_new()
     remember(loaders, key, record)
     remember(numbered, record.number, record)
     return record
+
+
+def path_of_calls(in_framework: bool) -> int:
+    """Tells apart the loops that share a helper. A framework reaches its one loop by several paths of its own."""
+    places = ((frame.f_code.co_filename, frame.f_lineno) for frame in callers())
+    return hash(tuple(place for place in places if not (in_framework and is_installed(place[0]))))
+
+
+def loader_for_dataset(dataset: object, site: tuple[str, int], options: dict[str, Any]) -> Loader:
+    """A job that loads one shard at a time has one loader: each dataset continues the freed one before it."""
+    current, role = record_of(dataset), options["role"]
+    place = role or site
+
+    def continue_series() -> Loader:
+        series = os.getpid(), type(dataset).__name__, place, path_of_calls(bool(role)), *options.values()
+        last = last_in_series.get(series)
+        record = last[1] if last and last[0].is_freed() else Loader()
+        remember(last_in_series, series, (current, record))
+        return record
+
+    return loader_for((current, options["num_workers"], place), continue_series)
 
 
 def describe(record: Loader, **fields: object) -> None:
@@ -169,8 +210,6 @@ def identify(loader: Any, dispatches: bool) -> tuple[int, int]:
     file, line = site_of(loader)
     role, framework = find_role()
     workers = int(loader.num_workers)
-    record = loader_for((id(dataset), id(type(dataset)), workers, role or (file, line)))
-    remember(dataset_loaders, id(loader.dataset), record.number)
     fields = dict(
         role=role,
         framework=framework,
@@ -186,6 +225,8 @@ def identify(loader: Any, dispatches: bool) -> tuple[int, int]:
         has_init_fn=fields_of(loader).get("worker_init_fn") is not None,
         stateful="snapshot_every_n_steps" in fields_of(loader),
     )
+    record = loader_for_dataset(dataset, (file, line), fields)
+    remember(dataset_loaders, id(loader.dataset), record.number)
     for describer in dataset_describers:
         fields.update(describer(dataset))
     if not record.fields:

@@ -79,11 +79,11 @@ device = dict(
     current_device_index=lambda: 0,
     set_device_index=lambda _: None,
 )
-for name, fetching, pinning in (("pinned", 0.04, 0), ("pinned, slowly", 0.001, 0.03)):
+for name, dataset, pinning in (("pinned", Naps(60, 0.04), 0), ("pinned, slowly", Naps(60, 0.001), 0.03)):
 
     def pin(tensor, *_, seconds=pinning):
         time.sleep(seconds)
         return tensor
 
     with mock.patch.multiple(torch.accelerator, **device), mock.patch.object(torch.Tensor, "pin_memory", pin):
-        train(name, DataLoader(Naps(60, fetching), 2, num_workers=1, pin_memory=True))
+        train(name, DataLoader(dataset, 2, num_workers=1, pin_memory=True))
