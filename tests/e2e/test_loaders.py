@@ -130,6 +130,23 @@ def test_a_dataset_continues_the_one_that_it_replaces_whatever_its_address(trace
     assert seen == [(10, 20), (10, 30), (10, 40), (1, 5), (1, 6), (1, 8), (1, 4)]
 
 
+def test_a_sampler_may_keep_anything_as_its_batch_size(trace):
+    traced = trace("""
+        import numpy
+        from torch.utils.data import DataLoader
+        class Buckets:
+            def __init__(self, size): self.batch_size = size
+            def __iter__(self): return iter([[0, 1], [2, 3, 4, 5]])
+        list(DataLoader(range(6), batch_sampler=Buckets([2, 4])))
+        list(DataLoader(range(6), batch_sampler=Buckets(numpy.array([2, 4]))))
+        list(DataLoader(range(6), batch_sampler=Buckets("auto")))
+        list(DataLoader(range(6), batch_sampler=Buckets(numpy.int64(4))))
+    """)
+    assert not traced.report["notes"]
+    assert [each["batches"] for each in traced.report["loaders"]] == [2, 2, 2, 2]
+    assert [each.get("batch_size") or 0 for each in traced.report["loaders"]] == [0, 0, 0, 4]
+
+
 @pytest.mark.slow
 def test_the_demo_names_its_slow_transform(trace):
     traced = trace(ROOT / "examples" / "slow_transform.py")

@@ -77,6 +77,16 @@ def package_of(thing: object) -> str:
     return str(type(thing).__module__).partition(".")[0]
 
 
+def is_whole_number(thing: Any) -> bool:
+    return type(thing) is int or package_of(thing) == "numpy" and not thing.shape and thing.dtype.kind in "iu"
+
+
+def batch_size_of(loader: Any) -> int:
+    """0 if unknown. A batch sampler of the job's own may keep anything under that name, such as a size by bucket."""
+    size = loader.batch_size or fields_of(loader.batch_sampler).get("batch_size")
+    return int(size) if is_whole_number(size) else 0
+
+
 def own_dataset(loader: Any) -> Any:
     """The dataset without the wrappers that a framework put around it."""
     dataset = loader.dataset
@@ -215,7 +225,7 @@ def identify(loader: Any, dispatches: bool) -> tuple[int, int]:
         framework=framework,
         num_workers=workers,
         prefetch_factor=loader.prefetch_factor or 0 if workers else 0,
-        batch_size=loader.batch_size or fields_of(loader.batch_sampler).get("batch_size") or 0,
+        batch_size=batch_size_of(loader),
         persistent_workers=bool(loader.persistent_workers),
         in_order=bool(getattr(loader, "in_order", True)),
         pin_memory=bool(loader.pin_memory),

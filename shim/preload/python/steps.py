@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from decoders import calls_of, class_attribute, lines_naming, loaded_decoders
-    from describe import package_of
+    from describe import is_whole_number, package_of
     from native import add_rule, as_method, draw_unseen, find_step, on_draw
     from watching import (
         FUNCTION,
@@ -137,11 +137,7 @@ def plan_steps(loader: int, fetcher: Any) -> tuple[int, int, bool]:
 def show_indices(indices: Any) -> bytes:
     """Whole numbers only: a key of another type may be the job's data."""
     listed = indices if type(indices) in (list, tuple) else [indices]
-    shown = [
-        str(index)
-        for index in listed[:SHOWN_INDICES]
-        if type(index) is int or package_of(index) == "numpy" and not index.shape and index.dtype.kind in "iu"
-    ]
+    shown = [str(index) for index in listed[:SHOWN_INDICES] if is_whole_number(index)]
     return as_bytes(",".join(shown) + (",…" if shown and len(listed) > SHOWN_INDICES else ""))
 
 
