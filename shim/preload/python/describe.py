@@ -83,7 +83,7 @@ def is_whole_number(thing: Any) -> bool:
 
 def batch_size_of(loader: Any) -> int:
     """0 if unknown. A batch sampler of the job's own may keep anything under that name, such as a size by bucket."""
-    size = loader.batch_size or fields_of(loader.batch_sampler).get("batch_size")
+    size: Any = loader.batch_size or fields_of(loader.batch_sampler).get("batch_size")
     return int(size) if is_whole_number(size) else 0
 
 
