@@ -16,7 +16,7 @@ from report_support import (
     plant,
     verdict_finding,
 )
-from shim_support import program
+from shim_support import Events, program
 from support import PYTHON, ROOT
 
 BUSY = '{"costs": {"worker_cpu": 10}, "batches": 24, "options": {"num_workers": 1}}'
@@ -84,8 +84,15 @@ def test_a_cgroup_quota_is_throttling(trace, quiet_machine):
         assert not any("num_workers" in each["advice"] for each in traced.report["findings"])
 
 
+STOPS_IN_THE_JOB = 3  # two of the worker, one of the trainer
+
+
 def test_stopped_time_is_no_sleep_and_no_hand_over(trace, quiet_machine):
-    report = trace(ROOT / "tests" / "golden" / "jobs" / "stopping.py").report
+    for _ in range(3):  # a stop that lands in the tracer's own work is not recorded; see docs/causes.md
+        traced = trace(ROOT / "tests" / "golden" / "jobs" / "stopping.py")
+        if len(Events(traced.dir)("stopped")) >= STOPS_IN_THE_JOB:
+            break
+    report = traced.report
     assert finding(report, "stopped")["seconds"] > 1
     assert any("The training process was stopped for" in note for note in report["notes"])
     if quiet_machine:
