@@ -21,7 +21,7 @@ BASE_FLAGS = -std=gnu11 -Wall -Wextra $(WERROR) -D_GNU_SOURCE -DST_VERSION='"$(V
 SHIM_FLAGS = -Ishim -fPIC -fno-plt -fvisibility=hidden -fno-omit-frame-pointer -U_FORTIFY_SOURCE \
 	-D'ST_ADAPTERS(A)=$(patsubst $(ADAPTER_FOLDER)/%.py,A(%),$(ADAPTERS))' $(call headers_of,$(TRACER_PACKAGES))
 TOOL_FLAGS = -Ianalyzer -DST_LTTNG_SERIES='"$(LTTNG_SERIES)"' $(call headers_of,$(TOOL_PACKAGES))
-TOOL_LIBS = -Wl,--as-needed $(call libraries_of,$(TOOL_PACKAGES)) -lm -ldl -lpthread
+TOOL_LIBS = -Wl,--as-needed,--export-dynamic-symbol=shm_open $(call libraries_of,$(TOOL_PACKAGES)) -lm $(LIBC_PARTS)
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer -O1
 COMPILE = $(CC) $(BASE_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
 

@@ -8,8 +8,8 @@ RUFF ?= $(CONDA_BIN)ruff
 MYPY ?= $(CONDA_BIN)mypy
 JOBS ?= $(shell nproc)
 PARALLEL = $(if $(findstring -j,$(MAKEFLAGS)),,-j$(JOBS)) --no-print-directory
-# Tests wait about as much as they compute, so two run on each core. An `xdist_group` stays in one process.
-TEST_JOBS ?= $(shell echo $$(($(JOBS) < 4 ? 2 * $(JOBS) : 8)))
+# Tests wait about as much as they compute, so three run on each core. An `xdist_group` stays in one process.
+TEST_JOBS ?= $(shell echo $$(($(JOBS) < 3 ? 3 * $(JOBS) : 8)))
 SIDE_BY_SIDE = -n $(TEST_JOBS) --dist loadgroup
 JOB_ENV = STALLTRACE_BUILD=$(abspath $(BUILD)) STALLTRACE_TEST_PYTHON=$(or $(STALLTRACE_TEST_PYTHON),$(PYTHON))
 
@@ -17,11 +17,12 @@ UNIT_SOURCES := $(wildcard tests/unit/test_*.c)
 UNIT_HELPERS := $(filter-out $(UNIT_SOURCES),$(wildcard tests/unit/*.c))
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(UNIT_SOURCES))
 
-.PHONY: test test-programs unit golden golden-traces programs demo accuracy bench lint lint-c lint-scripts format
+.PHONY: test test-programs unit golden golden-traces programs release-check needs-envs demo accuracy bench lint lint-c lint-scripts format
 .SECONDARY: $(call sanitized,$(UNIT_SOURCES) $(UNIT_HELPERS))
 
 $(BUILD)/asan/obj/tests/unit/%.o tidy/tests/unit/%: TOOL_FLAGS += -Ishim
 
+$(BUILD)/unit/test_allowance: $(call sanitized,analyzer/record/allowance.c)
 $(BUILD)/unit/%: $(BUILD)/asan/obj/tests/unit/%.o $(call sanitized,$(UNIT_HELPERS) $(ANALYZER_SOURCES))
 	@mkdir -p $(@D)
 	$(CC) $(SANITIZE) $(LDFLAGS) $^ $(TOOL_LIBS) $(call libraries_of,cmocka) -o $@
@@ -36,7 +37,7 @@ test:
 	@packaging/install-packages build torch test
 	$(MAKE) $(PARALLEL) test-programs
 	$(MAKE) --no-print-directory unit
-	$(JOB_ENV) $(PYTEST) $(SIDE_BY_SIDE) -m 'not slow and not timed' $(PYTEST_FLAGS)
+	$(JOB_ENV) $(PYTEST) $(SIDE_BY_SIDE) -m 'not (slow or alone or release or timed)' $(PYTEST_FLAGS)
 
 # Rewrites the golden reports. `golden-traces` first records their traces again, as root, or only those in TRACES.
 GOLDEN = $(JOB_ENV) PYTHONPATH=tests/e2e:tests/accuracy
@@ -47,14 +48,25 @@ golden-traces: all
 	$(GOLDEN) unshare --uts /usr/bin/python3 -B tests/golden/record.py $(TRACES)
 	$(MAKE) --no-print-directory golden
 
-# What is steady but slow: programs that others wrote, each untraced and traced, then frameworks, suites and packages.
-programs:
+needs-envs:
 	@test -n "$(STALLTRACE_TEST_ENVS)" || \
-		{ echo "make programs: run tests/make-test-envs FOLDER and set STALLTRACE_TEST_ENVS=FOLDER." >&2; exit 1; }
-	@packaging/install-packages build test wheel systems
+		{ echo "First run tests/make-test-envs FOLDER, and set STALLTRACE_TEST_ENVS=FOLDER." >&2; exit 1; }
+
+# What is steady but slow: programs that others wrote, each untraced and traced, then the frameworks.
+programs: needs-envs
+	@packaging/install-packages build test
 	$(MAKE) $(PARALLEL) all
-	$(JOB_ENV) $(PYTEST) tests/programs $(PYTEST_FLAGS)
-	$(JOB_ENV) $(PYTEST) $(SIDE_BY_SIDE) -m 'slow and not timed' $(PYTEST_FLAGS)
+	$(JOB_ENV) $(PYTEST) tests/programs -m 'not release' $(PYTEST_FLAGS)
+	$(JOB_ENV) $(PYTEST) -m 'alone and not timed' $(PYTEST_FLAGS)
+	$(JOB_ENV) $(PYTEST) $(SIDE_BY_SIDE) -m 'slow and not (alone or release or timed)' $(PYTEST_FLAGS)
+
+# What CI leaves out for time: packages, other systems, Slurm, CPython's suite, aarch64, and the deepest lint.
+release-check: needs-envs
+	@packaging/install-packages build test wheel systems lint
+	$(MAKE) $(PARALLEL) all lint-c ANALYZER_NODES=225000
+	$(JOB_ENV) $(PYTEST) tests/programs -m release $(PYTEST_FLAGS)
+	$(JOB_ENV) $(PYTEST) -n $(JOBS) --dist loadgroup -m 'release and not timed' $(PYTEST_FLAGS)
+	$(MAKE) --no-print-directory cross
 
 demo:
 	@packaging/install-packages build torch
@@ -82,9 +94,13 @@ TIDY_TARGETS := $(addprefix tidy/,$(SHIM_SOURCES) $(TRACER_SOURCES) $(TOOL_SOURC
 NVML_HEADERS = $(wildcard $(STALLTRACE_TEST_ENVS)/nvml/targets/*/include)
 tidy/tests/e2e/jobs/nvml_double.c: TOOL_FLAGS += $(addprefix -isystem ,$(NVML_HEADERS))
 
+# How far clang's analyzer follows the paths of each function. Its own default takes four times as long.
+ANALYZER_NODES ?= 20000
+
 .PHONY: $(TIDY_TARGETS)
 $(TIDY_TARGETS): tidy/%:
-	@clang-tidy --quiet $* -- $(BASE_FLAGS) -fno-caret-diagnostics $(if $(filter shim/%,$*),$(SHIM_FLAGS),$(TOOL_FLAGS))
+	@clang-tidy --quiet $* -- $(BASE_FLAGS) -fno-caret-diagnostics \
+		-Xclang -analyzer-config -Xclang max-nodes=$(ANALYZER_NODES) $(if $(filter shim/%,$*),$(SHIM_FLAGS),$(TOOL_FLAGS))
 
 lint-c: $(TIDY_TARGETS)
 	@clang-format --dry-run --Werror $(C_FILES)
@@ -109,6 +125,7 @@ CROSS = $(abspath $(BUILD))/aarch64
 SYSROOT = $(CROSS)/sysroot
 QEMU = qemu-aarch64 -L $(SYSROOT)
 cross:
+	@packaging/install-packages build test systems
 	packaging/fetch-arm64-libraries $(SYSROOT)
 	PKG_CONFIG_SYSROOT_DIR=$(SYSROOT) PKG_CONFIG_LIBDIR=$(SYSROOT)/usr/lib/aarch64-linux-gnu/pkgconfig \
 		$(MAKE) $(PARALLEL) --silent all unit BUILD=$(CROSS) CC=aarch64-linux-gnu-gcc SANITIZE=-O1 \

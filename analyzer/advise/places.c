@@ -34,6 +34,6 @@ static const char *plain_name(const char *function)
 
 const char *say_failing_call(const struct failing_call *call)
 {
-    return intern_printf("%s(%s) failed with \"%s\"", plain_name(call->function), call->target,
+    return intern_printf("%s(%s) failed with \"%s\"", plain_name(call->function), *call->target ? call->target : "…",
                          call->error < 0 ? gai_strerror(call->error) : g_strerror(call->error));
 }

@@ -111,8 +111,7 @@ static bool recording_works(void)
         return problem_set("Cannot make a folder in %s. Set TMPDIR to one that you can write to.", g_get_tmp_dir());
     char *command[] = {"doctor", NULL};
     struct recorder recorder;
-    bool works = recorder_start(&recorder, &(struct recorder_options){folder, RECORDER_DEFAULT_MAX_SIZE, command,
-                                                                      .quiet = true}) &&
+    bool works = recorder_start(&recorder, &(struct recorder_options){folder, 0, command, .quiet = true}) &&
                  recorder_finish(&recorder, 0);
     recorder_clear(&recorder);
     tree_remove(AT_FDCWD, folder);

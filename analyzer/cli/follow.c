@@ -3,8 +3,11 @@
 #include "history/reader.h"
 #include "history/summaries.h"
 #include "history/survey.h"
+#include "record/analyst.h"
+#include "record/tree.h"
 #include "report/metrics.h"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <stalltrace/board.h>
 #include <unistd.h>
@@ -16,6 +19,9 @@
 #define SHORTEST_INTERVAL_NS (SECOND_NS / 10)
 #define SHORTEST_PAUSE_MS 500
 #define LONGEST_PAUSE_MS 20000
+#define QUICK_PAUSE_MS 1500 /* after a chunk is closed, until all of it has been read */
+#define QUICK_READS 4
+#define MOST_NEWS 64
 
 struct follower {
     const struct follow_orders *orders;
@@ -24,20 +30,29 @@ struct follower {
     struct metrics *metrics;
     char *wanted, *latest;
     uint64_t every_ns;
+    struct analyst_news latest_news;
+    int quick_reads;
 };
 
 enum news { NEWS_NONE, NEWS_CHUNK, NEWS_END };
 
-static enum news await_news(const struct follower *follower)
+static enum news await_news(struct follower *follower)
 {
     uint64_t due = follower->cutter.held_from + follower->every_ns + READABLE_NS;
     uint64_t pause_ms = follower->cutter.held_from ? start_of(due, (uint64_t)g_get_monotonic_time() * 1000) / 1000000
                                                    : LONGEST_PAUSE_MS;
-    char bytes[BUFSIZ];
+    uint64_t longest_ms = follower->quick_reads ? QUICK_PAUSE_MS : LONGEST_PAUSE_MS;
+    struct analyst_news news[MOST_NEWS];
     struct pollfd keeper = {.fd = STDIN_FILENO, .events = POLLIN};
-    if (poll(&keeper, 1, (int)CLAMP(pause_ms, SHORTEST_PAUSE_MS, LONGEST_PAUSE_MS)) <= 0)
+    if (poll(&keeper, 1, (int)CLAMP(pause_ms, SHORTEST_PAUSE_MS, longest_ms)) <= 0)
         return NEWS_NONE;
-    return read(STDIN_FILENO, bytes, sizeof bytes) > 0 ? NEWS_CHUNK : NEWS_END;
+    ssize_t count = read(STDIN_FILENO, news, sizeof news) / (ssize_t)sizeof *news;
+    if (count <= 0)
+        return NEWS_END;
+    bool has_closed_one = news[count - 1].closed_chunks != follower->latest_news.closed_chunks;
+    follower->latest_news = news[count - 1];
+    follower->quick_reads = has_closed_one ? QUICK_READS : follower->quick_reads;
+    return has_closed_one ? NEWS_CHUNK : NEWS_NONE;
 }
 
 static void write_interval(struct follower *follower, const struct recording *recording, uint64_t end)
@@ -68,6 +83,16 @@ static void write_intervals(struct follower *follower, const struct recording *r
         write_interval(follower, recording, UINT64_MAX);
 }
 
+/* Fewer and longer parts take less room. */
+static void store_parts(const struct follower *follower)
+{
+    GArray *parts = follower->cutter.parts;
+    g_autofree char *folder = g_build_filename(follower->orders->recording, SUMMARIES_FOLDER, NULL);
+    while (summaries_store(follower->orders->recording, parts) && parts->len > 1 &&
+           tree_size(AT_FDCWD, folder) > follower->latest_news.most_bytes)
+        parts_join_two(parts);
+}
+
 static void catch_up(struct follower *follower, enum news news)
 {
     g_autoptr(GPtrArray) found = trace_find(follower->orders->recording, NULL);
@@ -84,10 +109,14 @@ static void catch_up(struct follower *follower, enum news news)
     recording->ended |= news == NEWS_END;
     live_read(&follower->reader, recording, cutter_add, cutter);
     write_intervals(follower, recording);
-    if (news != NEWS_NONE && recording->chunks->len > 1) /* the size cap may remove those events before long */
+    bool has_paused = follower->quick_reads && live_quiet_seconds(&follower->reader) > seconds_between(0, SETTLED_NS);
+    if (has_paused && !recording->ended) /* for lack of room, so the size cap may remove all of its events */
+        cutter_cut_all(cutter);
+    else if (news != NEWS_NONE && follower->latest_news.closed_chunks)
         cutter_cut(cutter);
+    follower->quick_reads -= follower->quick_reads && news == NEWS_NONE;
     if (cutter->parts->len)
-        summaries_store(follower->orders->recording, cutter->parts);
+        store_parts(follower);
 }
 
 int follow_recording(const struct follow_orders *orders)
@@ -97,8 +126,12 @@ int follow_recording(const struct follow_orders *orders)
     g_autofree char *latest = home ? g_build_filename(home, ST_LATEST_FILE, NULL) : NULL;
     g_autoptr(GArray) parts = parts_new();
     g_autoptr(tape_t) tape = tape_new();
-    struct follower follower = {orders, .cutter = {parts, tape, 0, {0, UINT64_MAX}, PART_EVENTS, LONGEST_PART_NS, 0, 0},
-                                .wanted = wanted, .latest = latest, .every_ns = (uint64_t)(orders->every_s * 1e9)};
+    struct follower follower = {orders,
+                                .cutter = {parts, tape, 0, {0, UINT64_MAX}, PART_EVENTS, LONGEST_PART_NS, 0, 0},
+                                .wanted = wanted,
+                                .latest = latest,
+                                .every_ns = (uint64_t)(orders->every_s * 1e9),
+                                .latest_news.most_bytes = UINT64_MAX};
     analysis_prepare();
     enum news news = NEWS_NONE;
     for (catch_up(&follower, news); news != NEWS_END; catch_up(&follower, news))

@@ -6,18 +6,12 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <glib.h>
-#include <poll.h>
 #include <sys/prctl.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #define CANNOT_EXECUTE 126
 #define NOT_FOUND 127
-#define WITNESS_PATIENCE_NS 20000000 /* Slurm signals the processes of a job one after another */
-#define WITNESS_LIMIT_MS 1000
-
-static const int forwarded[] = {SIGHUP, SIGINT, SIGQUIT, SIGABRT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGWINCH, SIGURG};
 
 static const struct {
     int number;
@@ -35,56 +29,6 @@ int job_check(const char *program)
     else
         problem_set("%s: %s", program, exists && strchr(program, '/') ? "not an executable file" : "command not found");
     return exists && strchr(program, '/') ? CANNOT_EXECUTE : NOT_FOUND;
-}
-
-/* A signal to the whole process group reaches the command by itself, and must not be passed on a second time. Nothing
- * in a signal says how it was sent, so an idle process in the group answers whether it got the signal too. */
-static _Noreturn void be_witness(int link)
-{
-    task_die_with_parent();
-    prctl(PR_SET_NAME, "signal-witness");
-    task_close_descriptors(link);
-    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-        if (fd != link)
-            close(fd);
-    for (int number; recv(link, &number, sizeof number, 0) == sizeof number;) {
-        sigset_t one;
-        sigemptyset(&one);
-        sigaddset(&one, number);
-        bool seen = sigtimedwait(&one, NULL, &(struct timespec){.tv_nsec = WITNESS_PATIENCE_NS}) == number;
-        send(link, &seen, sizeof seen, MSG_NOSIGNAL);
-    }
-    _exit(0);
-}
-
-static void start_witness(struct job *job)
-{
-    int ends[2];
-    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
-        return;
-    job->witness = fork();
-    if (job->witness == 0)
-        be_witness(ends[1]);
-    close(ends[1]);
-    job->witness_link = ends[0];
-}
-
-static void end_witness(const struct job *job)
-{
-    if (job->witness <= 0)
-        return;
-    kill(job->witness, SIGKILL);
-    waitpid(job->witness, NULL, 0);
-    close(job->witness_link);
-}
-
-static bool reached_job(const struct job *job, int number)
-{
-    bool seen = false;
-    if (job->witness > 0 && send(job->witness_link, &number, sizeof number, MSG_NOSIGNAL) > 0 &&
-        poll(&(struct pollfd){.fd = job->witness_link, .events = POLLIN}, 1, WITNESS_LIMIT_MS) > 0)
-        recv(job->witness_link, &seen, sizeof seen, 0);
-    return seen && getpgid(job->pid) == getpgrp();
 }
 
 /* A closed stderr would otherwise become the link to the keeper. The command finds it closed again. */
@@ -119,48 +63,104 @@ void job_become(const struct job *job, char **command)
 
 bool job_start(struct job *job, char **command, const struct recorder *recorder)
 {
-    sigemptyset(&job->awaited);
-    sigaddset(&job->awaited, SIGCHLD);
-    for (size_t i = 0; i < G_N_ELEMENTS(forwarded); i++)
-        sigaddset(&job->awaited, forwarded[i]);
-    for (int number = SIGRTMIN; number <= SIGRTMAX; number++)
-        sigaddset(&job->awaited, number);
+    sigfillset(&job->awaited);
     sigprocmask(SIG_BLOCK, &job->awaited, NULL);
-
-    job->pid = fork();
+    job->pid = task_fork_follower();
     if (job->pid == 0) {
         recorder_export(recorder);
         job_become(job, command);
     }
     if (job->pid < 0)
         return problem_set("cannot start %s: %m", command[0]);
-    start_witness(job);
+    job->witness = witness_start(job->pid);
     return true;
+}
+
+static bool asks_to_stop(int number)
+{
+    return number == SIGTSTP || number == SIGTTIN || number == SIGTTOU;
+}
+
+/* The end of a child, a write that failed here, or the witness's SIGCONT. */
+static bool is_for_run(const struct job *job, const siginfo_t *signal)
+{
+    if (signal->si_code > 0) /* from the kernel */
+        return signal->si_signo == SIGCHLD;
+    return signal->si_code == SI_USER &&
+           (signal->si_pid == getpid() || (signal->si_pid && signal->si_pid == job->witness.pid));
+}
+
+static void pass_on(struct job *job, const siginfo_t *signal)
+{
+    int number = signal->si_signo;
+    if (asks_to_stop(number) || number == SIGCONT)
+        job->asked_to_stop = number != SIGCONT;
+    if (is_for_run(job, signal) || (witness_got(&job->witness, number) && getpgid(job->pid) == getpgrp()))
+        return;
+    if (signal->si_code == SI_QUEUE)
+        sigqueue(job->pid, number, signal->si_value);
+    else
+        kill(job->pid, number);
+}
+
+/* Takes the signal's default action. */
+static void suffer(int number)
+{
+    sigset_t one;
+    sigemptyset(&one);
+    sigaddset(&one, number);
+    signal(number, SIG_DFL);
+    raise(number);
+    sigprocmask(SIG_UNBLOCK, &one, NULL);
+    sigprocmask(SIG_BLOCK, &one, NULL);
+}
+
+/* After Ctrl-Z, a shell waits for its own child to stop. That is up to the command, which may handle the signal. */
+static void stop_with_command(struct job *job)
+{
+    siginfo_t stop = {0};
+    sigset_t pending;
+    if (!job->asked_to_stop || waitid(P_PID, (id_t)job->pid, &stop, WSTOPPED | WNOHANG) != 0 || !stop.si_pid)
+        return;
+    sigpending(&pending);
+    if (!sigismember(&pending, SIGCONT))
+        suffer(stop.si_status);
+}
+
+/* It is reaped only after the witness has gone, so that its pid is never another's while that may signal it. */
+static bool has_ended(const struct job *job)
+{
+    siginfo_t end = {0};
+    return waitid(P_PID, (id_t)job->pid, &end, WEXITED | WNOHANG | WNOWAIT) != 0 || end.si_pid;
 }
 
 bool job_wait(struct job *job, int64_t deadline)
 {
-    while (waitpid(job->pid, &job->status, WNOHANG) == 0) {
+    while (!has_ended(job)) {
         int64_t left_us = MIN(deadline - g_get_monotonic_time(), G_TIME_SPAN_HOUR);
         if (left_us <= 0)
             return false;
         struct timespec left = {left_us / G_USEC_PER_SEC, left_us % G_USEC_PER_SEC * 1000};
-        int number = sigtimedwait(&job->awaited, NULL, &left);
-        if (number > 0 && number != SIGCHLD && !reached_job(job, number))
-            kill(job->pid, number);
+        siginfo_t signal;
+        if (sigtimedwait(&job->awaited, &signal, &left) > 0)
+            pass_on(job, &signal);
+        stop_with_command(job);
     }
     /* What is pending was meant for the command, like the Ctrl-C that ended it. */
     while (sigtimedwait(&job->awaited, NULL, &(struct timespec){0}) > 0)
         continue;
-    end_witness(job);
+    witness_end(&job->witness);
+    waitpid(job->pid, &job->status, 0);
     return true;
 }
 
 static bool would_end(const struct job *job, int number)
 {
     struct sigaction action;
-    return number != SIGCHLD && number != SIGWINCH && number != SIGURG && !sigismember(&job->old_mask, number) &&
-           sigaction(number, NULL, &action) == 0 && action.sa_handler != SIG_IGN;
+    bool is_fatal =
+        number != SIGCHLD && number != SIGWINCH && number != SIGURG && number != SIGCONT && !asks_to_stop(number);
+    return is_fatal && !sigismember(&job->old_mask, number) && sigaction(number, NULL, &action) == 0 &&
+           action.sa_handler != SIG_IGN;
 }
 
 bool job_asked_to_end(struct job *job, int patience_ms)
@@ -177,11 +177,6 @@ int job_imitate(const struct job *job)
         return WEXITSTATUS(job->status);
     int number = WTERMSIG(job->status);
     prctl(PR_SET_DUMPABLE, 0); /* the command's core file is the one that matters */
-    signal(number, SIG_DFL);
-    raise(number);
-    sigset_t fatal;
-    sigemptyset(&fatal);
-    sigaddset(&fatal, number);
-    sigprocmask(SIG_UNBLOCK, &fatal, NULL);
+    suffer(number);
     return 128 + number;
 }

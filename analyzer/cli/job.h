@@ -2,6 +2,7 @@
 #ifndef CLI_JOB_H
 #define CLI_JOB_H
 
+#include "cli/witness.h"
 #include "record/recorder.h"
 
 #include <signal.h>
@@ -13,9 +14,8 @@ struct job {
     int status; /* as from waitpid */
     sigset_t awaited, old_mask;
     sighandler_t old_dispositions[JOB_OWN_DISPOSITIONS];
-    bool asked_to_end;
-    pid_t witness;
-    int witness_link;
+    bool asked_to_stop, asked_to_end;
+    struct witness witness;
 };
 
 /* Returns 0 if the program can be run, else the shell's status for why not (126 or 127) and sets the problem. */
@@ -24,7 +24,7 @@ int job_check(const char *program);
 /* Keeps the caller's signal settings for the command, and makes this process safe from what it writes to. */
 void job_prepare(struct job *job);
 
-/* From here on no signal that is passed on can end this process. */
+/* From here on, whatever is sent to this process has its effect on the command. */
 bool job_start(struct job *job, char **command, const struct recorder *recorder);
 
 /* Replaces this process with the command, with the caller's signal settings. */

@@ -98,7 +98,7 @@ bool record_options_parse(struct record_options *options, const char *accepted, 
         {"help", no_argument, NULL, 'h'},          {"optional", no_argument, NULL, 'p'},
         {"data", required_argument, NULL, 'd'},    {NULL, 0, NULL, 0},
     };
-    *options = (struct record_options){.recorder.max_size = RECORDER_DEFAULT_MAX_SIZE};
+    *options = (struct record_options){0};
     for (;;) {
         const char *argument = argv[optind];
         int letter = getopt_long(argc, argv, "+:o:h", known, NULL);

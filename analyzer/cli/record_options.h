@@ -4,9 +4,9 @@
 
 #include "record/recorder.h"
 
-#define RECORD_OPTIONS_HELP                                                                        \
-    "  -o, --output DIR     a new or empty folder for the trace (default: stalltrace-DATE-TIME)\n" \
-    "      --max-size SIZE  keep only the newest SIZE of the trace, such as 500M (default: 10G)\n" \
+#define RECORD_OPTIONS_HELP                                                                                           \
+    "  -o, --output DIR     a new or empty folder for the trace (default: stalltrace-DATE-TIME)\n"                    \
+    "      --max-size SIZE  keep the newest SIZE, such as 5G (default: 1 GB for DIR, or a tenth of its free space)\n" \
     "      --metrics FILE   write each interval's figures as JSON Lines, or for FILE.prom as Prometheus text\n"
 
 #define OPTIONAL_VARIABLE "STALLTRACE_OPTIONAL"

@@ -21,9 +21,9 @@ static const char help[] =
     "The exit status is COMMAND's, or 125 if recording could not start.\n";
 
 /* Recording could not start, and the failure says why. Returns only if the command is not to run without it. */
-static int go_without(const struct job *job, const struct record_options *options)
+static int go_without(const struct job *job, const struct record_options *options, bool lacks_disk)
 {
-    if (!options->optional) {
+    if (!options->optional && !lacks_disk) {
         problem_set("%s\nWith --optional or " OPTIONAL_VARIABLE "=1, the command would run untraced.", problem_text());
         return problem_print(OWN_FAILURE);
     }
@@ -38,11 +38,11 @@ static int record(const struct record_options *options)
     job_prepare(&job);
     struct recorder recorder;
     if (!recorder_start(&recorder, &options->recorder))
-        return go_without(&job, options);
+        return go_without(&job, options, recorder.lacks_disk);
     if (!job_start(&job, options->recorder.command, &recorder)) {
         recorder_finish(&recorder, W_EXITCODE(OWN_FAILURE, 0));
         recorder_clear(&recorder);
-        return go_without(&job, options);
+        return go_without(&job, options, false);
     }
     run_reports_follow(&job, &recorder.claim, options->every_s);
     if (!recorder_finish(&recorder, job.status))

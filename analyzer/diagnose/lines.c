@@ -66,11 +66,11 @@ bool descent_runs_natively(const struct descent *descent, const char *wanted, co
         running && descent->state == ST_CPU ? source_line(descent->model, running->file, running->line) : NULL;
     g_autoptr(GMatchInfo) match = NULL;
     bool found = false;
-    calls = calls ? calls : g_regex_new("#.*|\\b([A-Za-z_]\\w*)\\s*\\(", 0, 0, NULL);
+    calls = calls ? calls : g_regex_new("\\b([A-Za-z_]\\w*)\\s*\\(", 0, 0, NULL);
     for (g_regex_match(calls, text ? text : "", 0, &match); g_match_info_matches(match);
          g_match_info_next(match, NULL)) {
         g_autofree char *name = g_match_info_fetch(match, 1);
-        if (!name || !name[0] || is_listed(keywords, name))
+        if (is_listed(keywords, name))
             continue;
         if (is_listed(wanted, name))
             found = true;

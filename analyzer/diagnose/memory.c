@@ -115,10 +115,19 @@ static double share_held(measure_fn *measure, const struct memory_point *from, c
                : 0;
 }
 
+/* The tracer counts tensors only as often as it can afford, and repeats the figure in between. */
+static const struct memory_point *when_measured(measure_fn *measure, const struct memory_point *from,
+                                                const struct memory_point *point)
+{
+    while (measure == tensors_of && point > from && measure(point - 1) == measure(point))
+        point--;
+    return point;
+}
+
 static bool keeps_batches(measure_fn *measure, const struct memory_point *from, const struct memory_point *to,
                           double batch_bytes)
 {
-    const struct memory_point *middle = from + (to - from) / 2;
+    const struct memory_point *middle = when_measured(measure, from, from + (to - from) / 2);
     double least = measure == tensors_of ? KEPT_OF_TENSORS : KEPT_LEAST;
     double growth = measure(to) - measure(from);
     return growth >= MAX(GROWTH_KB * 1024.0, FEWEST_KEPT * batch_bytes) &&

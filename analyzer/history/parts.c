@@ -30,7 +30,7 @@ static double share_of_waiting(const struct diagnosis *diagnosis)
 
 /* Short parts are joined first, so that no part's frames are swamped, and parts that are alike, so that a stretch that
  * was different can still be explained. */
-static void join_cheapest(GArray *parts)
+void parts_join_two(GArray *parts)
 {
     struct part_of_run *all = (void *)parts->data;
     guint cheapest = 0;
@@ -53,14 +53,14 @@ void parts_add(GArray *parts, struct part_of_run part)
 {
     g_array_append_val(parts, part);
     if (parts->len > MOST_PARTS)
-        join_cheapest(parts);
+        parts_join_two(parts);
 }
 
 struct diagnosis *parts_join(GArray *parts)
 {
     bool are_several = parts->len > 1;
     while (parts->len > 1)
-        join_cheapest(parts);
+        parts_join_two(parts);
     struct part_of_run *only = (void *)parts->data;
     struct diagnosis *whole = parts->len ? g_steal_pointer(&only->diagnosis) : NULL;
     if (whole && (are_several || only->is_stored))
@@ -118,6 +118,12 @@ void cutter_cut(struct cutter *cutter)
         return;
     add_part(cutter, end, NULL);
     forget(cutter);
+}
+
+void cutter_cut_all(struct cutter *cutter)
+{
+    if (tape_latest(cutter->tape) > cutter->left.begin)
+        add_part(cutter, tape_latest(cutter->tape), NULL);
 }
 
 void cutter_add(void *pointer, enum st_event_type type, const union st_event *event)

@@ -17,6 +17,7 @@ struct part_of_run {
  */
 GArray *parts_new(void);
 void parts_add(GArray *parts, struct part_of_run part);
+void parts_join_two(GArray *parts);
 struct diagnosis *parts_join(GArray *parts); /* which empties the array; NULL if it was empty */
 
 /* Takes events, and adds a part whenever it has enough of them. */
@@ -30,7 +31,8 @@ struct cutter {
     uint64_t events;
 };
 void cutter_add(void *cutter, enum st_event_type type, const union st_event *event);
-void cutter_cut(struct cutter *cutter); /* now, as far as the events allow */
+void cutter_cut(struct cutter *cutter);     /* now, as far as the events allow */
+void cutter_cut_all(struct cutter *cutter); /* where no more are coming for now */
 /* Makes a part of the rest. `recording` has been read, or is NULL. */
 void cutter_finish(struct cutter *cutter, const struct recording *recording);
 

@@ -60,7 +60,7 @@ static SHAPE(hot_line, STRUCT(place, place, OWN), OWN(call), OWN(inside));
 static SHAPE(hot, OWN(count), ROWS(lines, TYPE_STRUCT, OWN, &hot_line_shape));
 #undef SUBJECT
 #define SUBJECT struct failing_call
-static SHAPE(failing, LAST(function), LAST(target), LAST(error), SUM(count), SUM(over_s));
+SHAPE(failing, LAST(function), LAST(target), LAST(error), SUM(count), SUM(over_s));
 #undef SUBJECT
 #define SUBJECT struct wait_evidence
 static SHAPE(wait, SUM(waits), SUM(epochs), SUM(slow_batches), OWN(per_batch_s), OWN(per_epoch_s), MOST(most_in_epoch_s),

@@ -45,7 +45,7 @@ struct shape {
 };
 
 extern const struct shape diagnosis_shape, loader_shape, load_shape, worker_shape, finding_shape, trap_shape,
-    trainer_shape, thread_shape, pool_shape, gpu_shape;
+    trainer_shape, thread_shape, pool_shape, gpu_shape, failing_shape;
 
 double member_number(const struct member *member, const void *value);
 void member_set_number(const struct member *member, void *value, double number);

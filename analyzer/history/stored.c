@@ -2,6 +2,7 @@
 #include "history/shapes.h"
 
 #include <jansson.h>
+#include <stalltrace/redact.h>
 
 // NOLINTBEGIN(misc-no-recursion): as deep as the shapes are
 
@@ -117,10 +118,28 @@ static GArray *read_array(const struct member *member, const json_t *json)
     return g_array_append_vals(array, packed, (guint)(bytes / size));
 }
 
+/* An older release stored text as the job gave it. */
+static const char *read_text(const json_t *json)
+{
+    g_autofree char *text = g_strdup(json_string_value(json));
+    if (text)
+        st_redact_urls(text);
+    return text ? intern(text) : NULL;
+}
+
+static void redact_failing_call(struct failing_call *call)
+{
+    g_autofree char *target = g_strdup(call->target);
+    if (call->function && target) {
+        st_redact_failed_target(call->function, target);
+        call->target = intern(target);
+    }
+}
+
 static void read_value(const struct member *member, void *value, const json_t *json)
 {
     if (member->type == TYPE_TEXT)
-        *(const char **)value = json_is_string(json) ? intern(json_string_value(json)) : NULL;
+        *(const char **)value = read_text(json);
     else if (member->type == TYPE_CAUSE)
         *(enum cause *)value = cause_named(json);
     else if (member->type == TYPE_TRAP)
@@ -145,6 +164,8 @@ static void read_struct(const struct shape *shape, void *subject, const json_t *
             read_value(member, (char *)subject + member->offset + i * member->size,
                        member->count > 1 ? json_array_get(stored, i) : stored);
     }
+    if (shape == &failing_shape)
+        redact_failing_call(subject);
 }
 
 // NOLINTEND(misc-no-recursion)

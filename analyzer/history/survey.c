@@ -26,7 +26,11 @@ uint64_t recording_start(const struct recording *recording, struct interval exte
 static struct surveyor surveyor_of(struct recording *recording)
 {
     struct interval extent = trace_extent(recording);
-    return (struct surveyor){recording, extent, recording_start(recording, extent), summaries_list(recording->folder)};
+    GArray *summaries = summaries_list(recording->folder);
+    if (!extent.end && recording->trimmed) /* the size cap has left only summaries, if anything */
+        EACH(struct interval, stored, summaries)
+            extent.begin = extent.end = MAX(extent.end, stored->end);
+    return (struct surveyor){recording, extent, recording_start(recording, extent), summaries};
 }
 
 static uint64_t in_ns(double seconds)
@@ -174,6 +178,11 @@ static struct diagnosis *survey_parts(struct surveyor *surveyor, struct window w
     diagnosis->events = MAX(diagnosis->events, 1); /* the trace has some, if the window has none */
     slowdowns_find(diagnosis, surveyor->began, read_stretch, surveyor);
     quote_lines(surveyor, diagnosis);
+    if (!surveyor->recording->chunks->len) { /* else its last part has these */
+        diagnosis->job_status = surveyor->recording->status;
+        EACH_POINTER(const char, gap, surveyor->recording->gaps)
+            add_note(diagnosis, gap);
+    }
     if (coverage.has_holes)
         add_note(diagnosis, NOTE_OF_TRIMMING);
     if (coverage.time.begin < time.begin || coverage.time.end > time.end)
@@ -231,12 +240,12 @@ struct model *survey_model(struct recording *recording, struct window window, ui
     return model;
 }
 
-bool survey_store(struct recording *recording)
+bool survey_store(struct recording *recording, bool to_end)
 {
     struct surveyor surveyor = surveyor_of(recording);
     g_autoptr(GArray) summaries = surveyor.summaries;
     g_autoptr(GArray) parts = parts_new();
-    uint64_t end = start_of(surveyor.extent.end, 2 * LEAD_OUT_NS);
+    uint64_t end = start_of(surveyor.extent.end, to_end ? 0 : 2 * LEAD_OUT_NS);
     EACH(struct interval, stored, summaries)
         end = MAX(end, stored->end);
     if (end > surveyor.began)

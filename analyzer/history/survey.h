@@ -12,8 +12,9 @@ struct diagnosis *survey(struct recording *recording, struct window window);
 struct model *survey_model(struct recording *recording, struct window window, uint64_t most_bytes);
 struct diagnosis *survey_diagnose(struct recording *recording, const struct model *model, GArray *attributions);
 
-/* Summarizes what has no summary yet. Sets the problem on failure. */
-bool survey_store(struct recording *recording);
+/* Summarizes what has no summary yet: `to_end`, or without the last seconds, whose events say more. Sets the problem on
+ * failure. */
+bool survey_store(struct recording *recording, bool to_end);
 
 /* When a recording began, on its own clock. */
 uint64_t recording_start(const struct recording *recording, struct interval extent);

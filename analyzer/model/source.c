@@ -1,4 +1,5 @@
 /* The job's source, read when a report is made. The trace holds none of it. */
+#include "model/literals.h"
 #include "model/model.h"
 
 #include <sys/stat.h>
@@ -23,8 +24,10 @@ static char **lines_of(const struct model *model, const char *file)
     if (g_hash_table_lookup_extended(model->sources, file, NULL, &lines))
         return lines;
     g_autofree char *text = NULL;
-    if (is_what_ran(model, file) && g_file_get_contents(file, &text, NULL, NULL))
-        lines = g_strsplit(text, "\n", -1);
+    if (is_what_ran(model, file) && g_file_get_contents(file, &text, NULL, NULL)) {
+        g_autofree char *masked = literals_mask(text);
+        lines = g_strsplit(masked, "\n", -1);
+    }
     g_hash_table_insert(model->sources, (void *)intern(file), lines);
     return lines;
 }

@@ -17,7 +17,6 @@
 #define LONGEST_INTERVAL_S 600 /* whose events are held in memory */
 #define NICENESS 10
 #define FINISH_LIMIT_US (5 * G_USEC_PER_SEC)
-#define POLL_US 5000
 
 bool live_options_check(struct live_options *options)
 {
@@ -41,6 +40,11 @@ bool live_options_check(struct live_options *options)
     return true;
 }
 
+void analyst_lower_priority(void)
+{
+    setpriority(PRIO_PROCESS, 0, MAX(getpriority(PRIO_PROCESS, 0), NICENESS));
+}
+
 /* All signals stay blocked in it, as in the keeper. */
 static _Noreturn void become_analyst(const struct keeper *keeper, int input)
 {
@@ -50,7 +54,7 @@ static _Noreturn void become_analyst(const struct keeper *keeper, int input)
     dup2(input, STDIN_FILENO);
     umask(keeper->analyst.mask);
     setenv(ST_HOME_VARIABLE, keeper->home.path, 1);
-    setpriority(PRIO_PROCESS, 0, MAX(getpriority(PRIO_PROCESS, 0), NICENESS));
+    analyst_lower_priority();
     if (fchdir(keeper->recording.fd) == 0) /* the trace may be renamed */
         execl(layout_executable(), "stalltrace", "summarize", intern_printf("--follow=%.10g", every_s),
               metrics ? metrics : "--", ".", (char *)NULL);
@@ -70,9 +74,9 @@ static void start(struct keeper *keeper)
     analyst->pipe = ends[1];
 }
 
-static bool has_ended(struct analyst *analyst)
+static bool has_ended(struct analyst *analyst, int64_t patience_us)
 {
-    if (analyst->pid > 0 && waitpid(analyst->pid, NULL, WNOHANG) != 0)
+    if (analyst->pid > 0 && task_has_ended(analyst->pid, patience_us))
         analyst->pid = -1;
     return analyst->pid < 0;
 }
@@ -84,9 +88,11 @@ void analyst_tend(struct keeper *keeper, double age_s)
     bool has_news = is_wanted != analyst->is_wanted || keeper->home.board->generation != analyst->generation;
     analyst->is_wanted = is_wanted;
     analyst->generation = keeper->home.board->generation;
-    if (!analyst->pid && (has_news || analyst->options.metrics || age_s >= START_AFTER_S))
+    bool starts = !analyst->pid && (has_news || analyst->options.metrics || age_s >= START_AFTER_S);
+    if (starts)
         start(keeper);
-    else if (analyst->pid && !has_ended(analyst) && has_news && write(analyst->pipe, "", 1) < 0)
+    struct analyst_news news = {analyst->most_bytes, analyst->generation};
+    if (analyst->pid && !has_ended(analyst, 0) && (has_news || starts) && write(analyst->pipe, &news, sizeof news) < 0)
         return; /* it has unread news */
 }
 
@@ -97,10 +103,7 @@ void analyst_finish(struct keeper *keeper)
     if (analyst->pid <= 0)
         return;
     close(analyst->pipe);
-    int64_t deadline = g_get_monotonic_time() + (analyst->options.metrics || analyst->generation ? FINISH_LIMIT_US : 0);
-    while (!has_ended(analyst) && g_get_monotonic_time() < deadline)
-        g_usleep(POLL_US);
-    if (!has_ended(analyst)) {
+    if (!has_ended(analyst, analyst->options.metrics || analyst->generation ? FINISH_LIMIT_US : 0)) {
         kill(analyst->pid, SIGKILL);
         waitpid(analyst->pid, NULL, 0);
     }

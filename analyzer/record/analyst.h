@@ -18,11 +18,20 @@ struct analyst {
     pid_t pid;   /* 0 until it is started, and -1 once it has ended */
     int pipe;
     uint32_t generation;
+    uint64_t most_bytes; /* for the summaries */
     bool is_wanted;
+};
+
+/* What the analyst reads from its standard input, which closes when the recording has ended. */
+struct analyst_news {
+    uint64_t most_bytes;
+    uint64_t closed_chunks; /* the size cap may delete them before long */
 };
 
 /* Before recording: makes the file's path absolute, and sets the problem if it cannot be written. */
 bool live_options_check(struct live_options *options);
+
+void analyst_lower_priority(void);
 
 struct keeper;
 void analyst_tend(struct keeper *keeper, double age_s);

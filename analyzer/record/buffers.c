@@ -7,8 +7,10 @@
 #include <unistd.h>
 
 #define LARGEST_SUBBUFFER (256U << 10)
-#define SMALLEST_SUBBUFFER (32U << 10)
-#define BUDGET (16U << 20)
+#define MOST_SUBBUFFERS 8
+#define FEWEST_SUBBUFFERS 2
+#define BUDGET (18U << 20) /* every traced process maps all of it */
+#define USUAL_EVENT_BYTES 160
 #define SHM_SHARE 8
 #define SHM_PAGES_PER_CPU 2 /* for error counters and the wake-up page */
 
@@ -38,12 +40,22 @@ uint64_t buffers_free_space_at(int fd)
     return fstatvfs(fd, &status) == 0 ? free_space_in(&status) : 0;
 }
 
+/* The consumer has a subbuffer of its own beside each ring. */
+static uint64_t total_of(const struct buffers *plan)
+{
+    return plan->subbuffer_bytes * (plan->subbuffers + 1) * plan->cpus;
+}
+
 struct buffers buffers_plan(void)
 {
-    struct buffers plan = {.cpus = possible_cpus(), .subbuffer_bytes = LARGEST_SUBBUFFER};
-    while (plan.subbuffer_bytes > SMALLEST_SUBBUFFER && plan.subbuffer_bytes * BUFFERS_SUBBUFFERS * plan.cpus > BUDGET)
+    struct buffers plan = {
+        .cpus = possible_cpus(), .subbuffers = MOST_SUBBUFFERS, .subbuffer_bytes = LARGEST_SUBBUFFER};
+    while (total_of(&plan) > BUDGET && plan.subbuffer_bytes > (uint64_t)sysconf(_SC_PAGESIZE))
         plan.subbuffer_bytes /= 2;
-    plan.total_bytes = plan.subbuffer_bytes * (BUFFERS_SUBBUFFERS + 1) * plan.cpus;
+    while (total_of(&plan) > BUDGET && plan.subbuffers > FEWEST_SUBBUFFERS)
+        plan.subbuffers /= 2;
+    plan.total_bytes = total_of(&plan);
+    plan.events_per_turn = (unsigned)(plan.subbuffer_bytes * plan.subbuffers / 2 / USUAL_EVENT_BYTES);
     plan.in_shm = plan.total_bytes <= buffers_free_space("/dev/shm") / SHM_SHARE;
     plan.descriptors = 6 * plan.cpus + 128;
     return plan;

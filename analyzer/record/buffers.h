@@ -5,10 +5,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#define BUFFERS_SUBBUFFERS 8
-
 struct buffers {
-    unsigned cpus;
+    unsigned cpus, subbuffers;
+    unsigned events_per_turn; /* that go to one buffer before the next is taken */
     uint64_t subbuffer_bytes;
     uint64_t total_bytes;
     bool in_shm;          /* else in the home: /dev/shm belongs to the job's batches */

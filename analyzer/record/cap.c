@@ -1,77 +1,177 @@
 #include "record/cap.h"
 
+#include "base/containers.h"
+#include "base/problem.h"
+#include "base/units.h"
+#include "record/chunks.h"
+#include "record/eviction.h"
+#include "record/keeper.h"
+#include "record/task.h"
 #include "record/tree.h"
 
-#define ARCHIVES "archives" /* where LTTng moves finished chunks */
-#define CHUNKS 8
-#define FASTEST_BYTES_PER_MS 20000 /* far above what a traced job writes */
-#define SHORTEST_PAUSE_MS 200
-#define LONGEST_PAUSE_MS 30000
+#include <fcntl.h>
+#include <unistd.h>
 
-/* LTTng names a finished chunk BEGIN-END-NUMBER. */
-static unsigned long chunk_number(const char *name)
+#define LARGEST_CHUNK (32U << 20) /* space is given back by whole chunks */
+#define PART_FOR_SUMMARIES 4
+#define FASTEST_BYTES_PER_US 20 /* far above what a traced job writes */
+#define LONGEST_PAUSE_US (30 * G_TIME_SPAN_SECOND)
+#define SUMMARIZED_US (10 * G_TIME_SPAN_SECOND) /* after a chunk is closed, by which the analyst has read it */
+#define EVICTION_LIMIT_US (10 * G_TIME_SPAN_SECOND)
+
+static uint64_t smallest_chunk(void)
 {
-    const char *number = strrchr(name, '-');
-    return number ? strtoul(number + 1, NULL, 10) : 0;
+    return chunks_empty_size() * 3 / 2;
 }
 
-static int by_number(const void *left, const void *right)
+static struct allowance_facts first_facts(uint64_t max_size, uint64_t free)
 {
-    unsigned long a = chunk_number(*(char *const *)left);
-    unsigned long b = chunk_number(*(char *const *)right);
-    return (a > b) - (a < b);
+    return (struct allowance_facts){max_size, 2 * smallest_chunk(), free, free, .sharers = 1};
 }
 
-/* Oldest first. A daemon that was replaced leaves its unfinished chunk, which is all that remains of its folder. */
-static GPtrArray *finished_chunks(const struct keeper *keeper)
+bool cap_has_room(const char *folder, uint64_t max_size)
 {
-    GPtrArray *chunks = g_ptr_array_new_with_free_func(g_free);
-    for (unsigned i = 0; i < keeper->daemon.started; i++) {
-        g_autofree char *archives = g_strdup_printf(DAEMON_OUTPUT_FORMAT "/" ARCHIVES, i);
-        g_auto(GStrv) names = tree_list(keeper->recording.fd, archives);
-        qsort(names, g_strv_length(names), sizeof *names, by_number);
-        for (char **name = names; *name; name++)
-            g_ptr_array_add(chunks, g_build_filename(archives, *name, NULL));
-        if (i + 1 < keeper->daemon.started)
-            g_ptr_array_add(chunks, g_strdup_printf(DAEMON_OUTPUT_FORMAT, i));
+    g_autofree char *existing = g_canonicalize_filename(folder, NULL);
+    while (access(existing, F_OK) != 0 && strrchr(existing, '/') > existing)
+        *strrchr(existing, '/') = '\0';
+    uint64_t free = buffers_free_space(access(existing, F_OK) == 0 ? existing : "/");
+    struct allowance_facts facts = first_facts(max_size, free);
+    return (allowance_for(&facts).most >= facts.least && free >= 2 * CAP_RESERVE) ||
+           problem_set(
+               "the disk of %s is nearly full, with %s free. Free some space, or choose another folder with -o.",
+               folder, say_bytes((double)free));
+}
+
+/* A recorder makes its folder before its journal, so a recent change is looked at again. */
+static bool count_recordings(struct cap *cap)
+{
+    struct stat status;
+    g_autofree char *trace = tree_path(cap->trace);
+    if (cap->facts.max_size || !trace || fstat(cap->trace, &status) != 0)
+        return false;
+    bool changed = status.st_nlink != cap->listed.st_nlink || status.st_mtime != cap->listed.st_mtime;
+    if (!changed && !cap->is_unsettled)
+        return false;
+    cap->is_unsettled = changed;
+    cap->listed = status;
+    g_array_set_size(cap->ended, 0);
+    cap->facts.sharers = census_sharers(trace, cap->attempt, cap->ended);
+    cap->facts.ended = eviction_size(cap->trace, cap->ended);
+    return true;
+}
+
+void cap_start(struct keeper *keeper, uint64_t max_size, unsigned attempt)
+{
+    struct cap *cap = &keeper->cap;
+    *cap = (struct cap){.facts = first_facts(max_size, buffers_free_space_at(keeper->recording.fd)),
+                        .attempt = attempt,
+                        .trace = openat(keeper->recording.fd, "..", O_RDONLY | O_DIRECTORY | O_CLOEXEC),
+                        .ended = ARRAY_OF(struct ended_recording),
+                        .evicted_to = UINT64_MAX,
+                        .has_room = true};
+    count_recordings(cap);
+    cap->facts.room_at_start += MIN(cap->facts.ended, UINT64_MAX - cap->facts.room_at_start);
+}
+
+/* Summaries stay whatever the limit, so it is tried again only for a limit that is clearly lower. */
+static void evict_ended(struct cap *cap)
+{
+    if (cap->evictor > 0 && task_has_ended(cap->evictor, 0)) {
+        cap->evictor = 0;
+        cap->facts.ended = eviction_size(cap->trace, cap->ended);
     }
-    return chunks;
-}
-
-void cap_trim(struct keeper *keeper, uint64_t limit)
-{
-    int folder = keeper->recording.fd;
-    uint64_t size = tree_size(folder, ".");
-    g_autoptr(GPtrArray) chunks = finished_chunks(keeper);
-    /* The last finished chunk stays too: the one after it may have only just begun. */
-    for (guint i = 0; i + 1 < chunks->len && size > limit; i++) {
-        uint64_t freed = tree_size(folder, chunks->pdata[i]);
-        tree_remove(folder, chunks->pdata[i]);
-        size -= MIN(size, freed);
-        if (freed)
-            recording_note(&keeper->recording, ST_JOURNAL_TRIMMED, "%s", "");
+    uint64_t limit = allowance_for(&cap->facts).ended;
+    if (cap->evictor <= 0 && cap->facts.ended > limit && limit < cap->evicted_to - cap->evicted_to / CAP_CHUNKS) {
+        cap->evicted_to = limit;
+        cap->evictor = eviction_start(cap->trace, cap->ended, limit);
     }
 }
 
-static uint64_t open_chunk_size(const struct keeper *keeper)
+static void trim(struct keeper *keeper, unsigned spared, uint64_t limit)
 {
-    const char *output = keeper->daemon.session.output;
-    g_auto(GStrv) names = tree_list(keeper->recording.fd, output);
-    uint64_t size = 0;
-    for (char **name = names; *name; name++) {
-        g_autofree char *path = g_build_filename(output, *name, NULL);
-        size += g_str_equal(*name, ARCHIVES) ? 0 : tree_size(keeper->recording.fd, path);
-    }
-    return size;
+    uint64_t *own = &keeper->cap.facts.own;
+    const char *output = keeper->daemon.pid ? keeper->daemon.session.output : NULL;
+    uint64_t freed = *own > limit ? chunks_delete(keeper->recording.fd, output, spared, *own - limit) : 0;
+    *own -= MIN(*own, freed);
+    if (freed)
+        recording_note(&keeper->recording, ST_JOURNAL_TRIMMED, "%s", "");
 }
 
-int cap_enforce(struct keeper *keeper)
+static void measure(struct keeper *keeper)
 {
-    uint64_t chunk_limit = keeper->max_size / CHUNKS;
-    uint64_t size = open_chunk_size(keeper);
-    if (size >= chunk_limit && session_rotate(&keeper->daemon.session))
-        keeper->home.board->generation++;
-    cap_trim(keeper, keeper->max_size - chunk_limit + MIN(size, chunk_limit));
-    uint64_t pause_ms = (chunk_limit - MIN(size, chunk_limit)) / FASTEST_BYTES_PER_MS;
-    return (int)CLAMP(pause_ms, SHORTEST_PAUSE_MS, LONGEST_PAUSE_MS);
+    struct cap *cap = &keeper->cap;
+    cap->facts.own = tree_size(keeper->recording.fd, ".");
+    cap->allowance = allowance_for(&cap->facts);
+    keeper->analyst.most_bytes = cap->allowance.now / PART_FOR_SUMMARIES;
+}
+
+static void note_closed_chunk(struct keeper *keeper)
+{
+    keeper->cap.closed_at[keeper->home.board->generation++ % CAP_CHUNKS] = g_get_monotonic_time();
+}
+
+static unsigned count_unread_chunks(const struct cap *cap, int64_t now)
+{
+    unsigned count = 0;
+    for (size_t i = 0; i < CAP_CHUNKS; i++)
+        count += cap->closed_at[i] && now < cap->closed_at[i] + SUMMARIZED_US;
+    return count;
+}
+
+/* Giving space back waits for the analyst, and keeping the cap does not. The newest closed chunk goes last, since the
+ * one after it may have only just begun. */
+static void keep_to_allowance(struct keeper *keeper, int64_t now)
+{
+    struct cap *cap = &keeper->cap;
+    measure(keeper);
+    uint64_t limit = cap->allowance.now;
+    uint64_t chunk_limit = MAX(MIN(limit / CAP_CHUNKS, LARGEST_CHUNK), smallest_chunk());
+    uint64_t open = keeper->daemon.pid ? chunks_open_size(keeper->recording.fd, keeper->daemon.session.output) : 0;
+    if (open >= chunk_limit && session_rotate(&keeper->daemon.session))
+        note_closed_chunk(keeper);
+    uint64_t growth = chunk_limit - MIN(open, chunk_limit);
+    uint64_t ahead = growth + chunk_limit; /* events reach the disk in bursts */
+    unsigned unread = count_unread_chunks(cap, now);
+    trim(keeper, MAX(unread, 1), limit - MIN(limit, ahead));
+    trim(keeper, unread, limit);
+    trim(keeper, 1, cap->allowance.most - MIN(cap->allowance.most, ahead));
+    trim(keeper, 0, cap->allowance.most);
+    uint64_t needed = cap->facts.own + (keeper->daemon.pid ? 0 : smallest_chunk());
+    cap->has_room = cap->allowance.most >= cap->facts.least && (needed <= limit || (unread && keeper->daemon.pid));
+    cap->next_walk = now + (unread ? 0 : MIN((int64_t)(growth / FASTEST_BYTES_PER_US), LONGEST_PAUSE_US));
+}
+
+bool cap_enforce(struct keeper *keeper)
+{
+    struct cap *cap = &keeper->cap;
+    int64_t now = g_get_monotonic_time();
+    bool has_news = false;
+    if (now >= cap->next_look) {
+        cap->next_look = now + G_TIME_SPAN_SECOND;
+        cap->facts.free = buffers_free_space_at(keeper->recording.fd);
+        has_news = count_recordings(cap) || allowance_for(&cap->facts).now < cap->facts.own;
+        evict_ended(cap);
+    }
+    if (has_news || now >= cap->next_walk)
+        keep_to_allowance(keeper, now);
+    return cap->has_room && cap->facts.free >= (keeper->daemon.pid ? CAP_RESERVE : 2 * CAP_RESERVE);
+}
+
+void cap_note_pause(struct keeper *keeper)
+{
+    note_closed_chunk(keeper);
+    keeper->cap.next_walk = 0;
+}
+
+void cap_finish(struct keeper *keeper)
+{
+    struct cap *cap = &keeper->cap;
+    cap->facts.free = buffers_free_space_at(keeper->recording.fd);
+    count_recordings(cap);
+    measure(keeper);
+    trim(keeper, 2, cap->allowance.now);
+    trim(keeper, 1, cap->allowance.most);
+    evict_ended(cap);
+    if (cap->evictor > 0)
+        task_has_ended(cap->evictor, EVICTION_LIMIT_US);
 }

@@ -1,5 +1,6 @@
 #include "record/census.h"
 
+#include "base/containers.h"
 #include "record/recording.h"
 #include "record/tree.h"
 
@@ -42,31 +43,85 @@ static bool is_kept(const char *journal, bool here)
     return recent && !abandoned;
 }
 
+/* One recorder, as its journal shows it. */
+struct entry {
+    char *journal;
+    GStrv lines;
+    unsigned long attempt;
+    bool here;
+};
+
+static void entry_clear(struct entry *entry)
+{
+    g_free(entry->journal);
+    g_strfreev(entry->lines);
+}
+typedef struct entry entry_t;
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(entry_t, entry_clear)
+
+static bool read_entry(struct entry *entry, const char *trace, const char *name)
+{
+    g_autofree char *text = NULL;
+    const char *pid = strrchr(name, '-');
+    entry->journal = g_build_filename(trace, name, ST_JOURNAL_FILE, NULL);
+    if (!pid || !g_file_get_contents(entry->journal, &text, NULL, NULL) || !*text)
+        return false;
+    g_autofree char *host = g_strndup(name, (gsize)(pid - name));
+    entry->lines = g_strsplit(text, "\n", -1);
+    const char *number = noted(entry->lines, ST_JOURNAL_ATTEMPT);
+    entry->attempt = number ? strtoul(number, NULL, 10) : ST_FIRST_ATTEMPT;
+    entry->here = g_str_equal(host, recording_host());
+    return true;
+}
+
+static bool is_live(const struct entry *entry)
+{
+    return !noted(entry->lines, ST_JOURNAL_END) && is_kept(entry->journal, entry->here);
+}
+
 struct census census_take(const char *trace, unsigned attempt, const char *member)
 {
     struct census census = {0};
     g_auto(GStrv) names = tree_list(AT_FDCWD, trace);
     for (char **name = names; *name; name++) {
-        g_autofree char *journal = g_build_filename(trace, *name, ST_JOURNAL_FILE, NULL);
-        g_autofree char *text = NULL;
-        char *pid = strrchr(*name, '-');
-        if (!pid || !g_file_get_contents(journal, &text, NULL, NULL) || !*text)
+        g_auto(entry_t) entry = {0};
+        if (!read_entry(&entry, trace, *name))
             continue;
-        g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
-        const char *number = noted(lines, ST_JOURNAL_ATTEMPT);
-        unsigned long its_attempt = number ? strtoul(number, NULL, 10) : ST_FIRST_ATTEMPT;
-        if (its_attempt < attempt && g_strcmp0(noted(lines, ST_JOURNAL_MEMBER), member) == 0)
-            census.member_seen_ns = MAX(census.member_seen_ns, census_written_ns(journal));
-        if (its_attempt != attempt)
+        if (entry.attempt < attempt && g_strcmp0(noted(entry.lines, ST_JOURNAL_MEMBER), member) == 0)
+            census.member_seen_ns = MAX(census.member_seen_ns, census_written_ns(entry.journal));
+        if (entry.attempt != attempt)
             continue;
-        *pid = '\0';
-        bool here = g_str_equal(*name, recording_host());
-        bool live = !noted(lines, ST_JOURNAL_END) && is_kept(journal, here);
+        bool live = is_live(&entry);
         census.all++;
         census.live += live;
-        census.failed += !live && g_strcmp0(noted(lines, ST_JOURNAL_EXIT), "0") != 0;
-        census.here += here;
-        census.live_here += here && live;
+        census.failed += !live && g_strcmp0(noted(entry.lines, ST_JOURNAL_EXIT), "0") != 0;
+        census.here += entry.here;
+        census.live_here += entry.here && live;
     }
     return census;
+}
+
+static int by_attempt(const void *one, const void *other)
+{
+    const struct ended_recording *first = one;
+    const struct ended_recording *second = other;
+    return first->attempt != second->attempt ? ORDER(first->attempt, second->attempt)
+                                             : strcmp(first->name, second->name);
+}
+
+unsigned census_sharers(const char *trace, unsigned attempt, GArray *ended)
+{
+    unsigned sharers = 0;
+    g_auto(GStrv) names = tree_list(AT_FDCWD, trace);
+    for (char **name = names; *name; name++) {
+        g_auto(entry_t) entry = {0};
+        if (!read_entry(&entry, trace, *name) || !noted(entry.lines, ST_JOURNAL_SHARES))
+            continue;
+        if (entry.attempt == attempt || is_live(&entry))
+            sharers++;
+        else
+            g_array_append_val(ended, ((struct ended_recording){g_intern_string(*name), entry.attempt}));
+    }
+    g_array_sort(ended, by_attempt);
+    return sharers;
 }

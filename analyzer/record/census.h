@@ -2,6 +2,7 @@
 #ifndef RECORD_CENSUS_H
 #define RECORD_CENSUS_H
 
+#include <glib.h>
 #include <stdint.h>
 
 struct census {
@@ -12,6 +13,15 @@ struct census {
 };
 
 struct census census_take(const char *trace, unsigned attempt, const char *member);
+
+struct ended_recording {
+    const char *name;
+    unsigned long attempt;
+};
+
+/* Of the recordings that share the folder's size cap, counts those that are live or of this attempt, and adds the
+ * others to `ended`, oldest first. */
+unsigned census_sharers(const char *trace, unsigned attempt, GArray *ended);
 
 /* When a file was last written, by the file system's clock; 0 if it is not there. */
 int64_t census_written_ns(const char *path);

@@ -55,13 +55,14 @@ static unsigned latest_attempt(char **names)
     return latest;
 }
 
-static enum outcome cannot_write(const struct claim *claim)
+static enum outcome cannot_write(struct claim *claim)
 {
+    claim->lacks_disk = errno == ENOSPC || errno == EDQUOT;
     problem_set("cannot write to %s: %m. Choose another folder with -o.", claim->name);
     return FAILED;
 }
 
-static enum outcome create_or_yield(const struct claim *claim, const char *path, const char *text)
+static enum outcome create_or_yield(struct claim *claim, const char *path, const char *text)
 {
     if (create_once(path, text))
         return TAKEN;
@@ -69,7 +70,7 @@ static enum outcome create_or_yield(const struct claim *claim, const char *path,
 }
 
 /* No rank is in an attempt twice. */
-static enum outcome enrol(const struct claim *claim)
+static enum outcome enrol(struct claim *claim)
 {
     g_autofree char *member = member_file(claim);
     return *claim->launch.member ? create_or_yield(claim, member, "") : TAKEN;
@@ -146,7 +147,8 @@ static enum outcome find_attempt(struct claim *claim, unsigned latest, bool may_
 static enum outcome try_folder(struct claim *claim, bool may_add)
 {
     g_autofree char *parent = g_path_get_dirname(claim->name);
-    g_mkdir_with_parents(parent, 0777);
+    if (g_mkdir_with_parents(parent, 0777) != 0)
+        return cannot_write(claim);
     claim->made_folder = mkdir(claim->name, 0700) == 0;
     if (!claim->made_folder && errno != EEXIST)
         return cannot_write(claim);

@@ -11,6 +11,7 @@ struct claim {
     struct launch launch;
     unsigned attempt; /* shared with the other recorders of this start of the job */
     bool made_folder;
+    bool lacks_disk; /* is why it failed, as under a quota */
 };
 
 /* Takes `requested`, or a new name if that is NULL. Nothing is ever overwritten: a job that a scheduler or

@@ -1,6 +1,7 @@
 #include "record/daemon.h"
 
 #include "base/problem.h"
+#include "record/chunks.h"
 #include "record/identity.h"
 #include "record/layout.h"
 #include "record/task.h"
@@ -19,31 +20,17 @@
 #define EXIT_LIMIT_MS 3000
 #define POLL_US 2000
 
-struct process {
-    char state; /* as in ps; 'X' if there is no such process */
-    pid_t parent;
-    bool is_consumer;
-};
-
-static struct process look_at(pid_t pid)
-{
-    g_autofree char *path = g_strdup_printf("/proc/%d/stat", pid);
-    g_autofree char *line = NULL;
-    const char *fields = g_file_get_contents(path, &line, NULL, NULL) ? strrchr(line, ')') : NULL;
-    if (!fields || strlen(fields) < 5)
-        return (struct process){.state = 'X'};
-    return (struct process){fields[2], (pid_t)strtol(fields + 4, NULL, 10), strstr(line, "(lttng-consumerd)") != NULL};
-}
-
+/* The daemon's other child, which acts for its users, has a name of its own. */
 static pid_t find_consumer(pid_t daemon)
 {
+    g_autofree char *wanted = g_strdup_printf("* (lttng-consumerd) ? %d *", daemon);
     g_auto(GStrv) names = tree_list(AT_FDCWD, "/proc");
     for (guint i = g_strv_length(names); i-- > 0;) {
         pid_t pid = (pid_t)strtol(names[i], NULL, 10);
-        if (pid <= 0 || getpgid(pid) != daemon)
-            continue;
-        struct process process = look_at(pid);
-        if (process.parent == daemon && process.is_consumer)
+        g_autofree char *path = g_strdup_printf("/proc/%d/stat", pid);
+        g_autofree char *line = NULL;
+        if (pid > 0 && getpgid(pid) == daemon && g_file_get_contents(path, &line, NULL, NULL) &&
+            g_pattern_match_simple(wanted, line))
             return pid;
     }
     return 0;
@@ -51,8 +38,8 @@ static pid_t find_consumer(pid_t daemon)
 
 enum daemon_health daemon_health(const struct daemon *daemon)
 {
-    char own = look_at(daemon->pid).state;
-    char consumer = daemon->consumer ? look_at(daemon->consumer).state : (char)'S';
+    char own = task_state(daemon->pid);
+    char consumer = daemon->consumer ? task_state(daemon->consumer) : (char)'S';
     if (strchr("XZ", own))
         return DAEMON_DEAD;
     if (strchr("XZ", consumer))
@@ -172,7 +159,7 @@ bool daemon_start(struct daemon *daemon, const struct home *home, int recording)
 {
     struct session *session = &daemon->session;
     *session = (struct session){.home = home->path, .recording = recording, .buffers = buffers_plan()};
-    snprintf(session->output, sizeof session->output, DAEMON_OUTPUT_FORMAT, daemon->started);
+    snprintf(session->output, sizeof session->output, CHUNKS_OUTPUT_PREFIX "%u", daemon->started);
     unlinkat(home->fd, LOG_FILE, 0);
     if (make_fresh_folder(home->fd, RUN_FOLDER) && make_fresh_folder(home->fd, SESSION_BUFFER_FOLDER) &&
         identity_make_folder(recording, session->output) && launch(daemon, home, recording) && session_start(session)) {

@@ -7,8 +7,6 @@
 
 #include <sys/types.h>
 
-#define DAEMON_OUTPUT_FORMAT "ctf-%u"
-
 struct daemon {
     pid_t pid; /* also its process group; 0 when none runs */
     pid_t consumer;

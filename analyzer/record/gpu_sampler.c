@@ -11,7 +11,6 @@
 #include <signal.h>
 #include <stalltrace/events.h>
 #include <sys/prctl.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #define POLL_MS 150 /* under NVML's shortest sample period, so that it misses none */
@@ -20,7 +19,6 @@
 #define EARLY_EVENTS 128              /* for a minute, the job's processes are looked at for every second event, */
 #define EVENTS_PER_SCAN 16            /* and then for one in this many */
 #define FINISH_LIMIT_US 300000
-#define REAP_US 2000
 
 typedef void fire_fn(enum st_event_type type, void *event);
 
@@ -153,18 +151,16 @@ void gpu_sampler_start(struct gpu_sampler *sampler, const char *home)
 
 void gpu_sampler_reap(struct gpu_sampler *sampler)
 {
-    if (sampler->pid > 0 && waitpid(sampler->pid, NULL, WNOHANG) != 0)
+    if (sampler->pid > 0 && task_has_ended(sampler->pid, 0))
         sampler->pid = 0;
 }
 
 /* One that is stuck in the driver may not even die, so it is not waited for. */
 void gpu_sampler_finish(struct gpu_sampler *sampler)
 {
-    int64_t deadline = g_get_monotonic_time() + FINISH_LIMIT_US;
-    if (sampler->pid > 0)
-        close(sampler->pipe);
-    for (gpu_sampler_reap(sampler); sampler->pid > 0 && g_get_monotonic_time() < deadline; gpu_sampler_reap(sampler))
-        g_usleep(REAP_US);
-    if (sampler->pid > 0)
+    if (sampler->pid <= 0)
+        return;
+    close(sampler->pipe);
+    if (!task_has_ended(sampler->pid, FINISH_LIMIT_US))
         kill(sampler->pid, SIGKILL);
 }

@@ -1,6 +1,7 @@
 #include "record/home.h"
 
 #include "base/problem.h"
+#include "record/buffers.h"
 #include "record/identity.h"
 #include "record/layout.h"
 #include "record/tree.h"
@@ -70,7 +71,10 @@ static bool make_board(struct home *home)
     if (page == MAP_FAILED)
         return problem_set("cannot write to %s: %m. Free some space there.", home->path);
     home->board = page;
+    struct buffers buffers = buffers_plan();
     home->board->magic = ST_BOARD_MAGIC;
+    home->board->buffers = buffers.cpus;
+    home->board->events_per_buffer = buffers.events_per_turn;
     g_snprintf(home->board->path, sizeof home->board->path, "%s/" ST_BOARD_FILE, home->path);
     return true;
 }
@@ -129,6 +133,7 @@ bool home_restore(struct home *home)
         return false;
     }
     g_free(home_libraries(home->path));
+    home->board->run = old->run;
     home->board->daemon = old->daemon;
     home->board->generation = old->generation;
     home->board->untraced = old->untraced;

@@ -1,7 +1,6 @@
 #include "record/keeper.h"
 
 #include "base/problem.h"
-#include "record/cap.h"
 #include "record/task.h"
 #include "record/tree.h"
 #include "record/watch.h"
@@ -45,12 +44,6 @@ static int detach(int link)
     return link;
 }
 
-static bool has_room(const char *trace)
-{
-    return buffers_free_space(trace) >= 2 * KEEPER_DISK_RESERVE ||
-           problem_set("the disk of %s is full. Free some space, or choose another folder with -o.", trace);
-}
-
 static bool start_daemon(struct keeper *keeper)
 {
     return daemon_start(&keeper->daemon, &keeper->home, keeper->recording.fd) ||
@@ -67,10 +60,12 @@ static bool listen_for_stop(int *listener)
 
 static bool begin(struct keeper *keeper, const struct keeper_orders *orders, int *listener)
 {
-    if (!has_room(orders->claim->path) || !home_create(&keeper->home, orders->until_stop))
+    if (!home_create(&keeper->home, orders->until_stop))
         return false;
     if ((!orders->until_stop || listen_for_stop(listener)) &&
-        recording_create(&keeper->recording, orders->claim, getppid())) {
+        recording_create(&keeper->recording, orders->claim, getppid(), !orders->max_size)) {
+        cap_start(keeper, orders->max_size, orders->claim->attempt);
+        keeper->home.board->run = orders->until_stop ? 0 : getppid();
         if (start_daemon(keeper)) {
             keeper->home.board->recording = 1;
             recording_note(&keeper->recording, ST_JOURNAL_READY, "%s", "");
@@ -117,8 +112,7 @@ static bool keep_for_run(struct keeper *keeper, int link)
     keep(keeper, link, -1);
     int status;
     if (recv(link, &status, sizeof status, 0) != sizeof status) {
-        recording_note(&keeper->recording, ST_JOURNAL_GAP,
-                       "`stalltrace run` was killed, so whatever the command did after that is missing.");
+        recording_note(&keeper->recording, ST_JOURNAL_GAP, "`stalltrace run` was killed, and the command with it.");
         return false;
     }
     recording_note(&keeper->recording, ST_JOURNAL_EXIT, "%d",
@@ -144,7 +138,7 @@ static void keep_until_stop(struct keeper *keeper, int listener, const char *fir
 void keeper_main(const struct keeper_orders *orders, int link)
 {
     link = detach(link);
-    struct keeper keeper = {.max_size = orders->max_size, .analyst = {orders->live, .mask = umask(077)}};
+    struct keeper keeper = {.analyst = {orders->live, .mask = umask(077), .most_bytes = UINT64_MAX}};
     int listener = -1;
     bool recording = begin(&keeper, orders, &listener);
     struct keeper_greeting greeting = {.recording = recording};
@@ -165,7 +159,7 @@ void keeper_main(const struct keeper_orders *orders, int link)
     gpu_sampler_finish(&keeper.gpu_sampler);
     watch_finish(&keeper);
     analyst_finish(&keeper);
-    cap_trim(&keeper, keeper.max_size); /* after the last summary, which needs the events and takes room */
+    cap_finish(&keeper); /* after the last summary, which needs the events and takes room */
     untraced_note(&keeper.untraced, keeper.home.board, &keeper.recording);
     keeper.home.board->recording = 0;
     recording_end(&keeper.recording);

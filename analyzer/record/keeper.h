@@ -3,12 +3,11 @@
 #define RECORD_KEEPER_H
 
 #include "record/analyst.h"
+#include "record/cap.h"
 #include "record/daemon.h"
 #include "record/gpu_sampler.h"
 #include "record/recording.h"
 #include "record/untraced.h"
-
-#define KEEPER_DISK_RESERVE (UINT64_C(1) << 20) /* recording pauses when less is free */
 
 struct keeper {
     struct home home;
@@ -17,7 +16,7 @@ struct keeper {
     struct untraced untraced;
     struct analyst analyst;
     struct gpu_sampler gpu_sampler;
-    uint64_t max_size;
+    struct cap cap;
 };
 
 struct keeper_orders {

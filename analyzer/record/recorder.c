@@ -68,8 +68,12 @@ bool recorder_start(struct recorder *recorder, const struct recorder_options *op
     struct live_options live = options->live;
     if (recorder->headroom.verdict == HEADROOM_TOO_LITTLE || !layout_libraries())
         return false;
+    recorder->lacks_disk = !cap_has_room(options->output ? options->output : ".", options->max_size);
+    if (recorder->lacks_disk)
+        return false;
     headroom_lift();
     if (!version_check_daemon() || !claim_take(&recorder->claim, options->output, options->command)) {
+        recorder->lacks_disk = recorder->claim.lacks_disk;
         setrlimit(RLIMIT_NPROC, &recorder->headroom.callers);
         return false;
     }

@@ -9,11 +9,9 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-#define RECORDER_DEFAULT_MAX_SIZE (UINT64_C(10) << 30)
-
 struct recorder_options {
-    const char *output; /* NULL for a new name */
-    uint64_t max_size;
+    const char *output;     /* NULL for a new name */
+    uint64_t max_size;      /* or 0 for a share of the folder's cap */
     char **command;         /* NULL to record until recorder_stop_user_wide */
     const char *data_names; /* for the marks, or NULL */
     struct live_options live;
@@ -28,6 +26,7 @@ struct recorder {
     char *shim; /* a path that LD_PRELOAD can hold */
     pid_t keeper;
     int link;
+    bool lacks_disk; /* is why it did not start */
 };
 
 /* Returns true once events are being recorded. Otherwise this process is left as it was. */

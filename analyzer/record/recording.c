@@ -21,7 +21,7 @@ const char *recording_host(void)
     return host;
 }
 
-bool recording_create(struct recording_folder *recording, const struct claim *claim, pid_t pid)
+bool recording_create(struct recording_folder *recording, const struct claim *claim, pid_t pid, bool shares_cap)
 {
     const char *trace = claim->path;
     *recording = (struct recording_folder){g_strdup_printf("%s/%s-%d", trace, recording_host(), pid), -1, -1};
@@ -46,6 +46,8 @@ bool recording_create(struct recording_folder *recording, const struct claim *cl
     recording_note(recording, ST_JOURNAL_ATTEMPT, "%u", claim->attempt);
     if (*claim->launch.member)
         recording_note(recording, ST_JOURNAL_MEMBER, "%s", claim->launch.member);
+    if (shares_cap)
+        recording_note(recording, ST_JOURNAL_SHARES, "%s", "");
     recording_note(recording, ST_JOURNAL_START, "%s", g_get_host_name());
     return true;
 }

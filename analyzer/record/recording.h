@@ -15,7 +15,7 @@ struct recording_folder {
     int journal; /* locked for as long as the recorder lives */
 };
 
-bool recording_create(struct recording_folder *recording, const struct claim *claim, pid_t pid);
+bool recording_create(struct recording_folder *recording, const struct claim *claim, pid_t pid, bool shares_cap);
 __attribute__((format(printf, 3, 4))) void recording_note(const struct recording_folder *recording, const char *word,
                                                           const char *format, ...);
 

@@ -3,6 +3,7 @@
 #include "base/problem.h"
 #include "record/identity.h"
 #include "record/task.h"
+#include "record/tree.h"
 
 #include <dlfcn.h>
 #include <glib.h>
@@ -46,7 +47,7 @@ static bool enable_channels(struct lttng_handle *handle, const struct buffers *b
     g_strlcpy(events->name, CHANNEL, sizeof events->name);
     events->attr.overwrite = 0;
     events->attr.subbuf_size = buffers->subbuffer_bytes;
-    events->attr.num_subbuf = BUFFERS_SUBBUFFERS;
+    events->attr.num_subbuf = buffers->subbuffers;
     events->attr.switch_timer_interval = SESSION_SWITCH_TIMER_US;
     events->attr.read_timer_interval = READ_TIMER_US;
     lttng_channel_set_monitor_timer_interval(events, 0);
@@ -89,7 +90,9 @@ static bool probe(const void *argument)
     if (!dlopen("liblttng-ust.so.1", RTLD_NOW))
         return problem_set("%s. Install the package liblttng-ust1.", dlerror());
 
-    g_autofree char *folder = g_strdup_printf("%s/ust/uid/%u/%zu-bit", session->output, getuid(), sizeof(void *) * 8);
+    g_autofree char *users = g_strconcat(session->output, "/ust/uid", NULL);
+    g_auto(GStrv) user = tree_list(session->recording, users); /* as the daemon's namespace calls this one */
+    g_autofree char *folder = g_strdup_printf("%s/%s/%zu-bit", users, *user ? *user : "", sizeof(void *) * 8);
     g_autofree char *metadata = g_strconcat(folder, "/metadata", NULL);
     g_autofree char *stream = g_strdup_printf("%s/" CHANNEL "_%u", folder, session->buffers.cpus - 1);
     if (faccessat(session->recording, metadata, F_OK, 0) == 0 && faccessat(session->recording, stream, F_OK, 0) == 0)

@@ -10,6 +10,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#define POLL_US 2000
+
 void task_die_with_parent(void)
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -26,6 +28,25 @@ pid_t task_fork_follower(void)
     if (getppid() != parent)
         _exit(1);
     return 0;
+}
+
+bool task_has_ended(pid_t child, int64_t patience_us)
+{
+    int64_t deadline = g_get_monotonic_time() + patience_us;
+    while (waitpid(child, NULL, WNOHANG) == 0) {
+        if (g_get_monotonic_time() >= deadline)
+            return false;
+        g_usleep(POLL_US);
+    }
+    return true;
+}
+
+char task_state(pid_t pid)
+{
+    g_autofree char *path = g_strdup_printf("/proc/%d/stat", pid);
+    g_autofree char *line = NULL;
+    const char *fields = g_file_get_contents(path, &line, NULL, NULL) ? strrchr(line, ')') : NULL;
+    return fields && fields[1] ? fields[2] : (char)'X';
 }
 
 void task_close_descriptors(int keep)

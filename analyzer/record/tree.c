@@ -60,8 +60,8 @@ static void walk(int parent, const char *name, visitor *visit, void *context)
 
 static void add_size(G_GNUC_UNUSED int parent, G_GNUC_UNUSED const char *name, const struct stat *status, void *total)
 {
-    if (S_ISREG(status->st_mode))
-        *(uint64_t *)total += (uint64_t)status->st_size;
+    off_t length = S_ISREG(status->st_mode) ? status->st_size : 0; /* a file server may count its blocks late */
+    *(uint64_t *)total += (uint64_t)MAX(length, status->st_blocks * S_BLKSIZE);
 }
 
 uint64_t tree_size(int parent, const char *name)

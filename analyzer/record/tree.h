@@ -13,7 +13,7 @@ GStrv tree_list(int parent, const char *name);
 char *tree_path(int folder);
 bool tree_is_at(int folder, const char *path);
 
-uint64_t tree_size(int parent, const char *name);
+uint64_t tree_size(int parent, const char *name); /* on disk */
 void tree_remove(int parent, const char *name);
 
 /* Gives everything to this process's user, and takes all access from others. */

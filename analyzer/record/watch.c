@@ -1,7 +1,6 @@
 #include "record/watch.h"
 
 #include "base/problem.h"
-#include "record/cap.h"
 
 #include <glib.h>
 #include <signal.h>
@@ -28,10 +27,11 @@ static void note_gap(const struct keeper *keeper, const char *cause)
     recording_note(&keeper->recording, ST_JOURNAL_GAP, "%s, so a few seconds of events may be missing.", cause);
 }
 
-static void note_full_disk(const struct keeper *keeper)
+static void note_no_room(const struct keeper *keeper)
 {
-    recording_note(&keeper->recording, ST_JOURNAL_GAP,
-                   "The trace's disk was full, so nothing was recorded until it had room again.");
+    const char *cause = keeper->cap.has_room ? "The trace's disk was full"
+                                             : "This recorder's share of the size cap was too small (see --max-size)";
+    recording_note(&keeper->recording, ST_JOURNAL_GAP, "%s, so nothing was recorded until it had room again.", cause);
 }
 
 static bool has_home(const struct keeper *keeper)
@@ -77,7 +77,7 @@ static const char *find_trouble(struct watch *watch, struct keeper *keeper)
 
 static void revive(struct watch *watch, struct keeper *keeper)
 {
-    if (watch->tick < watch->next_attempt || buffers_free_space_at(keeper->recording.fd) < 2 * KEEPER_DISK_RESERVE)
+    if (watch->tick < watch->next_attempt)
         return;
     if (home_restore(&keeper->home) && daemon_start(&keeper->daemon, &keeper->home, keeper->recording.fd)) {
         watch->failed_attempts = 0;
@@ -102,7 +102,8 @@ void watch_tick(struct watch *watch, struct keeper *keeper)
     if (watch->is_abandoned)
         return;
     if (!keeper->daemon.pid) {
-        revive(watch, keeper);
+        if (cap_enforce(keeper))
+            revive(watch, keeper);
         return;
     }
     const char *trouble = find_trouble(watch, keeper);
@@ -110,11 +111,10 @@ void watch_tick(struct watch *watch, struct keeper *keeper)
         note_gap(keeper, trouble);
         retire(keeper, WEDGED_STOP_LIMIT_MS);
         revive(watch, keeper);
-    } else if (watch->tick % TICKS_PER_S == 0 && buffers_free_space_at(keeper->recording.fd) < KEEPER_DISK_RESERVE) {
-        note_full_disk(keeper);
+    } else if (!cap_enforce(keeper)) {
+        note_no_room(keeper);
         retire(keeper, WEDGED_STOP_LIMIT_MS);
-    } else if (watch->tick >= watch->next_cap) {
-        watch->next_cap = watch->tick + (unsigned)cap_enforce(keeper) / WATCH_TICK_MS;
+        cap_note_pause(keeper);
     }
 }
 
@@ -144,8 +144,8 @@ void watch_finish(struct keeper *keeper)
     bool saved = retire(keeper, doubtful ? WEDGED_STOP_LIMIT_MS : STOP_LIMIT_MS);
     if (health != DAEMON_WELL)
         note_gap(keeper, troubles[health]);
-    else if (buffers_free_space_at(keeper->recording.fd) < KEEPER_DISK_RESERVE)
-        note_full_disk(keeper);
+    else if (buffers_free_space_at(keeper->recording.fd) < CAP_RESERVE)
+        note_no_room(keeper);
     else if (!has_home(keeper))
         note_gap(keeper, HOME_REMOVED);
     else if (writer_died)

@@ -9,7 +9,7 @@
 /* Time is counted in ticks, so that a job that was suspended together with its recorder does not look stuck. */
 struct watch {
     unsigned long tick;
-    unsigned long next_cap, next_attempt;
+    unsigned long next_attempt;
     unsigned failed_attempts;
     unsigned stopped_ticks;
     bool is_abandoned; /* the trace was removed */

@@ -1,6 +1,7 @@
 #include "trace/decode.h"
 
 #include <math.h>
+#include <stalltrace/redact.h>
 #include <string.h>
 
 #define MAX_VALUES 32 /* of an enumeration in the trace; any above are read as unknown */
@@ -163,5 +164,6 @@ enum st_event_type decode(struct decoder *decoder, const bt_event *from, union s
         store(position < 0 ? NULL : bt_field_structure_borrow_member_field_by_index_const(payload, (uint64_t)position),
               &plan->fields[i], (char *)event + plan->fields[i].offset, texts);
     }
+    st_redact_event(plan->type, event);
     return plan->type;
 }

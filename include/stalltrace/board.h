@@ -51,6 +51,10 @@ struct st_board {
     struct st_posting postings[ST_BOARD_POSTINGS]; /* by pid */
     _Atomic uint32_t replaced; /* its file was removed, and the recorder has put a new board at `path` */
     char path[96];
+    int32_t run; /* the pid of `stalltrace run`, whose child is the command; or 0 */
+    /* All processes fill one of the `buffers` after another, whichever CPU they run on. */
+    uint32_t buffers, events_per_buffer;
+    _Atomic uint64_t events;
 };
 
 #endif

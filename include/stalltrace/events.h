@@ -10,6 +10,7 @@
 #ifndef STALLTRACE_EVENTS_H
 #define STALLTRACE_EVENTS_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 #define ST_FORMAT 1
@@ -177,6 +178,13 @@ struct st_remarks { ST_CALL_REMARKS(ST_MEMBER) const char *function; };
 
 #define ST_UNION_MEMBER(layout) struct st_##layout layout;
 union st_event { struct st_common common; ST_CLASSES(ST_UNION_MEMBER) };
+
+#define ST_IS_CALL(name, layout) __builtin_types_compatible_p(struct st_##layout, struct st_call_event),
+static inline bool st_is_call(enum st_event_type type)
+{
+    static const bool is_call[] = {ST_EVENTS(ST_IS_CALL) false};
+    return is_call[type];
+}
 
 /* clang-format on */
 

@@ -13,6 +13,7 @@
 
 #define ST_JOURNAL_ATTEMPT "attempt" /* TEXT is a number that the recorders of one start of the job share */
 #define ST_JOURNAL_MEMBER "member"   /* TEXT is a digest of the recorder's ranks, if it has any */
+#define ST_JOURNAL_SHARES "shares"   /* it has no size cap of its own, but a part of the folder's; TEXT is empty */
 #define ST_JOURNAL_START "start"     /* TEXT is the host name */
 #define ST_JOURNAL_READY "ready"     /* events are being recorded from now on; TEXT is empty */
 #define ST_JOURNAL_GAP "gap"         /* part of the recording is missing; TEXT is a sentence for the report */

@@ -204,7 +204,7 @@ const struct py_layout py_layouts[] = {
         .compact_data = 56,
         .text_width_bit = 2,
         .roles = "...b.......................-.....0..........b.......c..k........"
-                 ".....xf.........a.vvv.vwvw..gnv................................."
+                 ".....xf.........avvvv.vwvw..gnv................................."
                  ".bbbbbbbbbbbbbbcccccccckkkcccccccccccc...........aaaaaaaaaaaaavv"
                  "gg...........................................f............ck....",
         .caches = "0005000000000000000000000000000000000013000050000000300311000000"
@@ -239,13 +239,48 @@ const struct py_layout py_layouts[] = {
         .compact_data = 72,
         .text_width_bit = 8,
         .roles = "...b.......................-.....0..........b.......c..k........"
-                 ".....xf.........a.vvv.vwvw..gnv................................."
+                 ".....xf.........avvvv.vwvw..gnv................................."
                  ".bbbbbbbbbbbbbbcccccccckkkcccccccccccc...........aaaaaaaaaaaaavv"
                  "gg...........................................f............ck....",
         .caches = "0005000000000000000000000000000000000013000050000000300311000000"
                   "0000001000010000900000000000400010001111001000400000000100000000"
                   "0555555555555553333333333333333333333311111111111999999999999900"
                   "4411014441133333311100000000000000000000000001000111100001330100",
+    },
+    {
+        .minor = 15,
+        .free_threaded = 0,
+        .object_head = 16,
+        .thread_id = 176,
+        .thread_frame = 72,
+        .cframe_frame = PY_ABSENT,
+        .frame_back = 8,
+        .frame_code = 0,
+        .frame_position = 56,
+        .frame_owner = 74,
+        .frame_variables = 80,
+        .code_first_line = 68,
+        .code_file = 112,
+        .code_name = 128,
+        .code_lines = 136,
+        .code_instructions = 208,
+        .code_flags = 48,
+        .code_names = 32,
+        .code_bytecode = PY_ABSENT,
+        .code_copies = PY_ABSENT,
+        .frame_copy = PY_ABSENT,
+        .tuple_items = 32,
+        .ascii_data = 40,
+        .compact_data = 56,
+        .text_width_bit = 2,
+        .roles = "...b.....................-.....0..........b.......c..k.........."
+                 "...xf..........avvvv.vwvw..gnv.................................."
+                 ".bbbbbbbbbbbbbbbccccccc..ckkkcccccccccccc..............aaaaaaaaa"
+                 "aaaagg......................................f............ck.....",
+        .caches = "0005100000000000000000000000000000001300005000000030031100000000"
+                  "0000101000100009000000000004000100011110010004000000001000000000"
+                  "1555555555555555333333311333333333333333311111111111111999999999"
+                  "9999441111111444113333331110000000000000000010001111100013311000",
     },
 };
 const size_t py_layout_count = sizeof py_layouts / sizeof py_layouts[0];

@@ -9,7 +9,7 @@ NO_CACHES = ord("0")
 HAS_PRECALL = sys.version_info[:2] == (3, 11)
 # The letters of `enum py_role`, by the plain form of an opcode.
 ROLES = {
-    "v": "LOAD_(FAST|FAST_CHECK|FAST_BORROW|CONST|SMALL_INT|DEREF|METHOD)",
+    "v": "LOAD_(FAST|FAST_CHECK|FAST_BORROW|CONST|COMMON_CONSTANT|SMALL_INT|DEREF|METHOD)",
     "w": "LOAD_FAST.*_LOAD_FAST.*",
     "n": "LOAD_NAME" if sys.version_info >= (3, 11) else "LOAD_NAME|LOAD_GLOBAL",
     "g": "LOAD_GLOBAL",
@@ -41,7 +41,7 @@ def role_of(name: str) -> str:
 def caches_of(name: str) -> int:
     """A PRECALL may make the call itself, so its CALL counts as part of it."""
     entries = getattr(dis, "_inline_cache_entries", {})
-    by_name = entries if isinstance(entries, dict) else dict(zip(dis.opname, entries))
+    by_name = dict(zip(dis.opname, entries)) if isinstance(entries, list) else entries
     own = by_name.get(plain_form(name), 0)
     return own + 1 + by_name["CALL"] if plain_form(name) == "PRECALL" else own
 

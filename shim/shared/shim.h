@@ -97,11 +97,13 @@ struct st_shim {
     int32_t worker_id;        /* in a worker: its number, or -1 */
     struct st_span forked_in; /* that of the parent's thread */
     bool has_unmarked_names;  /* the user named loaders, and only samples can find them */
+    bool starts_late;         /* the tracer waited to see whether the process would last */
+    _Atomic bool has_torch;
 
     unsigned char *queue;
     _Atomic uint64_t head, tail, dropped;
 
-    _Atomic uint32_t wake, requested, served, parked, census;
+    _Atomic uint32_t wake, requested, served, parked, leaving, census;
     _Atomic uint32_t forking, ticking, rounds;
     _Atomic uint32_t attached;       /* lttng-ust has had the daemon's answer */
     _Atomic uint32_t tracer_threads; /* the sampler and lttng-ust's listeners */
@@ -114,7 +116,8 @@ struct st_shim {
     struct st_thread threads[ST_MAX_THREADS]; /* the first is the main thread */
 };
 
-/* The tracing half's one export: the sampler's loop. `forked` says that the library was loaded by an ancestor. */
+/* The tracing half's one export: the sampler's loop, which returns once `leaving` is set. `forked` says that the
+ * library was loaded by an ancestor. */
 typedef void st_tracer_main_fn(struct st_shim *shim, bool forked);
 
 /* A loader's next rule for this code after `rule`, or its first after NULL. */

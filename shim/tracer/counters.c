@@ -179,6 +179,8 @@ void st_report_counters(uint64_t now, uint32_t busy_threads)
     statvfs("/dev/shm", &shm);
     if (!known.cgroup_known)
         find_quota();
+    if (!shim->has_torch && st_torch_loaded()) /* a frozen program opens none of its files */
+        shim->has_torch = true;
     if (!shim->is_worker && !known.gpu_noted && st_gpu_runtime_loaded()) {
         known.gpu_noted = true;
         st_fire(ST_EVENT_note, &(struct st_note){.topic = "gpu", .text = "A GPU runtime is loaded."});

@@ -1,6 +1,7 @@
 /* Empties the queue into tracepoints. */
 #include "tracer/emit.h"
 
+#include <stalltrace/redact.h>
 #include <string.h>
 
 void st_drain(uint64_t head, bool fire)
@@ -13,6 +14,7 @@ void st_drain(uint64_t head, bool fire)
             break;
         if (record->type == ST_EVENT_loader || record->type == ST_EVENT_worker)
             st_definitions_keep(record, size);
+        st_redact_event(record->type, &record->event);
         st_count_batches(record->type, &record->event);
         if (fire && record->type != ST_PADDING)
             st_fire_remarked(record->type, (char *)record + offsetof(struct st_record, event));

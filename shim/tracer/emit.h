@@ -18,6 +18,7 @@ void st_fire_remarked(enum st_event_type type, void *event);
 /* session.c: lttng-ust's connection to the daemon. */
 void st_session_open(bool forked);
 void st_session_follow(void);
+void st_session_close(void);
 
 /* drain.c: fires, or if not `fire` forgets, the queue's records up to `head`. */
 void st_drain(uint64_t head, bool fire);

@@ -91,7 +91,6 @@ static void discard(void)
 {
     st_drain(shim->head, false);
     st_threads_discard();
-    st_stops_forget();
 }
 
 static void work(uint64_t now, bool flush)
@@ -162,7 +161,7 @@ void stalltrace_tracer_main(struct st_shim *shared, bool forked)
     st_stops_forget();
     st_session_open(forked);
 
-    for (bool halted = false;;) {
+    for (bool halted = false; !shim->leaving;) {
         uint32_t wake = shim->wake;
         uint32_t requested = shim->requested;
         bool flush = requested != shim->served;
@@ -187,9 +186,12 @@ void stalltrace_tracer_main(struct st_shim *shared, bool forked)
             syscall(SYS_exit_group, 0);
         adapt_period(now);
         uint64_t sleep = may_work ? next_sleep(now) : ST_MS;
-        if (loop.was_recording)
+        if (loop.was_recording) {
             st_sleep_noticing_stops(wake, sleep);
-        else
+        } else {
+            st_stops_forget();
             st_futex_wait(&shim->wake, wake, sleep);
+        }
     }
+    st_session_close();
 }

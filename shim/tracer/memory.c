@@ -12,7 +12,9 @@
 #define MORE_COPIES_KB 4000
 #define WALKS_PER_LIFE 4 /* an old worker changes slowly */
 #define LONGEST_PAUSE (60 * ST_SECOND)
-#define SCAN_SHARE 500       /* of the time, for reading the list of mappings */
+#define SCAN_SHARE 500        /* of the time, for reading the list of mappings, */
+#define KEEPING_SCAN_SHARE 50 /* or this in the first scans, and while each finds more tensors than ever */
+#define FIRST_SCANS 3
 #define SCAN_CHANGE_KB 16000 /* of the address space, after which the list is worth reading again */
 
 struct sizes {
@@ -21,7 +23,7 @@ struct sizes {
 
 static struct {
     uint64_t inherited_kb, copied_kb, next_walk;
-    uint64_t mapped_kb, tensors_kb, next_scan;
+    uint64_t mapped_kb, tensors_kb, most_tensors_kb, scans, next_scan;
 } known;
 
 static uint64_t in_kb(uint64_t pages)
@@ -96,7 +98,10 @@ static void find_tensors(uint64_t now, uint64_t mapped_kb)
     if (maps)
         fclose(maps);
     known.mapped_kb = mapped_kb;
-    known.next_scan = now + (st_clock(CLOCK_THREAD_CPUTIME_ID) - cpu) * SCAN_SHARE;
+    bool may_be_keeping = ++known.scans < FIRST_SCANS || known.tensors_kb >= known.most_tensors_kb + SCAN_CHANGE_KB / 2;
+    known.most_tensors_kb = known.tensors_kb > known.most_tensors_kb ? known.tensors_kb : known.most_tensors_kb;
+    known.next_scan =
+        now + (st_clock(CLOCK_THREAD_CPUTIME_ID) - cpu) * (may_be_keeping ? KEEPING_SCAN_SHARE : SCAN_SHARE);
 }
 
 void st_measure_memory(struct st_counters *event, uint64_t now)

@@ -170,12 +170,21 @@ static int match_library(struct dl_phdr_info *info, size_t size, void *wanted)
     return 1;
 }
 
+/* The dynamic linker's lock can be held for long, as while a library is read from slow storage. */
+static bool search_libraries(int (*match)(struct dl_phdr_info *, size_t, void *), void *wanted)
+{
+    uint64_t began = st_now();
+    bool found = dl_iterate_phdr(match, wanted) != 0;
+    st_tick_may_have_blocked(began);
+    return found;
+}
+
 static const struct library *find_library(uintptr_t address)
 {
     static struct library library;
     static char program[ST_MAX_TEXT];
     library = (struct library){.address = address};
-    if (!dl_iterate_phdr(match_library, &library))
+    if (!search_libraries(match_library, &library))
         return NULL;
     if (!program[0] && readlink("/proc/self/exe", program, sizeof program - 1) < 0)
         program[0] = '\0';
@@ -227,14 +236,21 @@ uint64_t st_native_stack_of(const struct st_thread *thread, struct st_whereabout
     return st_intern_native(parent, &snapshot);
 }
 
-static int match_gpu_driver(struct dl_phdr_info *info, size_t size, void *unused)
+static int match_name(struct dl_phdr_info *info, size_t size, void *names)
 {
-    (void)size, (void)unused;
-    return strstr(info->dlpi_name, "/libcuda.so") || strstr(info->dlpi_name, "/libamdhip64.so") ||
-           strstr(info->dlpi_name, "/libze_loader.so");
+    (void)size;
+    for (const char *const *name = names; *name; name++)
+        if (strstr(info->dlpi_name, *name))
+            return 1;
+    return 0;
 }
 
 bool st_gpu_runtime_loaded(void)
 {
-    return dl_iterate_phdr(match_gpu_driver, NULL) != 0;
+    return search_libraries(match_name, (const char *[]){"/libcuda.so", "/libamdhip64.so", "/libze_loader.so", NULL});
+}
+
+bool st_torch_loaded(void)
+{
+    return search_libraries(match_name, (const char *[]){"/libtorch_python.so", NULL});
 }

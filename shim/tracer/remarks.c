@@ -105,17 +105,13 @@ static void fire_call(enum st_event_type type, struct st_call_event *call)
     st_fire_with(type, call, &remarks);
 }
 
-#define IS_CALL(name, layout) \
-    [ST_EVENT_##name] = __builtin_types_compatible_p(struct st_##layout, struct st_call_event),
-
 void st_fire_remarked(enum st_event_type type, void *event)
 {
-    static const bool is_call[] = {ST_EVENTS(IS_CALL)};
     if (type == ST_EVENT_worker)
         st_staff_post(event);
     if (type == ST_EVENT_wait || type == ST_EVENT_work)
         fire_span(type, event);
-    else if (is_call[type])
+    else if (st_is_call(type))
         fire_call(type, event);
     else
         st_fire(type, event);

@@ -95,6 +95,7 @@ uint64_t st_intern_native(uint64_t parent, const struct st_snapshot *snapshot);
 uint64_t st_native_stack_of(const struct st_thread *thread, struct st_whereabouts where, uint64_t parent);
 const char *st_library_of(uintptr_t address);
 bool st_gpu_runtime_loaded(void);
+bool st_torch_loaded(void);
 
 /* interrupt.c: native stacks of running threads that run no Python. */
 uint64_t st_interrupt_stack(struct st_watch *watch, uint64_t period, uint64_t parent);
@@ -122,6 +123,7 @@ void st_samples_skip(uint64_t duration, uint64_t now); /* time that no sample st
 
 /* stops.c */
 void st_sleep_noticing_stops(uint32_t wake, uint64_t duration);
+void st_tick_may_have_blocked(uint64_t since); /* the time since then was no stop, as far as can be told */
 void st_report_stop(uint64_t now);
 void st_stops_forget(void);
 

@@ -4,12 +4,16 @@
 
 #include <link.h>
 #include <lttng/ust-fork.h>
+#include <lttng/ust-getcpu.h>
 #include <semaphore.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
+
+#define MOST_DESCRIPTORS 4096
 
 static bool has_listener;
-static uint32_t known_daemon;
+static uint32_t known_daemon, buffers, events_per_buffer;
 
 static void empty_entry(ElfW(Dyn) * entry, bool read_only)
 {
@@ -66,12 +70,26 @@ static void register_again(void)
     has_listener = true;
 }
 
+/* Taking the buffers in turn lets a burst use them all, so that each can be small. It also saves disk: every buffer
+ * that was written to is flushed as whole pages, however little it holds. */
+static int next_buffer(void)
+{
+    struct st_board *board = shim->board;
+    uint64_t events = atomic_fetch_add_explicit(&board->events, 1, memory_order_relaxed);
+    return (int)(events / events_per_buffer % buffers);
+}
+
 /* Under a recorder, a forked child goes on writing to the buffers that it inherited, at no cost. */
 void st_session_open(bool forked)
 {
     has_listener = !forked;
-    if (!forked && shim->board)
+    if (!forked && shim->board) {
         known_daemon = shim->board->daemon;
+        buffers = shim->board->buffers;
+        events_per_buffer = shim->board->events_per_buffer;
+    }
+    if (buffers && events_per_buffer)
+        lttng_ust_getcpu_override(next_buffer);
     if (forked && shim->board && st_recording())
         shim->registration = NULL;
     else if (forked)
@@ -101,4 +119,11 @@ void st_session_follow(void)
         shim->attached = 1;
         st_futex_wake(&shim->attached);
     }
+}
+
+/* Wakes the listeners. The table is the tracer's own, so no socket of the host's is in it. */
+void st_session_close(void)
+{
+    for (int fd = 0; fd < MOST_DESCRIPTORS; fd++)
+        shutdown(fd, SHUT_RDWR);
 }

@@ -128,8 +128,9 @@ void st_sample_threads(uint64_t now, uint64_t period, bool all)
         if (!is_watched(&shim->threads[i]) || !watch->tid)
             continue;
         if (!watch->looked_at) {
-            watch->looked_at = i == 0 && st_is_python() ? shim->started : now;
-            watch->runqueue_ns = i == 0 ? 0 : st_thread_runqueue(watch);
+            bool is_from_start = i == 0 && !shim->starts_late;
+            watch->looked_at = is_from_start && st_is_python() ? shim->started : now;
+            watch->runqueue_ns = is_from_start ? 0 : st_thread_runqueue(watch);
         }
         st_watch_has_run(watch, now);
     }

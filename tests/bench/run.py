@@ -15,6 +15,7 @@ from pathlib import Path
 from unittest import mock
 
 from analysis import report_cost
+from helpers import helper_cost
 from measure import BUILD, SCRATCH, Reading, compare, compiled, in_turns, job, new_path, on_one_core, once, show, traced
 from week import live_cost, week_cost
 
@@ -146,6 +147,7 @@ ROWS: dict[str, tuple[str, Callable[[], None]]] = {
     "call": ("a fast wrapped call", fast_call),
     "idle": ("preloaded, with no daemon", no_daemon),
     "starts": ("starting workers and helpers", starts),
+    "helpers": ("short programs that the trainer or a shell script starts (ms)", helper_cost),
     "true": ("stalltrace run -- true", run_true),
     "size": ("trace size", trace_size),
     "report": ("the report on ten million events", report_cost),

@@ -36,12 +36,9 @@ def cpu_ticks():
     return ticks[7], sum(ticks)
 
 
-def without_steal(record, tries=5):
-    """The result of the first call during which the hypervisor left the cores alone. The result has no say in this."""
-    shares = []
-    for _ in range(tries):
-        before, result, after = cpu_ticks(), record(), cpu_ticks()
-        shares.append((after[0] - before[0]) / (after[1] - before[1]))
-        if shares[-1] <= MOST_STEAL:
-            return result
-    raise AssertionError(f"The machine is not quiet: steal time was {', '.join(f'{each:.0%}' for each in shares)}.")
+def without_steal(record):
+    """The result of a call, which fails if the hypervisor did not leave the cores alone meanwhile."""
+    before, result, after = cpu_ticks(), record(), cpu_ticks()
+    share = (after[0] - before[0]) / (after[1] - before[1])
+    assert share <= MOST_STEAL, f"The machine is not quiet: steal time was {share:.0%}."
+    return result

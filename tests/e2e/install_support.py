@@ -20,7 +20,7 @@ class Slow(torch.utils.data.Dataset):
         time.sleep(0.05)
         return index
 
-for batch in torch.utils.data.DataLoader(Slow(), num_workers=2):
+for batch in torch.utils.data.DataLoader(Slow(), num_workers=2, multiprocessing_context="fork"):
     pass
 """
 AS_USER = "setpriv --reuid=61003 --regid=61003 --clear-groups env HOME=/home/user"

@@ -8,6 +8,7 @@ import shutil
 import tempfile
 from pathlib import Path
 
+import pytest
 from support import BUILD, STALLTRACE, SYSTEM_PYTHON, Trace, run, started, wait_until
 
 # Each line of input asks for that many forks. A fork leaves an event that names the child: a mark in the trace.
@@ -66,6 +67,16 @@ def attempts_in(folder):
         (number,) = re.findall(r"^attempt \d+ (\d+)$", path.read_text(), re.M)
         attempts.setdefault(int(number), []).append(path.parent)
     return attempts
+
+
+def quiet_run(folder, *command):
+    return [STALLTRACE, "run", "--no-summary", "-o", folder / "trace", "--", *command]
+
+
+def fill(path):
+    with open(path, "wb", buffering=0) as file, pytest.raises(OSError, match="No space"):
+        while True:
+            file.write(bytes(4096))
 
 
 def as_user(uid):

@@ -16,7 +16,7 @@ from report_support import (
     plant,
     verdict_finding,
 )
-from shim_support import Events, program
+from shim_support import program
 from support import PYTHON, ROOT
 
 BUSY = '{"costs": {"worker_cpu": 10}, "batches": 24, "options": {"num_workers": 1}}'
@@ -54,7 +54,7 @@ def test_the_planted_functions_are_named_and_the_batches_counted(trace):
     assert_sums_hold(traced)
 
 
-@pytest.mark.slow
+@pytest.mark.alone
 def test_threads_that_queue_behind_other_processes_are_contention(trace):
     command = [program("crunch.c"), 1]
     with crowded_cores():
@@ -65,7 +65,7 @@ def test_threads_that_queue_behind_other_processes_are_contention(trace):
     assert all(worker["timeline"][4:-4])  # no gap between its start and its end
 
 
-@pytest.mark.slow
+@pytest.mark.alone
 def test_other_processes_on_the_cores_are_contention_and_no_workers_are_advised(trace, quiet_machine):
     with crowded_cores():
         report = trace(JOB, args=[BUSY]).report
@@ -84,14 +84,8 @@ def test_a_cgroup_quota_is_throttling(trace, quiet_machine):
         assert not any("num_workers" in each["advice"] for each in traced.report["findings"])
 
 
-STOPS_IN_THE_JOB = 3  # two of the worker, one of the trainer
-
-
 def test_stopped_time_is_no_sleep_and_no_hand_over(trace, quiet_machine):
-    for _ in range(3):  # a stop that lands in the tracer's own work is not recorded; see docs/causes.md
-        traced = trace(ROOT / "tests" / "golden" / "jobs" / "stopping.py")
-        if len(Events(traced.dir)("stopped")) >= STOPS_IN_THE_JOB:
-            break
+    traced = trace(ROOT / "tests" / "golden" / "jobs" / "stopping.py")
     report = traced.report
     assert finding(report, "stopped")["seconds"] > 1
     assert any("The training process was stopped for" in note for note in report["notes"])

@@ -44,6 +44,7 @@ def test_a_named_loader_is_marked(trace):
     assert traced.report["loaders"][0]["batches"] == 200 and traced.report["notes"] == []
 
 
+@pytest.mark.alone
 def test_threads_in_parallel_keep_their_results_and_are_followed(trace, quiet_machine):
     traced = trace(PARALLEL, python=PYTHON, flags=["--no-summary", "--data", "batches"])
     plain = support.run([PYTHON, traced.dir.parent / "job.py"], check=True)

@@ -11,7 +11,7 @@ from install_support import AS_USER, JOB, THIS_MACHINE, assert_explained, debian
 from shim_support import PROGRAMS
 from support import BUILD, PYTHON, ROOT, SYSTEM_PYTHON, conda, run
 
-pytestmark = [pytest.mark.slow, pytest.mark.conda, pytest.mark.xdist_group("portable")]
+pytestmark = [pytest.mark.release, pytest.mark.conda, pytest.mark.xdist_group("portable")]
 
 OLD_SYSROOT = Path(os.environ.get("OLD_SYSROOT", BUILD / "sysroot"))
 NOT_ON_CLUSTERS = ["*lttng*", "*babeltrace*", "liburcu*", "libjansson*"]

@@ -15,7 +15,7 @@ def pip_install_from_git(folder, env=None):
     return run(install, {"MAKEFLAGS": "", "CFLAGS": "-O0", **(env or {})}, timeout=BUILD_TIMEOUT_S)
 
 
-@pytest.mark.slow
+@pytest.mark.release
 def test_pip_installs_from_a_git_url(tmp_path):
     installed = pip_install_from_git(tmp_path)
     assert installed.returncode == 0, installed.stderr
@@ -48,7 +48,7 @@ def test_a_daemon_of_another_series_is_refused(tmp_path):
     assert stalltrace("run", "--optional", "echo", "ran", env=env, cwd=tmp_path).stdout == "ran\n"
 
 
-@pytest.mark.slow
+@pytest.mark.release
 @pytest.mark.root
 def test_debian_package(tmp_path):
     package("deb", tmp_path)
@@ -61,7 +61,7 @@ def test_debian_package(tmp_path):
     assert_explained(on_a_copy_of(THIS_MACHINE, tmp_path, script).stderr)
 
 
-@pytest.mark.slow
+@pytest.mark.release
 @pytest.mark.root
 @pytest.mark.conda
 def test_build_on_debian_13(tmp_path):

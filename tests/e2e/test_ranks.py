@@ -97,6 +97,7 @@ def test_ranks_that_are_equally_late_have_no_straggler(tmp_path, quiet_machine):
         assert_share(traced.report["wait_s"], traced.report["training_s"], max(clocks, key=lambda clock: clock["wait"]))
 
 
+@pytest.mark.alone
 def test_a_rank_that_spins_in_no_collective_call(tmp_path, quiet_machine):
     traced = record(tmp_path, torchrun("--nproc-per-node=2", JOB, "spinning"))
     assert [loader["batches"] for loader in traced.report["loaders"]] == [30, 30]

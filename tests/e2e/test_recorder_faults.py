@@ -5,10 +5,9 @@ import os
 import shutil
 import signal
 import struct
-from pathlib import Path
 
 import pytest
-from recorder_support import PUPPET_COMMAND, Puppet, after_mounting, journal, marks_in, recorded
+from recorder_support import PUPPET_COMMAND, Puppet, after_mounting, fill, journal, marks_in, recorded
 from support import SHIM, run, stalltrace, started, wait_until
 
 FIRST_WRITER_OFFSET = 24  # of struct st_board
@@ -35,12 +34,6 @@ def abandon_ticket(job):
     """What a process leaves on the board when it is killed inside a tracepoint."""
     with open(job.home / "board", "r+b") as file, mmap.mmap(file.fileno(), 0) as board:
         board[FIRST_WRITER_OFFSET + 4 * 499 : FIRST_WRITER_OFFSET + 4 * 500] = b"\xff\xff\xff\x7f"
-
-
-def fill(path):
-    with open(path, "wb", buffering=0) as file, pytest.raises(OSError, match="No space"):
-        while True:
-            file.write(bytes(4096))
 
 
 @pytest.mark.parametrize(
@@ -111,16 +104,6 @@ def test_a_schedulers_warning_signals_do_not_end_the_recording(tmp_path):
     assert mark in marks_in(trace.dir) and not journal(trace.dir, "gap")
 
 
-def test_killed_run_leaves_a_whole_trace_and_a_running_job(tmp_path):
-    with recorded(tmp_path / "trace") as job:
-        mark = job.mark()
-        job.process.kill()
-        wait_until(job.left_nothing, "the recorder has cleaned up")
-        assert job.mark() != mark
-    assert mark in marks_in(job.dir)
-    assert "was killed" in journal(job.dir, "gap")[0] and journal(job.dir, "end")
-
-
 def test_killed_keeper_takes_its_daemons_along(tmp_path):
     with recorded(tmp_path / "trace") as job:
         mark = job.recorded_mark()
@@ -140,26 +123,6 @@ def test_next_recorder_sweeps_up_after_one_killed_outright(tmp_path, trace):
         wait_until(lambda: not job.recorder_processes(), "the daemons have ended")
     assert trace(["true"]).status == 0
     assert job.left_nothing()
-
-
-@pytest.mark.root
-def test_full_disk_pauses_the_recording(tmp_path):
-    with recorded(tmp_path / "trace", prefix=after_mounting(f"mount -t tmpfs -o size=8M disk {tmp_path}")) as job:
-        disk = Path(f"/proc/{job.pid}/root{tmp_path}")
-        folder = disk / "trace"
-        before = job.recorded_mark(folder)
-        fill(disk / "checkpoint")
-        job.mark()
-        (gap,) = wait_until(lambda: journal(folder, "gap"), "the full disk is noted")
-        assert "disk was full" in gap
-        job.mark()
-        (disk / "checkpoint").unlink()
-        wait_until(lambda: list(folder.glob("*/ctf-1")), "a new daemon records")
-        job.recorded_mark(next(folder.glob("*/ctf-1")))
-        assert before in marks_in(next(folder.glob("*/ctf-0")))
-        trace = job.finish()
-        assert job.left_nothing()
-    assert trace.status == 0 and gap in " ".join(trace.stderr.split())
 
 
 @pytest.mark.root
@@ -203,16 +166,3 @@ def test_recording_resumes_after_tmp_is_cleaned(tmp_path, victim):
         trace = job.finish()
         assert job.left_nothing()
     assert trace.status == 0 and "temporary folder were removed" in journal(trace.dir, "gap")[0]
-
-
-def test_size_cap_keeps_the_newest_chunks(tmp_path):
-    with recorded(tmp_path / "trace", "--max-size", "1M") as job:
-        oldest = job.recorded_mark()
-        # Slowly enough that the two chunks that always stay fit under the cap.
-        wait_until(lambda: job.mark(10) and len(journal(job.dir, "trimmed")) >= 2, "chunks are deleted", timeout=240)
-        newest = job.mark()
-        trace = job.finish()
-    marks = marks_in(trace.dir)
-    assert newest in marks and oldest not in marks
-    assert sum(path.stat().st_size for path in trace.dir.rglob("*") if path.is_file()) <= 2**20 + 4096
-    assert trace.report["events"] > 0 and not journal(trace.dir, "gap")

@@ -44,13 +44,6 @@ def test_recording_that_cannot_start_is_an_error_and_doctor_agrees(tmp_path, scr
 
 
 @pytest.mark.root
-def test_disk_that_is_full_from_the_start(tmp_path):
-    machine = after_mounting(f"mount -t tmpfs -o size=64k disk {tmp_path}")
-    done = run([*machine, STALLTRACE, "run", "-o", tmp_path / "trace", "--", "true"])
-    assert done.returncode == 125 and "is full" in done.stderr
-
-
-@pytest.mark.root
 @pytest.mark.parametrize("users", [(0, 0), (0, 61001), (61001, 61001), (61001, 61002)])
 def test_two_jobs_do_not_see_each_other(users):
     with public_build() as program:

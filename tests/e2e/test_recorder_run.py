@@ -7,7 +7,7 @@ import signal
 import stat
 
 import pytest
-from recorder_support import copy_build, journal, marks_in, recorded
+from recorder_support import copy_build, journal, marks_in, quiet_run, recorded
 from support import PYTHON, SHIM, STALLTRACE, STALLTRACE_ASAN, SYSTEM_PYTHON, run, stalltrace, started, wait_until
 
 LOADER_JOB = """
@@ -25,20 +25,6 @@ for batch in torch.utils.data.DataLoader(Slow(), num_workers=1):
     if select.select([sys.stdin], [], [], 0)[0]:
         break
 """
-
-# Prints each signal that it gets, and ends on SIGUSR2.
-LISTENER = """
-import signal
-heard = {signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1, signal.SIGUSR2}
-signal.pthread_sigmask(signal.SIG_BLOCK, heard)
-print("ready", flush=True)
-while (number := signal.sigwait(heard)) != signal.SIGUSR2:
-    print(number.name, flush=True)
-"""
-
-
-def quiet_run(folder, *command):
-    return [STALLTRACE, "run", "--no-summary", "-o", folder / "trace", "--", *command]
 
 
 @pytest.mark.parametrize("program", [STALLTRACE, STALLTRACE_ASAN], ids=["plain", "asan"])
@@ -81,18 +67,6 @@ def test_descriptors_limits_and_signal_settings_are_the_callers(tmp_path):
     caller = ["sh", "-c", 'trap "" HUP; ulimit -Sn 900; umask 027; exec 7</dev/null; exec "$@"', "sh"]
     command = ["sh", "-c", "ls /proc/self/fd; ulimit -Sn; umask; exec grep -E '^Sig(Blk|Ign)' /proc/self/status"]
     assert run(caller + quiet_run(tmp_path, *command)).stdout == run(caller + command).stdout
-
-
-@pytest.mark.parametrize("send", [os.kill, os.killpg])
-def test_each_signal_arrives_once(tmp_path, send):
-    with started(quiet_run(tmp_path, SYSTEM_PYTHON, "-c", LISTENER)) as process:
-        assert process.stdout.readline() == "ready\n"
-        for number in (signal.SIGHUP, signal.SIGINT, signal.SIGUSR1, signal.SIGTERM):
-            send(process.pid, number)
-            assert process.stdout.readline() == f"{number.name}\n"
-        os.kill(process.pid, signal.SIGUSR2)
-        assert process.communicate(timeout=60) == ("", "")
-        assert process.returncode == 0
 
 
 def test_command_has_the_terminal(tmp_path):

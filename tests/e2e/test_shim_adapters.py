@@ -12,7 +12,7 @@ MEASURE = """
 import marshal, sys
 print(len(marshal.dumps(tuple(compile(open(name, "rb").read(), "<stalltrace>", "exec") for name in sys.argv[1:]))))
 """
-ENVIRONMENTS = ("py3.9", "py3.10", "cur", "py3.13", "py3.14")
+ENVIRONMENTS = ("py3.9", "py3.10", "cur", "py3.13", "py3.14", "py3.15")
 PYTHONS = [SYSTEM_PYTHON, *(pytest.param(conda(env=env), marks=pytest.mark.conda, id=env) for env in ENVIRONMENTS)]
 
 

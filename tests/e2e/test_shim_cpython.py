@@ -24,7 +24,7 @@ def outcomes(folder, suites, prefix=()):
 
 
 @pytest.mark.root
-@pytest.mark.slow
+@pytest.mark.release
 def test_cpythons_suites_give_the_same_results():
     with public_build() as tool:
         folder = tool.parent

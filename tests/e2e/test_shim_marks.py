@@ -48,7 +48,7 @@ def differences(trace, tmp_path, python, *imports):
 
 
 @pytest.mark.conda
-@pytest.mark.parametrize("env, imports", [("cur", FRAMEWORKS), ("py3.14", [])])
+@pytest.mark.parametrize("env, imports", [pytest.param("cur", FRAMEWORKS, marks=pytest.mark.release), ("py3.14", [])])
 @pytest.mark.slow
 def test_no_attribute_of_any_module_or_class_differs(trace, tmp_path, env, imports):
     for moment, (added, removed) in differences(trace, tmp_path, conda(env=env), *imports).items():
@@ -56,7 +56,7 @@ def test_no_attribute_of_any_module_or_class_differs(trace, tmp_path, env, impor
 
 
 @pytest.mark.conda
-@pytest.mark.slow
+@pytest.mark.release
 def test_before_3_12_a_few_library_functions_are_wrapped_once(trace, tmp_path):
     found = differences(trace, tmp_path, conda(env="py3.11"), *FRAMEWORKS)
     wrapped = {line.partition(" = ")[0] for line in found["before"][1]}

@@ -3,21 +3,29 @@
 import os
 from pathlib import Path
 
+import pytest
 from shim_support import QUIET, Events
 
-# The child stops its parent three times, so that a stop which falls inside a tick of the tracer fails nothing.
+# The child stops its parent three times. With an argument, it does so as soon as the parent's tracer takes its ticket
+# on the board, and so is at work.
 STOPPED = """
-    import os, signal, time
+    import mmap, os, signal, sys, time
     time.sleep(1)
     parent = os.getpid()
+    with open(os.environ["STALLTRACE_HOME"] + "/board", "rb") as file:
+        board = mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ)
+    tickets = memoryview(board)[24 : 24 + 4 * 500].cast("I")
     if os.fork() == 0:
         for _ in range(3):
             time.sleep(0.3)
+            while sys.argv[1:] and not tickets[parent % 500]:
+                pass
             os.kill(parent, signal.SIGSTOP)
             time.sleep(1.5)
             os.kill(parent, signal.SIGCONT)
         os._exit(0)
-    os.wait()
+    while not os.waitpid(-1, os.WNOHANG)[0]:
+        time.sleep(0.001)
     time.sleep(0.3)
     print(parent)
 """
@@ -30,14 +38,15 @@ def steal_ns():
     return sum(int(row[STEAL_COLUMN]) for row in rows if row[0] in allowed) * 10**9 // os.sysconf("SC_CLK_TCK")
 
 
-def test_a_stop_is_an_event_and_no_sample_stands_for_it(trace, quiet_machine):
-    job = trace(STOPPED, flags=QUIET)
+@pytest.mark.parametrize("args", [[], ["in a tick"]], ids=["asleep", "at work"])
+def test_a_stop_is_an_event_and_no_sample_stands_for_it(trace, args, quiet_machine):
+    job = trace(STOPPED, args=args, flags=QUIET)
     events, pid = Events(job.dir), int(job.stdout)
     stops = events("stopped", pid=pid)
     samples = events("sample", tid=pid)
     life_ms = (samples[-1].time - events("process", pid=pid)[0].started) / 1e6
     stopped_ms = sum(stop.duration_ns for stop in stops) / 1e6
-    assert stops and abs(sum(sample.weight_ms for sample in samples) + stopped_ms - life_ms) < 1
+    assert len(stops) >= 3 and abs(sum(sample.weight_ms for sample in samples) + stopped_ms - life_ms) < 1
     if quiet_machine:
         assert stops == events("stopped") and len(stops) == 3 and 4000 < stopped_ms < 4600
 

@@ -1,10 +1,12 @@
 """Frames and marks on each CPython and PyTorch, and a note where the version is unknown."""
 
+import textwrap
+
 import pytest
 from shim_support import PROGRAMS, QUIET, Events, on_env, program, same_as_untraced, script
 from support import PYTHON, SYSTEM_PYTHON, conda, run
 
-ENVS = ["py3.9", "py3.10", "cur", "py3.13", "py3.14"]
+ENVS = ["py3.9", "py3.10", "cur", "py3.13", "py3.14", "pip"]  # the last is CPython 3.15
 SOURCE = (PROGRAMS / "epoch.py").read_text().splitlines()
 
 
@@ -112,3 +114,54 @@ def test_marks_that_stop_fitting_leave_no_wait_open(trace):
     events = Events(job.dir)
     assert (job.stdout, job.stderr) == ("[1, 2] 3\n", "") and events("note", topic="marks")
     assert events("wait")[-1].outcome == "done"
+
+
+@pytest.mark.conda
+def test_a_generator_loop_on_the_newest_cpython(trace):
+    traced = trace(PROGRAMS / "loops" / "plain.py", python=conda(env="py3.15"), args=["generator"])
+    (loader,) = traced.report["loaders"]
+    assert loader["estimated"] and traced.report["findings"][0]["where"][0]["line"] and traced.report["notes"] == []
+
+
+# Each makes one adapter fail, by standing in for its library, and then iterates a loader through it.
+MISFITS = {
+    "describer": """
+        class Stage: num_shards = "many"
+        class Stream(list): __module__ = "datasets"
+        stream = Stream([0, 1]); stream._ex_iterable = Stage()
+        list(DataLoader(stream))
+    """,
+    "driver": """
+        __name__ = "accelerate.data_loader"
+        class DataLoaderDispatcher:
+            def __iter__(self): yield from DataLoader([0, 1])
+        list(DataLoaderDispatcher())
+    """,
+    "file namer": """
+        class Shell: pass
+        Shell._instance = Shell(); Shell._instance.compile = Shell(); Shell._instance.compile._filename_map = None
+        sys.modules["IPython.core.interactiveshell"] = types.SimpleNamespace(InteractiveShell=Shell)
+        list(DataLoader([0, 1]))
+    """,
+    "vital mark": """
+        os.makedirs("torchdata/stateful_dataloader")
+        open("torchdata/stateful_dataloader/stateful_dataloader.py", "w").write(
+            "class StatefulDataLoader:\\n def __init__(self): pass\\n def __iter__(self): return iter([])\\n"
+            " def _get_iterator(self): pass\\n"
+            "class _StatefulMultiProcessingDataLoaderIter:\\n def _get_data(self): 1\\n def _shutdown_workers(self): 2"
+        )
+        from torchdata.stateful_dataloader.stateful_dataloader import StatefulDataLoader
+        list(StatefulDataLoader())
+        list(DataLoader([0, 1]))
+    """,
+}
+
+
+@pytest.mark.parametrize("misfit", MISFITS)
+def test_an_adapter_that_fails_costs_only_itself(trace, misfit):
+    start = "import os, sys, types\nfrom torch.utils.data import DataLoader\n"
+    job = trace(start + textwrap.dedent(MISFITS[misfit]) + "list(DataLoader(range(3), num_workers=1))", flags=QUIET)
+    events = Events(job.dir)
+    assert (job.status, job.stderr) == (0, "")
+    assert len(events("wait", outcome="batch")) == 3 and len(events("work", phase="next", outcome="batch")) == 2
+    assert 1 <= len(events("note", topic="marks")) <= 2

@@ -47,7 +47,7 @@ def events_of(job):
 
 def test_each_exported_function_has_one_row():
     symbols = run(["nm", "-D", "--defined-only", SHIM], check=True).stdout
-    assert sorted(re.findall(r" [TWi] (\w+)", symbols)) == sorted(FUNCTIONS)
+    assert sorted(re.findall(r" [TWi] (\w+)", symbols)) == sorted([*FUNCTIONS, "__asan_default_options"])
 
 
 @pytest.mark.parametrize("function", FUNCTIONS)

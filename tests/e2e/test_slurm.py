@@ -6,7 +6,7 @@ from recorder_support import attempts_in, journal
 from slurm_support import cluster
 from support import STALLTRACE, Trace, conda, stalltrace, wait_until
 
-pytestmark = [pytest.mark.slow, pytest.mark.conda, pytest.mark.root]
+pytestmark = [pytest.mark.release, pytest.mark.conda, pytest.mark.root]
 
 TRACED = [STALLTRACE, "run", "-o", "trace", "--", conda(), JOBS / "scheduled.py"]
 TWO_TASKS = "--ntasks-per-node=2"

@@ -20,3 +20,10 @@ def twins(request, runs, tmp_path_factory):
     if runs[name].untraced.status != 0:
         pytest.fail("The program fails untraced:\n" + runs[name].untraced.stderr, pytrace=False)
     return runs[name]
+
+
+def pytest_itemcollected(item):
+    """CI runs each program on one CPython, and `make release-check` on the others."""
+    program = item.callspec.params["twins"]
+    if program.env not in ("cur", "keras"):
+        item.add_marker(pytest.mark.release)

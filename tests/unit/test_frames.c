@@ -76,7 +76,7 @@ static void copies_enough_of_each_structure(void **state)
 static void reads_a_whole_chain(void **state)
 {
     (void)state;
-    struct st_python_stack stack;
+    struct st_python_stack stack = {0};
     for (size_t i = 0; i < py_layout_count; i++) {
         lay_out(&py_layouts[i]);
         assert_true(walked(&stack));
@@ -89,7 +89,7 @@ static void reads_a_whole_chain(void **state)
 static void refuses_a_caller_that_is_no_address(void **state)
 {
     (void)state;
-    struct st_python_stack stack;
+    struct st_python_stack stack = {0};
     for (size_t i = 0; i < py_layout_count; i++)
         for (intptr_t caller = -200; caller <= 200; caller++) {
             lay_out(&py_layouts[i]);
@@ -110,7 +110,7 @@ static void takes_any_chain(void **state)
     (void)state;
     unsigned seed = 1;
     int whole = 0;
-    struct st_python_stack stack;
+    struct st_python_stack stack = {0};
     for (int round = 0; round < 20000; round++) {
         lay_out(&py_layouts[round % py_layout_count]);
         for (int torn = 0; torn < 12; torn++)

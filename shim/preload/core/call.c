@@ -64,10 +64,18 @@ static enum st_state purpose_of_sleep(void)
     return state;
 }
 
+/* A semaphore's wrapper can tell for itself. */
+static bool may_wait(enum st_event_type event, enum st_state state)
+{
+    return state != ST_STORAGE && state != ST_UNKNOWN && state != ST_THREAD && event != ST_EVENT_write;
+}
+
 void st_on_state(struct st_call *call, enum st_event_type event, enum st_state state)
 {
     if (state == ST_SLEEP)
         state = purpose_of_sleep();
+    if (st_starts_at_first_wait && may_wait(event, state))
+        st_tracer_before_wait();
     call->event = event;
     call->state = state;
     st_self->call_state = state;
@@ -137,10 +145,11 @@ static bool is_exhaustion(const struct st_call *call, int error)
     return (call->creates && (error == EMFILE || error == ENFILE)) || error == ENOSPC;
 }
 
-/* Without marks, batches are inferred from the traffic on pipes and from the hand-over of descriptors. */
+/* Without marks, a DataLoader's batches are inferred from the traffic on pipes and from the hand-over of descriptors.
+ */
 static bool is_channel(const struct st_call *call)
 {
-    return !st_marks_active && st_shim.python_version[0] &&
+    return !st_marks_active && st_shim.has_torch &&
            (call->kind == ST_FD_PIPE || call->event == ST_EVENT_recvmsg || call->event == ST_EVENT_child_wait);
 }
 
@@ -199,9 +208,8 @@ __attribute__((noinline)) static void close_with_care(struct st_thread *self, st
 
     if (is_exhaustion(call, error))
         st_tracer_census(error == ENOSPC ? ST_CENSUS_SHM : ST_CENSUS_DESCRIPTORS);
-    else if ((call->event == ST_EVENT_poll || call->event == ST_EVENT_sleep) &&
-             call->ended - st_shim.started > ST_SECOND)
-        st_tracer_start_if_safe();
+    else
+        st_tracer_after_call(call->event, call->ended);
     errno = saved;
 }
 

@@ -19,14 +19,20 @@ void st_note(const char *topic, const char *text);
 /* tracer.c */
 bool st_tracer_init(void (*before_load)(void)); /* false if the tracing half cannot be located */
 void st_tracer_start(void);                     /* not in a signal handler */
-void st_tracer_start_if_safe(void);
+void st_tracer_start_unless_short(void);        /* the same, but once the process has lasted */
+/* Each of these three starts the tracer if the process needs one by now, and is in no signal handler. */
+extern bool st_starts_at_first_wait;
+void st_tracer_before_wait(void); /* called only if that is set */
+void st_tracer_after_call(enum st_event_type event, uint64_t now);
+void st_tracer_before_exit(void);
 void st_tracer_wake(void);
 void st_tracer_flush(void);
 void st_tracer_park(const char *how, int status); /* flushes, and keeps the tracer out of tracepoints from then on */
 void st_tracer_resume(void);
+bool st_tracer_leave(const char *why); /* ends its threads for good, if the host has just one; not in a handler */
 void st_tracer_census(enum st_census what);
 bool st_tracer_before_fork(void);
-void st_tracer_after_fork(bool child, bool consistent);
+void st_tracer_after_fork(bool child, bool consistent, bool for_work);
 
 /* thread.c */
 bool st_threads_init(void);

@@ -212,8 +212,10 @@ static void begin(struct st_span span)
         read_usage(&local.at_start.usage);
     st_self->marked = true;
     st_self->span = span;
-    if (!st_shim.first_span)
+    if (!st_shim.first_span) {
         st_shim.first_span = span.began;
+        st_tracer_start();
+    }
 }
 
 static bool is_worker_phase(enum st_phase phase)
@@ -318,6 +320,7 @@ void st_span_become_worker(void)
 {
     if (!st_self)
         return;
+    st_tracer_start();
     local.worker = true;
     st_self->marked = true;
     struct st_span setup = {.phase = ST_PHASE_SETUP, .exact = true, .index = -1, .began = st_shim.started};

@@ -26,8 +26,7 @@ void st_lttng_prepare(void);
 int st_lttng_close(int (*real)(int), int fd);
 int st_lttng_connect(int (*real)(int, const struct sockaddr *, socklen_t), int fd, const struct sockaddr *address,
                      socklen_t size);
-int st_lttng_pthread_create(st_create_thread_fn *real, pthread_t *thread, const pthread_attr_t *options,
-                            void *(*routine)(void *), void *argument);
+int st_lttng_pthread_create(st_create_thread_fn *real, pthread_t *thread, void *(*routine)(void *), void *argument);
 int st_lttng_sem_timedwait(sem_t *semaphore);
 int st_lttng_shm_open(const char *name);
 unsigned st_lttng_sleep(unsigned (*real)(unsigned), unsigned seconds);

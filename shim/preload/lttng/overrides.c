@@ -1,9 +1,11 @@
 /* Every override that steers lttng-ust, with its reason. lttng.h names the versions that they were checked against. */
+#include "preload/core/footprint.h"
 #include "preload/core/real.h"
 #include "preload/lttng/lttng.h"
 
 #include <errno.h>
 #include <linux/membarrier.h>
+#include <setjmp.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,6 +18,14 @@
 #define RETRY_DAEMON_US 200000
 
 static char **environment;
+static ST_TLS jmp_buf *thread_end;
+
+/* A listener never ends by itself. Once the tracer has shut its socket down, it tries again or sleeps. */
+static void end_if_leaving(void)
+{
+    if (st_shim.leaving)
+        longjmp(*thread_end, 1);
+}
 
 /* lttng-ust starts a listener for each wait page that it can open, and forks the host to create a missing one. It gets
  * a private page that says "try now" for each daemon that we want, and none for the others. */
@@ -37,6 +47,7 @@ int st_lttng_shm_open(const char *name)
 int st_lttng_connect(int (*real)(int, const struct sockaddr *, socklen_t), int fd, const struct sockaddr *address,
                      socklen_t size)
 {
+    end_if_leaving();
     if (!st_shim.board || address->sa_family != AF_UNIX || size != sizeof(struct sockaddr_un))
         return real(fd, address, size);
     struct sockaddr_un daemon = *(const struct sockaddr_un *)address;
@@ -54,6 +65,7 @@ int st_lttng_sem_timedwait(sem_t *semaphore)
 /* lttng-ust sleeps five seconds between tries at a daemon. A recorder's replacement daemon is up much sooner. */
 unsigned st_lttng_sleep(unsigned (*real)(unsigned), unsigned seconds)
 {
+    end_if_leaving();
     return st_shim.board && st_shim.board->recording ? (unsigned)usleep(RETRY_DAEMON_US) : real(seconds);
 }
 
@@ -71,27 +83,36 @@ struct launch {
 
 static void *run_on_tracer(void *packed)
 {
+    jmp_buf end;
     struct launch launch = *(struct launch *)packed;
+    st_arena_borrow();
     free(packed);
     st_on_tracer = true;
-    return launch.routine(launch.argument);
+    thread_end = &end;
+    if (!setjmp(end))
+        launch.routine(launch.argument);
+    thread_end = NULL;
+    st_arena_return();
+    st_shim.tracer_threads--;
+    return NULL;
 }
 
 /* lttng-ust's listeners need these overrides too, and would keep the process alive if they counted as the host's. */
-int st_lttng_pthread_create(st_create_thread_fn *real, pthread_t *thread, const pthread_attr_t *options,
-                            void *(*routine)(void *), void *argument)
+int st_lttng_pthread_create(st_create_thread_fn *real, pthread_t *thread, void *(*routine)(void *), void *argument)
 {
-    int saved = errno;
+    pthread_attr_t options;
     struct launch *launch = malloc(sizeof *launch);
-    errno = saved;
     if (!launch)
-        return real(thread, options, routine, argument);
+        return EAGAIN;
     *launch = (struct launch){routine, argument};
-    int error = real(thread, options, run_on_tracer, launch);
-    if (error)
+    st_footprint_options(&options);
+    st_shim.tracer_threads++;
+    int error = real(thread, &options, run_on_tracer, launch);
+    pthread_attr_destroy(&options);
+    if (error) {
+        st_shim.tracer_threads--;
         free(launch);
-    else
-        st_shim.tracer_threads++;
+    }
     return error;
 }
 

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from typing import Any, Callable
 
     from native import emit_loader
-    from watching import callers, emit, fields_of
+    from watching import ask_adapter, callers, emit, fields_of
 
 # The adapters fill these in. The sets hold names of packages.
 libraries = {"webdataset", "contextlib", "functools", "threading"}  # their lines are not the user's
@@ -105,8 +105,15 @@ def record_of(dataset: object) -> Dataset:
 
 def shown_name(file: str) -> str:
     for namer in file_namers:
-        file = namer(file)
+        file = ask_adapter(namer, file, file)
     return file
+
+
+def adapters_fields(dataset: object) -> dict[str, int]:
+    fields: dict[str, int] = {}
+    for describer in dataset_describers:
+        fields.update(ask_adapter(describer, dataset, {}))
+    return fields
 
 
 def is_installed(file: str) -> bool:
@@ -237,8 +244,7 @@ def identify(loader: Any, dispatches: bool) -> tuple[int, int]:
     )
     record = loader_for_dataset(dataset, (file, line), fields)
     remember(dataset_loaders, id(loader.dataset), record.number)
-    for describer in dataset_describers:
-        fields.update(describer(dataset))
+    fields.update(adapters_fields(dataset))
     if not record.fields:
         fields.update(dataset=type(dataset).__name__, file=file, line=line)
     describe(record, **fields)

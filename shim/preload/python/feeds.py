@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from decoders import codes_in
-    from describe import calling_site, dataset_describers, describe, find_role, loader_for, note_gradients, remember
+    from describe import adapters_fields, calling_site, describe, find_role, loader_for, note_gradients, remember
     from native import activate, begin_iter, emit_note, end_iter, label, on_audit, restart_feed
     from watching import GENERATOR, callers, emit, mark_code, monitoring
 
@@ -49,8 +49,7 @@ def begin_dataset_feed(framework: str, dataset: object, **fields: int) -> tuple[
     site, between = calling_site()
     if framework in between:
         return None
-    for describer in dataset_describers:
-        fields.update(describer(dataset))
+    fields.update(adapters_fields(dataset))
     return begin_feed(framework, type(dataset).__name__, site, **fields)
 
 

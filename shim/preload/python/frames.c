@@ -3,6 +3,7 @@
 #include "cpython/lines.h"
 #include "preload/python/api.h"
 
+#include <stalltrace/redact.h>
 #include <string.h>
 
 #define PAGE 4096
@@ -298,6 +299,7 @@ static bool describe(const struct st_python_frame *frame, struct st_python_line 
     if (!read_code(code, frame) || !read_text(word(code, layout->code_name), line->function, sizeof line->function) ||
         !read_text(word(code, layout->code_file), line->file, sizeof line->file))
         return false;
+    st_redact_urls(line->file); /* code can be compiled from a download, and named after it */
     uintptr_t first = first_instruction(code, frame);
     line->line = first ? read_line(code, instruction_offset(first, frame)) : 0;
     line->generator = integer(code, layout->code_flags) & PY_GENERATOR_FLAG;
@@ -340,4 +342,15 @@ void st_python_own_stack(struct st_python_stack *stack)
     uintptr_t state = own_state();
     if (!state || !walk(state, pthread_self(), st_self ? st_self->python_base : 0, stack))
         stack->depth = 0;
+}
+
+bool st_python_forks_for_work(void)
+{
+    struct st_python_stack stack;
+    struct st_python_line line;
+    if (!st_shim.python_version[0])
+        return false;
+    st_python_own_stack(&stack);
+    return !stack.depth || !describe(stack.frames, &line) || strstr(line.file, "/popen_fork.py") ||
+           strstr(line.file, "/forkserver.py");
 }

@@ -9,6 +9,7 @@
 #include <string.h>
 
 #define OLDEST_MINOR 7
+#define TORCH_PACKAGE "/torch/__init__."
 
 struct py_api py;
 static PyObject *names; /* of the embedded Python */
@@ -88,7 +89,7 @@ static int install(void *unused)
 
 static bool calls_for_marks(const char *path)
 {
-    static const char *const libraries[] = {"/torch/__init__.", "/datasets/__init__.", "/tensorflow/__init__."};
+    static const char *const libraries[] = {TORCH_PACKAGE, "/datasets/__init__.", "/tensorflow/__init__."};
     for (size_t i = 0; i < ST_COUNT(libraries); i++)
         if (strstr(path, libraries[i]))
             return true;
@@ -98,6 +99,8 @@ static bool calls_for_marks(const char *path)
 /* Installs the marks when a path shows that one of their libraries is being imported. */
 static void on_path(const char *path)
 {
+    if (!st_shim.has_torch && !st_marks_active && strstr(path, TORCH_PACKAGE))
+        st_shim.has_torch = true;
     if (!awaiting_library || !calls_for_marks(path) || !py.Py_IsInitialized() || !py.PyGILState_GetThisThreadState() ||
         !atomic_exchange(&awaiting_library, false))
         return;

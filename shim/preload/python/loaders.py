@@ -27,6 +27,7 @@ if TYPE_CHECKING:
         FUNCTION,
         adapt_finished_imports,
         around,
+        ask_adapter,
         callers,
         emit,
         fields_of,
@@ -45,7 +46,8 @@ drivers: dict[str, Callable[[FrameType], tuple[int, bool]]] = {}
 def ask_driver() -> tuple[int, bool]:
     frame = next(callers(), None)
     module = frame.f_globals.get("__name__") if frame else None
-    return drivers[module](frame) if frame and type(module) is str and module in drivers else (0, False)
+    driver = drivers.get(module) if type(module) is str else None
+    return ask_adapter(driver, frame, (0, False)) if driver else (0, False)
 
 
 def before_iter(loader: Any, _: object) -> tuple[int, int, int] | None:

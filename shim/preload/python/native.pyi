@@ -28,10 +28,12 @@ def add_mark(
     mark: str,
     before: Function | None,
     after: Function | None,
+    adapter: str,
     vital: bool,
     suspends: bool,
     /,
 ) -> tuple[int, int]: ...
+def drop_marks(adapter: str, /) -> None: ...
 def variable_of(frame: FrameType, name: str, /) -> Any: ...
 
 # monitor.c

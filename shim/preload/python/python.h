@@ -15,5 +15,6 @@ void *st_python_hide_threads(const char *path);
 bool st_frames_init(int minor, bool free_threaded);
 uintptr_t st_frames_caller(int levels); /* the frame that many above this thread's innermost */
 void st_python_own_stack(struct st_python_stack *stack);
+bool st_python_forks_for_work(void); /* this thread is starting a process of `multiprocessing`, or may be */
 
 #endif

@@ -8,6 +8,7 @@
 
 #define WATCHED_SLOTS 1024 /* by the address of the code, which the table keeps alive; a function it does not */
 #define MOST_PROBES 32
+#define DATALOADER_MODULE "torch.utils.data.dataloader"
 
 static struct st_watched table[WATCHED_SLOTS];
 static bool all_off;
@@ -41,25 +42,36 @@ static struct st_watched *claim(PyObject *code)
     return NULL;
 }
 
+static void switch_adapter_off(PyObject *adapter)
+{
+    for (struct st_watched *each = table; each < table + WATCHED_SLOTS; each++)
+        each->off |= each->mark && each->adapter == adapter;
+    if (py.PyUnicode_CompareWithASCIIString(adapter, DATALOADER_MODULE) == 0)
+        st_marks_active = false; /* its batches are inferred from here on */
+}
+
 static void switch_off(struct st_watched *watched, PyObject *error_type)
 {
     char text[ST_MAX_TEXT];
-    bool all = !watched || watched->vital;
-    PY_OWNED *cause = py.PyObject_GetAttrString(error_type, "__name__");
-    PY_OWNED *function = all ? NULL : py.PyObject_GetAttrString(watched->code, "co_name");
-    if (all)
-        snprintf(text, sizeof text, "The batch marks do not fit this PyTorch or CPython (%s) and were switched off.",
-                 cause ? py.PyUnicode_AsUTF8(cause) : "");
-    else
-        snprintf(text, sizeof text, "The mark on %s() does not fit this version of its library (%s) and is off.",
-                 function ? py.PyUnicode_AsUTF8(function) : "", cause ? py.PyUnicode_AsUTF8(cause) : "");
-    py.PyErr_Clear();
-    if (!all_off)
-        st_note("marks", text);
-    if (all)
+    PY_OWNED *name = py.PyObject_GetAttrString(error_type, "__name__");
+    PY_OWNED *function = watched ? py.PyObject_GetAttrString(watched->code, "co_name") : NULL;
+    const char *cause = name ? py.PyUnicode_AsUTF8(name) : "";
+    bool was_off = all_off || (watched && watched->off);
+    if (!watched) {
+        snprintf(text, sizeof text, "The marks do not fit this CPython (%s) and are off.", cause);
         all_off = true, st_marks_active = false;
-    else
+    } else if (watched->vital) {
+        snprintf(text, sizeof text, "The marks for %s do not fit its version (%s) and are off.",
+                 py.PyUnicode_AsUTF8(watched->adapter), cause);
+        switch_adapter_off(watched->adapter);
+    } else {
+        snprintf(text, sizeof text, "The mark on %s() does not fit this version of its library (%s) and is off.",
+                 function ? py.PyUnicode_AsUTF8(function) : "", cause);
         watched->off = true;
+    }
+    py.PyErr_Clear();
+    if (!was_off)
+        st_note("marks", text);
 }
 
 bool st_mark_failed(struct st_watched *watched)
@@ -187,10 +199,12 @@ NATIVE(add_mark)
     PyObject *parameters = NULL;
     PyObject *before = NULL;
     PyObject *after = NULL;
+    PyObject *adapter = NULL;
     const char *name = NULL;
     int vital = 0;
     int suspends = 0;
-    if (!py.PyArg_ParseTuple(arguments, "OOsOOpp", &code, &parameters, &name, &before, &after, &vital, &suspends))
+    if (!py.PyArg_ParseTuple(arguments, "OOsOOUpp", &code, &parameters, &name, &before, &after, &adapter, &vital,
+                             &suspends))
         return NULL;
     const struct st_mark *mark = mark_named(name);
     struct st_watched *watched = mark ? claim(code) : NULL;
@@ -200,10 +214,20 @@ NATIVE(add_mark)
     watched->parameters = py_keep(parameters);
     watched->before = py_keep(before);
     watched->after = py_keep(after);
+    watched->adapter = py_keep(adapter);
     watched->vital = vital;
     watched->suspends = suspends;
     watched->mark = mark;
     return py.Py_BuildValue("ii", mark->begin != NULL, mark->end != NULL);
+}
+
+NATIVE(drop_marks)
+{
+    PyObject *adapter = NULL;
+    if (!py.PyArg_ParseTuple(arguments, "U", &adapter))
+        return NULL;
+    switch_adapter_off(adapter);
+    return py_none();
 }
 
 NATIVE(variable_of)
@@ -216,4 +240,4 @@ NATIVE(variable_of)
     return value ? value : py_none();
 }
 
-struct py_method st_watch_natives[] = {NATIVE_ROW(add_mark), NATIVE_ROW(variable_of), {0}};
+struct py_method st_watch_natives[] = {NATIVE_ROW(add_mark), NATIVE_ROW(drop_marks), NATIVE_ROW(variable_of), {0}};

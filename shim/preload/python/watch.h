@@ -22,8 +22,9 @@ struct st_watched {
     PyObject *_Atomic code;
     PyObject *parameters; /* a tuple of their names */
     PyObject *before, *after;
+    PyObject *adapter; /* the name of the module whose import put the mark here, or an empty string */
     const struct st_mark *_Atomic mark;
-    bool vital;    /* the others tell nothing true without it */
+    bool vital;    /* its adapter's others tell nothing true without it */
     bool suspends; /* a generator: each stretch from a start or a resumption to a yield is a visit */
     bool off;
 };
@@ -51,8 +52,8 @@ bool st_visit_end(struct st_visit *visit, PyObject *result, PyObject *error);
 PyObject *st_visit_argument(const struct st_visit *visit, int position);
 PyObject *st_frame_variable(PyObject *frame, PyObject *name);
 
-/* Clears the exception and switches the mark off with a note, or all marks if `watched` is NULL or vital. Returns
- * false, and does neither, if the exception is the job's own. */
+/* Clears the exception and switches the mark off with a note: with its adapter's others if it is vital, and all marks
+ * if `watched` is NULL. Returns false, and does neither, if the exception is the job's own. */
 bool st_mark_failed(struct st_watched *watched);
 
 /* Each in the file of its name, and ending with an empty row. */

@@ -6,6 +6,7 @@ From CPython 3.12 on, sys.monitoring reports the calls and nothing is replaced. 
 from __future__ import annotations
 
 import _signal
+import _thread
 import sys
 
 TYPE_CHECKING = False
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
         Function,
         add_mark,
         check_frames,
+        drop_marks,
         emit_note,
         on_call,
         on_native_end,
@@ -37,7 +39,9 @@ MOST_DECORATORS = 8
 GENERATOR = 0x20  # a flag of code
 
 monitoring: Any = getattr(sys, "monitoring", None)
-adapters: dict[str, tuple[Callable[[Any], None], bool]] = {}  # by module: what marks it, and whether that is vital
+adapters: dict[str, Callable[[Any], None]] = {}  # by module: what marks it
+being_adapted: dict[int, str] = {}  # by thread
+failed_helpers: set[object] = set()
 half_imported: set[str] = set()
 step_events: dict[int, tuple[CodeType, int]] = {}  # what matters only in a fetch that is timed
 
@@ -103,7 +107,8 @@ def mark_code(
 ) -> bool:
     """Returns whether the mark is new."""
     suspends = bool(monitoring and code.co_flags & GENERATOR)
-    begins, ends = add_mark(code, code.co_varnames[: code.co_argcount], mark, before, after, vital, suspends)
+    adapter = being_adapted.get(_thread.get_ident(), "")
+    begins, ends = add_mark(code, code.co_varnames[: code.co_argcount], mark, before, after, adapter, vital, suspends)
     if monitoring and (begins or ends):
         events = begins * monitoring.events.PY_START | ends * monitoring.events.PY_RETURN
         if suspends and begins and ends:
@@ -142,24 +147,42 @@ def callers() -> Iterator[FrameType]:
         frame = frame.f_back
 
 
+def note_misfit(error: Exception, text: str) -> None:
+    """An exception of a signal handler is the job's own, and goes on."""
+    if signal_handler_in(error.__traceback__):
+        raise error
+    emit(emit_note, topic="marks", text=text.format(type(error).__name__))
+
+
 def adapt(name: str, module: Any) -> None:
-    adapter, vital = adapters[name]
+    being_adapted[_thread.get_ident()] = name
     try:
-        adapter(module)
+        adapters[name](module)
     except Exception as error:
-        if vital or signal_handler_in(error.__traceback__):
-            raise
-        cause = type(error).__name__
-        emit(emit_note, topic="marks", text=f"The marks for {name} do not fit its version ({cause}) and are off.")
+        note_misfit(error, f"The marks for {name} do not fit its version ({{}}) and are off.")
+        drop_marks(name)
+    finally:
+        being_adapted.pop(_thread.get_ident(), None)
+
+
+def ask_adapter(helper: Callable[[Any], Any], subject: object, otherwise: Any) -> Any:
+    """Calls one adapter's function from a mark of another, which must outlast its failure."""
+    try:
+        return helper(subject)
+    except Exception as error:
+        if helper not in failed_helpers or signal_handler_in(error.__traceback__):
+            note_misfit(error, f"{helper.__name__}() does not fit this version of its library ({{}}) and gave nothing.")
+            failed_helpers.add(helper)
+        return otherwise
 
 
 def is_half_imported(module: object) -> bool:
     return bool(getattr(fields_of(module).get("__spec__"), "_initializing", False))
 
 
-def when_imported(name: str, vital: bool = False) -> Callable[[Callable[[Any], None]], None]:
+def when_imported(name: str) -> Callable[[Callable[[Any], None]], None]:
     def register(adapter: Callable[[Any], None]) -> None:
-        adapters[name] = adapter, vital
+        adapters[name] = adapter
         module = sys.modules.get(name)
         if is_half_imported(module):
             half_imported.add(name)
@@ -222,4 +245,4 @@ def take_tool_id() -> int:
 
 check_reader()
 tool = take_tool_id() if monitoring else 0
-around(sys.modules["_frozen_importlib"], "_load_unlocked", None, after_import, vital=True)
+around(sys.modules["_frozen_importlib"], "_load_unlocked", None, after_import)

@@ -12,8 +12,7 @@ static void finish(const char *how, int status)
     if (!st_self || getpid() != st_shim.pid)
         return;
     st_span_finish();
-    if (st_shim.head)
-        st_tracer_start_if_safe();
+    st_tracer_before_exit();
     st_tracer_park(how, status);
 }
 

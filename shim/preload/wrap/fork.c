@@ -1,4 +1,4 @@
-/* fork: the child starts with an empty queue and a tracer of its own. */
+/* fork: the child starts with an empty queue and gets a tracer of its own. */
 #include "preload/core/call.h"
 #include "preload/python/python.h"
 
@@ -6,13 +6,13 @@
 
 struct fork {
     uint64_t began;
-    bool consistent;
+    bool consistent, for_work;
 };
 
 static struct fork before_fork(void)
 {
     int saved = errno;
-    struct fork fork = {.began = st_now()};
+    struct fork fork = {.began = st_now(), .for_work = st_python_forks_for_work()};
     fork.consistent = st_tracer_before_fork();
     errno = saved;
     return fork;
@@ -21,7 +21,7 @@ static struct fork before_fork(void)
 static void after_fork(struct fork fork, pid_t child)
 {
     int saved = errno;
-    st_tracer_after_fork(getpid() != st_shim.pid, fork.consistent);
+    st_tracer_after_fork(getpid() != st_shim.pid, fork.consistent, fork.for_work);
     if (child > 0) {
         uint64_t now = st_now();
         st_emit(ST_EVENT_fork, &(struct st_fork){.time = now, .child = child, .duration_ns = now - fork.began});

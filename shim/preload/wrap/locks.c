@@ -19,8 +19,11 @@ static pid_t *poster_of(const sem_t *semaphore)
     return &posters[((uintptr_t)semaphore >> 4) % POSTERS];
 }
 
-static void on_semaphore(struct st_call *call, const sem_t *semaphore)
+static void on_semaphore(struct st_call *call, sem_t *semaphore)
 {
+    int value = 0;
+    if (st_starts_at_first_wait && sem_getvalue(semaphore, &value) == 0 && value <= 0)
+        st_tracer_before_wait();
     bool between_processes = ((const int *)semaphore)[SHARED_FLAG_INDEX] != 0;
     st_on_state(call, ST_EVENT_lock, between_processes ? ST_LOCK : ST_THREAD);
 }

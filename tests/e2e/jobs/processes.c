@@ -3,6 +3,7 @@
 
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <link.h>
 #include <poll.h>
 #include <pty.h>
 #include <signal.h>
@@ -175,6 +176,25 @@ static void too_many_threads(void)
         join(threads[i]);
 }
 
+/* This callback runs under a lock of the dynamic linker's, which the tracer needs to describe a new thread. */
+static int fork_under_lock(struct dl_phdr_info *library, size_t size, void *unused)
+{
+    (void)library, (void)size, (void)unused;
+    join(start(do_nothing, NULL));
+    sleep(1);
+    pid_t child = fork();
+    if (!child)
+        _exit(3);
+    CHECK(status_of(child) == 3);
+    return 1;
+}
+
+static void with_held_tracer(void)
+{
+    usleep(300000);
+    dl_iterate_phdr(fork_under_lock, NULL);
+}
+
 int main(int argc, char **argv)
 {
     static const struct test_case cases[] = {
@@ -187,6 +207,7 @@ int main(int argc, char **argv)
         {"restarts", restarts},
         {"killed", killed_while_writing},
         {"many_threads", too_many_threads},
+        {"held_tracer", with_held_tracer},
         {NULL, NULL},
     };
     CHECK(argc == 2);

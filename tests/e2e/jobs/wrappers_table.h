@@ -119,6 +119,10 @@ TIMED(lockf64, lock, lock, f(file, F_LOCK, 4))
 TIMED(fcntl, lock, lock, f(file, F_SETLKW, &whole_file))
 TIMED(fcntl64, lock, lock, f(file, F_OFD_SETLKW, &whole_file))
 
+/* namespaces.c */
+UNTIMED(unshare, f(bad ? -1 : 0))
+UNTIMED(setns, f(bad ? -1 : file, 0) == -1 && errno == EINVAL ? 0 : -1)
+
 /* net.c */
 TIMED(socket, connect, unknown, f(family, SOCK_STREAM, 0))
 TIMED(connect, connect, network, f(socket(family, SOCK_STREAM, 0), listening(), sizeof address))

@@ -36,7 +36,9 @@ def record(process):
     fields = dict(line.split(":", 1) for line in Path(f"/proc/{process.pid}/status").read_text().splitlines())
     peak, files, shared = (int(fields[name].split()[0]) for name in ("VmHWM", "RssFile", "RssShmem"))
     buffers = ring_buffers_kb(process.pid) if shared > 1024 else 0  # reading smaps would slow each worker's exit
-    file_of(process).write_text(str((peak - files - buffers) * 1024))
+    draft = FOLDER.with_name(f"peak-by-{os.getpid()}")  # a worker may be killed while it writes
+    draft.write_text(str((peak - files - buffers) * 1024))
+    draft.replace(file_of(process))
 
 
 def record_living():

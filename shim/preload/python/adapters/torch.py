@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 libraries.add("torch")
 
 
-@when_imported("torch.utils.data.dataloader", vital=True)
+@when_imported("torch.utils.data.dataloader")
 def mark_torch(module: Any) -> None:
     base, utils = module._BaseDataLoaderIter, module._utils
     mark_loader(module.DataLoader, module._MultiProcessingDataLoaderIter)
