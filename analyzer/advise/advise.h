@@ -36,6 +36,10 @@ const char *say_loader_verdict(const struct diagnosis *diagnosis, const struct l
 const char *say_gpu_idleness(const struct diagnosis *diagnosis); /* a clause for the share of waiting; or "" */
 const char *say_gpu_doubt(const struct diagnosis *diagnosis);    /* a note, or NULL */
 
+/* notes.c */
+GPtrArray *say_notes(const struct diagnosis *diagnosis);
+const char *say_pause(const struct diagnosis *diagnosis); /* a long time without a batch that is no hang; or NULL */
+
 /* places.c */
 const char *say_place(const struct place *place);
 const char *say_line(const struct place *place); /* without its function */

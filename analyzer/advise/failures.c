@@ -49,6 +49,25 @@ static const char *say_last_act(const struct death_evidence *death)
     return "";
 }
 
+/* Memory is blamed only if the kernel killed for it, or if it was short. */
+static void explain_kill(struct words *words, const char *for_memory)
+{
+    const struct death_evidence *death = &words->finding->death;
+    const char *left = say_bytes((double)death->left_kb * 1024);
+    if (death->oom_kills) {
+        SAY(words->evidence, "; the kernel killed a process for lack of memory at that time");
+        SAY(words->fix, "%s", for_memory);
+    } else if (death->memory_was_short) {
+        SAY(words->evidence, "; memory was short, with %s left", left);
+        SAY(words->fix, "A scheduler or a daemon may have killed it for memory: look in its log. %s", for_memory);
+    } else if (death->knows_memory) {
+        SAY(words->evidence, "; memory was not short (%s left), and the kernel killed nothing for it", left);
+        SAY(words->fix, "Some process sent SIGKILL: look in the logs of the scheduler, the launcher and any watchdog.");
+    } else {
+        SAY(words->fix, "The trace does not show who sent SIGKILL: look in dmesg and in the scheduler's log.");
+    }
+}
+
 void words_for_worker_died(struct words *words)
 {
     const struct death_evidence *death = &words->finding->death;
@@ -64,8 +83,9 @@ void words_for_worker_died(struct words *words)
     else
         SAY(words->evidence, "; it ended before its memory was measured");
     if (death->signal == SIGKILL)
-        SAY(words->fix, "SIGKILL is how the kernel ends a process when memory runs out: check dmesg or the container's "
-                        "memory limit, and lower num_workers, prefetch_factor or the batch size.");
+        explain_kill(words, "Give the job more memory, or lower num_workers or prefetch_factor.");
+    else if (death->signal && !signal_is_crash(death->signal))
+        SAY(words->fix, "This was no crash: find what sends the signal to this worker.");
     else
         SAY(words->fix, "Run that batch with num_workers=0 and PYTHONFAULTHANDLER=1 to see the crash. The line shown "
                         "is the last one sampled.");
@@ -99,8 +119,7 @@ static void say_signal(struct words *words, const char *who)
         SAY(words->evidence, ", with %s of memory", say_bytes((double)death->private_kb * 1024));
     if (death->earlier_kb && death->private_kb >= death->earlier_kb + GROWTH_KB)
         SAY(words->evidence, ", up from %s after its first batches", say_bytes((double)death->earlier_kb * 1024));
-    SAY(words->fix, "The kernel sends SIGKILL when memory runs out, and a scheduler at a limit: check dmesg, or the "
-                    "container's or the job's status.");
+    explain_kill(words, "Give the job more memory, or find what it keeps.");
 }
 
 void words_for_trainer_died(struct words *words)

@@ -8,7 +8,23 @@ static void (*const words_for[CAUSE_COUNT])(struct words *) = {CAUSES(WORDS_ROW)
 #define TRAP_ROW(name) [TRAP_##name] = on_##name,
 static void (*const on_trap[TRAP_COUNT])(struct words *) = {TRAPS(TRAP_ROW)};
 
-#define MOST_SPEEDUP 100 /* a loop with next to no step would be bound by something else */
+#define NO_MODEL "No model or optimizer was seen to run, so there is no advice."
+#define NOTABLY_MISSING 0.01 /* of a trace */
+#define MOST_SPEEDUP 100     /* a loop with next to no step would be bound by something else */
+
+static bool is_without_training(const struct words *words)
+{
+    if (words->finding->cause == CAUSE_not_loader)
+        return !diagnosis_shows_training(words->diagnosis);
+    return cause_kind(words->finding->cause) == KIND_WAIT && words->loader->without_training;
+}
+
+static void words_without_training(struct words *words)
+{
+    words->title = NO_MODEL;
+    SAY(words->evidence, "the loop spent %s here", say_time(words->finding->seconds));
+    SAY(words->fix, NO_MODEL);
+}
 
 static struct advice words_of(struct words words)
 {
@@ -23,6 +39,8 @@ static struct advice words_of(struct words words)
         on_trap[words.trap->trap](&words);
     else if (cause_kind(words.finding->cause) == KIND_WAIT && !words.loader)
         words_for_gap(&words);
+    else if (is_without_training(&words))
+        words_without_training(&words);
     else
         words_for[words.finding->cause](&words);
     return (struct advice){words.title, intern(evidence->str), intern(g_strstrip(fix->str)), intern(evidence->str)};
@@ -78,24 +96,52 @@ static bool is_estimated(const struct diagnosis *diagnosis)
     return estimated;
 }
 
+static const char *say_iterating(const struct loader_diagnosis *loader)
+{
+    const struct st_loader *options = &loader->options;
+    bool has_name = !g_str_equal(options->dataset, "iterator");
+    return intern_printf("The loop at %s:%u waited about %.0f%% of its time for %s (%s of %s). " NO_MODEL,
+                         path_in_library(options->file), options->line, 100 * loader->wait_s / loader->loop_s,
+                         has_name ? intern_printf("`%s`", options->dataset) : "an iterator", say_time(loader->wait_s),
+                         say_time(loader->loop_s));
+}
+
+static const struct loader_diagnosis *most_waited_for(const struct diagnosis *diagnosis)
+{
+    const struct loader_diagnosis *most = (const void *)diagnosis->loaders->data;
+    EACH(struct loader_diagnosis, loader, diagnosis->loaders)
+        most = loader->wait_s > most->wait_s ? loader : most;
+    return most;
+}
+
+static const char *say_missing(const struct diagnosis *diagnosis)
+{
+    return diagnosis->missing_share >= NOTABLY_MISSING
+               ? intern_printf("; %.0f%% of the trace is missing", 100 * diagnosis->missing_share)
+               : "";
+}
+
 const char *say_headline(const struct diagnosis *diagnosis)
 {
-    if (diagnosis->verdict.loader == NO_LOADER || diagnosis->training_s <= 0)
+    if (diagnosis->verdict.loader == NO_LOADER || diagnosis->training_s <= 0 || !diagnosis_shows_training(diagnosis))
         return say_verdict(diagnosis);
     const char *waited = say_waiting(diagnosis->wait_s, diagnosis->training_s, is_estimated(diagnosis));
     double speedup = 1 / MAX(1 - diagnosis->wait_share, 1e-9);
-    if (speedup > MOST_SPEEDUP || say_gpu_idleness(diagnosis)[0])
-        return intern_printf("%s%s.", waited, say_gpu_idleness(diagnosis));
+    if (speedup > MOST_SPEEDUP || say_gpu_idleness(diagnosis)[0] || say_missing(diagnosis)[0])
+        return intern_printf("%s%s%s.", waited, say_gpu_idleness(diagnosis), say_missing(diagnosis));
     return intern_printf("%s, and could be up to %.*f× faster.", waited, speedup < 10, speedup);
 }
 
 const char *say_verdict(const struct diagnosis *diagnosis)
 {
-    if (diagnosis->verdict.loader == NO_LOADER && diagnosis->verdict.cause == CAUSE_unknown &&
-        diagnosis->verdict.gap.gap == GAP_NO_BATCH)
-        return advise(diagnosis, &diagnosis->verdict).title;
-    return with_share(diagnosis->verdict.cause, advise(diagnosis, &diagnosis->verdict).title, diagnosis->wait_s,
-                      diagnosis->training_s, is_estimated(diagnosis), say_gpu_idleness(diagnosis));
+    const char *title = advise(diagnosis, &diagnosis->verdict).title;
+    if (!diagnosis_knows_share(diagnosis))
+        return title;
+    if (!diagnosis_shows_training(diagnosis))
+        return cause_kind(diagnosis->verdict.cause) == KIND_FAILURE ? title : say_iterating(most_waited_for(diagnosis));
+    return with_share(diagnosis->verdict.cause, title, diagnosis->wait_s, diagnosis->training_s,
+                      is_estimated(diagnosis),
+                      intern_printf("%s%s", say_gpu_idleness(diagnosis), say_missing(diagnosis)));
 }
 
 const char *say_loader_verdict(const struct diagnosis *diagnosis, const struct loader_diagnosis *loader)
@@ -103,6 +149,8 @@ const char *say_loader_verdict(const struct diagnosis *diagnosis, const struct l
     const struct finding *finding = finding_of(loader->findings, loader->verdict);
     if (!finding && loader->verdict == CAUSE_unknown)
         return "This loader gave no batch.";
+    if (loader->without_training && cause_kind(loader->verdict) != KIND_FAILURE)
+        return say_iterating(loader);
     return with_share(loader->verdict, finding ? advise(diagnosis, finding).title : "This loader keeps up.",
                       loader->wait_s, loader->loop_s, loader->estimated, "");
 }

@@ -40,6 +40,9 @@ const char *say_gpu_doubt(const struct diagnosis *diagnosis)
             "The GPUs were busy %.0f%% of the time, but a rank that waits for another in NCCL keeps its "
             "GPU busy. " UPPER_BOUND ".",
             100 * gpu->share);
+    case GPU_WITH_LOADER:
+        return intern_printf("The GPU was busy %.0f%% of the time, but the loader uses it too. " UPPER_BOUND ".",
+                             100 * gpu->share);
     case GPU_TRUSTED:
         break;
     }

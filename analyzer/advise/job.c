@@ -125,7 +125,9 @@ void words_for_gap(struct words *words)
     case GAP_MISSING_TRACE:
         words->title = "Too much of the trace is missing to say why.";
         SAY(words->evidence, "%.0f%% of the trace was lost or cannot be read", 100 * found->missing_share);
-        SAY(words->fix, "Run `stalltrace doctor`, and record again. The findings cover only what is there.");
+        SAY(words->fix,
+            "Copy the whole folder, or record again with a larger --max-size; `stalltrace doctor` checks the rest. "
+            "The findings cover only what is there.");
         return;
     case GAP_ONLY_POOLS:
         words->title = "No data loader was seen, only pools of workers.";
@@ -136,7 +138,8 @@ void words_for_gap(struct words *words)
         say_loop_alone(words);
         return;
     case GAP_BETWEEN_BATCHES:
-        words->title = "The job asked for no batch in this time.";
+        words->title =
+            say_pause(words->diagnosis) ? say_pause(words->diagnosis) : "The job asked for no batch in this time.";
         SAY(words->evidence, "it had batches before, and is not seen to be stuck");
         SAY(words->fix, "Look at a stretch of the job that has some steps.");
         return;

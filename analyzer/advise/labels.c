@@ -8,6 +8,8 @@ const char *say_loader(const struct loader_diagnosis *loader)
     if (!loader->described)
         return loader->inferred ? "loader (inferred from libc calls)" : "loader (its description was lost)";
     const char *place = options->file[0] ? intern_printf(", %s:%u", path_in_library(options->file), options->line) : "";
+    if (loader->without_training)
+        return intern_printf("iterator (%s%s)", options->dataset, place);
     return intern_printf("%s%sloader (%s%s)", options->role, options->role[0] ? " " : "", options->dataset, place);
 }
 
@@ -39,6 +41,9 @@ const char *say_note(const struct note *note)
         return intern_printf("The training process was stopped for %s, as by SIGSTOP or a paused machine. That time "
                              "counts as neither training nor waiting.",
                              say_time(note->seconds));
+    case NOTE_SIGNALLED:
+        return intern_printf("The job was sent signal %d (%s) %s into the trace, as by a scheduler or a user.",
+                             note->signal, g_strsignal(note->signal), say_time(note->seconds));
     case NOTE_GIVEN:
         break;
     }

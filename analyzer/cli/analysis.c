@@ -179,6 +179,11 @@ static struct diagnosis *read_trace(const char *folder, struct selection selecti
     }
     if (noted)
         g_array_append_val(whole->notes, ((struct note){.kind = NOTE_GIVEN, .text = intern(attempts.note)}));
+    EACH(struct note, note, whole->notes)
+        if (!format->shows_notes && note->kind == NOTE_GIVEN && g_str_equal(note->text, NOTE_OF_TRIMMING))
+            fprintf(stderr, "stalltrace: %s: %s\n", folder, note->text);
+    if (!format->shows_notes && whole->lost_events)
+        fprintf(stderr, "stalltrace: %s: %s events were lost.\n", folder, say_count((double)whole->lost_events));
     whole->attempt = attempts.chosen;
     whole->attempts = attempts.latest;
     diagnosis_judge(whole, selection.loader);

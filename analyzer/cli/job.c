@@ -63,6 +63,7 @@ void job_become(const struct job *job, char **command)
 
 bool job_start(struct job *job, char **command, const struct recorder *recorder)
 {
+    job->recorder = recorder;
     sigfillset(&job->awaited);
     sigprocmask(SIG_BLOCK, &job->awaited, NULL);
     job->pid = task_fork_follower();
@@ -95,7 +96,10 @@ static void pass_on(struct job *job, const siginfo_t *signal)
     int number = signal->si_signo;
     if (asks_to_stop(number) || number == SIGCONT)
         job->asked_to_stop = number != SIGCONT;
-    if (is_for_run(job, signal) || (witness_got(&job->witness, number) && getpgid(job->pid) == getpgrp()))
+    if (is_for_run(job, signal))
+        return;
+    recorder_note_signal(job->recorder, number);
+    if (witness_got(&job->witness, number) && getpgid(job->pid) == getpgrp())
         return;
     if (signal->si_code == SI_QUEUE)
         sigqueue(job->pid, number, signal->si_value);
@@ -115,13 +119,21 @@ static void suffer(int number)
     sigprocmask(SIG_BLOCK, &one, NULL);
 }
 
-/* After Ctrl-Z, a shell waits for its own child to stop. That is up to the command, which may handle the signal. */
+static bool has_terminal(void)
+{
+    int terminal = open("/dev/tty", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    return terminal >= 0 && close(terminal) == 0;
+}
+
+/* A shell waits for its own child to stop, after Ctrl-Z or when the command stops itself. */
 static void stop_with_command(struct job *job)
 {
     siginfo_t stop = {0};
     sigset_t pending;
-    if (!job->asked_to_stop || waitid(P_PID, (id_t)job->pid, &stop, WSTOPPED | WNOHANG) != 0 || !stop.si_pid)
+    if (!(job->asked_to_stop || has_terminal()) || waitid(P_PID, (id_t)job->pid, &stop, WSTOPPED | WNOHANG) != 0 ||
+        !stop.si_pid)
         return;
+    witness_expect_stop(&job->witness);
     sigpending(&pending);
     if (!sigismember(&pending, SIGCONT))
         suffer(stop.si_status);

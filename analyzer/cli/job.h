@@ -11,6 +11,7 @@
 
 struct job {
     pid_t pid;
+    const struct recorder *recorder;
     int status; /* as from waitpid */
     sigset_t awaited, old_mask;
     sighandler_t old_dispositions[JOB_OWN_DISPOSITIONS];

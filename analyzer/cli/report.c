@@ -1,4 +1,5 @@
 /* stalltrace report: a trace's summary, as text, JSON, CSV or HTML. */
+#include "advise/advise.h"
 #include "base/problem.h"
 #include "cli/analysis.h"
 #include "cli/commands.h"
@@ -26,7 +27,7 @@ static const char usage[] = "Usage: stalltrace report DIR [OPTION]...\n"
                             "  --last TIME        only the end\n"
                             "  --attempt N        this start of a restarted job, counted from 1 (default: the latest)\n"
                             "  --loader N         only this loader, counted from 0\n"
-                            "  --fail-over SHARE  exit with 3 if training waited for more than this share (20%)\n";
+                            "  --fail-over SHARE  exit with 3 if waiting for data cost more than this share (20%)\n";
 
 /* getopt's codes. selection_take has its own, which are letters. */
 enum { JSON = 256, BATCHES, LINE, HTML, STEPS, STARTUP, THREADS, LIMITS, WHAT_IF, ALL, FAIL_OVER };
@@ -132,17 +133,25 @@ static bool parse(int argc, char **argv, struct request *request)
     return request->wants_help || optind == argc - 1 || problem_set("give one trace folder: stalltrace report DIR");
 }
 
+/* It passes only if the share is within the limit whatever the missing part of the trace holds. */
 static int check_share(const struct diagnosis *diagnosis, double limit)
 {
+    double share = share_at_most_lost(diagnosis);
     if (!diagnosis->loaders->len) {
         problem_set("--fail-over has nothing to check: no data loader was seen.");
-        return problem_print(1);
-    }
-    if (diagnosis->wait_share <= limit)
+    } else if (!diagnosis_knows_share(diagnosis)) {
+        problem_set("--fail-over has nothing to check: %s.", advise(diagnosis, &diagnosis->verdict).evidence);
+    } else if (share > limit) {
+        problem_set("%s %.1f%% of its time, which is over %g%%.",
+                    diagnosis_shows_training(diagnosis) ? "training waited for data" : "the loop waited", 100 * share,
+                    100 * limit);
+        return problem_print(OVER_LIMIT);
+    } else if (share + (1 - share) * diagnosis->missing_share > limit) {
+        problem_set("--fail-over cannot tell: %.1f%% of the trace is missing.", 100 * diagnosis->missing_share);
+    } else {
         return 0;
-    problem_set("training waited for data %.1f%% of its time, which is over %g%%.", 100 * diagnosis->wait_share,
-                100 * limit);
-    return problem_print(OVER_LIMIT);
+    }
+    return problem_print(1);
 }
 
 static int run_report(void *pointer)

@@ -12,6 +12,7 @@
 #define PATIENCE_NS 20000000 /* Slurm signals the processes of a job one after another */
 #define ANSWER_LIMIT_MS 1000
 #define LOOK_EVERY_MS 200
+#define BOTH_STOP 0 /* in place of a signal: `run` is about to follow the command */
 
 enum stop { NOT_STOPPED, STOP_PASSED_ON, BOTH_STOPPED };
 
@@ -42,15 +43,16 @@ static enum stop follow_stop(enum stop stop, pid_t run, pid_t command)
     return STOP_PASSED_ON;
 }
 
-static bool answer(int link)
+static bool answer(int link, enum stop *stop)
 {
     struct answer answer;
     sigset_t one;
     if (recv(link, &answer.signal, sizeof answer.signal, 0) != sizeof answer.signal)
         return false;
+    *stop = answer.signal == BOTH_STOP ? BOTH_STOPPED : NOT_STOPPED;
     sigemptyset(&one);
-    sigaddset(&one, answer.signal);
-    answer.got = sigtimedwait(&one, NULL, &(struct timespec){.tv_nsec = PATIENCE_NS}) == answer.signal;
+    answer.got = answer.signal != BOTH_STOP && sigaddset(&one, answer.signal) == 0 &&
+                 sigtimedwait(&one, NULL, &(struct timespec){.tv_nsec = PATIENCE_NS}) == answer.signal;
     send(link, &answer, sizeof answer, MSG_NOSIGNAL);
     return true;
 }
@@ -66,8 +68,8 @@ static _Noreturn void be_witness(int link, pid_t run, pid_t command)
     enum stop stop = NOT_STOPPED;
     for (bool linked = true; linked;) {
         bool is_asked = poll(&(struct pollfd){.fd = link, .events = POLLIN}, 1, LOOK_EVERY_MS) > 0;
-        linked = !is_asked || answer(link);
-        stop = is_asked ? NOT_STOPPED : follow_stop(stop, run, command);
+        linked = !is_asked || answer(link, &stop);
+        stop = is_asked ? stop : follow_stop(stop, run, command);
     }
     kill(command, SIGKILL);
     _exit(0);
@@ -106,6 +108,12 @@ bool witness_got(const struct witness *witness, int signal)
     kill(witness->pid, SIGCONT);
     ask(witness, SIGCONT);
     return signal != SIGCONT && ask(witness, signal);
+}
+
+void witness_expect_stop(const struct witness *witness)
+{
+    if (witness->pid > 0 && !is_stopped(witness->pid))
+        ask(witness, BOTH_STOP);
 }
 
 void witness_end(struct witness *witness)

@@ -17,6 +17,9 @@ struct witness {
 /* All signals must be blocked. */
 struct witness witness_start(pid_t command);
 bool witness_got(const struct witness *witness, int signal);
+/* `run` is about to stop because the command has. Whoever continues the command then continues `run`. */
+void witness_expect_stop(const struct witness *witness);
+
 void witness_end(struct witness *witness);
 
 #endif

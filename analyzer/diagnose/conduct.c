@@ -34,10 +34,11 @@ static void describe_profile(const struct model *model, profile *stacks, struct 
         conduct->state = !i || states[entry->state] > states[conduct->state] ? entry->state : conduct->state;
         conduct->stack = i ? conduct->stack : entry->stack;
         in_hottest += i < NARROW_STACKS ? entry->seconds : 0;
-        in_model += entry->state == ST_CPU && frames_show_training(model->frames, entry->stack);
+        in_model += entry->state == ST_CPU && stack_runs_model(model->frames, entry->stack);
     }
     conduct->is_narrow = entries->len && in_hottest >= NARROW_SHARE * profile_seconds(stacks);
     conduct->runs_model = in_model > 1;
+    conduct->is_one_call = entries->len == 1;
     conduct->where = where_in(model, stacks);
 }
 
@@ -65,14 +66,33 @@ struct conduct conduct_of(const struct model *model, const struct thread *thread
     return conduct;
 }
 
+struct conduct own_conduct_of(const struct model *model, const struct thread *thread, struct interval lull)
+{
+    struct conduct conduct = {.thread = thread};
+    uint64_t lately = lull.end - MIN(lull.end - lull.begin, (uint64_t)(LATELY_S * 1e9));
+    profile *stacks = NULL;
+    double native_s = 0;
+    for (guint i = 0; thread->pulse.glimpses && i < thread->pulse.glimpses->len; i++) {
+        const struct glimpse *glimpse = &g_array_index(thread->pulse.glimpses, struct glimpse, i);
+        double seconds = seconds_between(MAX(glimpse->time.begin, lately), MIN(glimpse->time.end, lull.end));
+        profile_add(&stacks, glimpse->followed ? frames_of_waiter(model->frames, glimpse->stack) : glimpse->stack,
+                    glimpse->own_state, seconds);
+        native_s += glimpse->in_native_wait ? seconds : 0;
+    }
+    describe_profile(model, stacks, &conduct);
+    conduct.in_native_wait = 2 * native_s > profile_seconds(stacks);
+    profile_clear(&stacks);
+    find_failing(&conduct, thread, lull);
+    return conduct;
+}
+
 bool process_is_silent(const struct model *model, const struct process *process, uint64_t time, double seconds)
 {
     return process->pulse.counters.time && !process->exited && !process->reaped && !model->lost_events &&
            model->unread_share <= 0 && seconds_between(process->pulse.seen_at, time) >= seconds;
 }
 
-/* Whether a stack's innermost frames wait for what another thread or process is to do. */
-static bool waits_for_another(const struct model *model, uint32_t stack)
+bool waits_for_another(const struct model *model, uint32_t stack)
 {
     static const char *const files[] = {"/queue.py", "/queues.py", "/concurrent/futures/", "/multiprocessing/"};
     struct frame frames[MAX_FRAMES];
@@ -132,7 +152,8 @@ static struct suspects stuck_threads(const struct model *model, const struct thr
                                   .is_narrow = true,
                                   .where = where_of_stack(model, (uint32_t)called->stack)};
         find_failing(&conduct, thread, lull);
-        if (is_at_own_work(model, &conduct))
+        bool gets_on = conduct.state == ST_SLEEP && !conduct.failing.function; /* as a thread that logs does */
+        if (is_at_own_work(model, &conduct) && !gets_on)
             add_suspect(&suspects, conduct);
     }
     return suspects;

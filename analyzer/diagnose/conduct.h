@@ -12,12 +12,24 @@ struct conduct {
     int32_t followed;    /* the thread in whose frames that stack ends, or 0 */
     bool is_narrow;      /* a few lines hold nearly all the time */
     bool runs_model;
+    bool is_one_call;    /* all of the time is at one place */
+    bool in_native_wait; /* for a thread, as in a collective or a library's pool */
     struct where where;
     struct failing_call failing;
     bool retries; /* the failing call is an attempt, and no look-up */
 };
 
 struct conduct conduct_of(const struct model *model, const struct thread *thread, struct interval lull);
+
+/* The same without what was seen of other threads. A wait for one is ST_THREAD. */
+struct conduct own_conduct_of(const struct model *model, const struct thread *thread, struct interval lull);
+
+/* Whether a stack's innermost frames wait for what another thread or process is to do. */
+bool waits_for_another(const struct model *model, uint32_t stack);
+
+/* progress.c: the last part of the lull, in which neither the thread nor what it waits for got anywhere. */
+struct interval time_without_progress(const struct model *model, const struct thread *thread, struct interval lull,
+                                      bool has_ended);
 
 /* The thread or child process that a waiting thread depends on, if one is seen to be stuck. Else `thread` is NULL. */
 struct conduct conduct_behind(const struct model *model, const struct conduct *waiter, struct interval lull,

@@ -21,6 +21,9 @@ static struct loader_diagnosis describe_loader(const struct attribution *attribu
         .inferred = loader->inferred,
         .estimated = loader->estimated,
         .share_error = rounded(loader->share_error),
+        .without_training = loader->without_training,
+        .uses_device = loader->uses_device,
+        .missing_s = rounded(loader->missing_s),
         .in_background = loader->in_background,
         .has_thread_workers = loader_has_thread_workers(loader),
         .is_free_threaded = g_str_has_suffix(loader->process->python, "t"),
@@ -48,7 +51,7 @@ static struct loader_diagnosis describe_loader(const struct attribution *attribu
     fetch_steps_describe(attribution, &described);
     waits_find(attribution, described.findings);
     failures_find(attribution, described.findings);
-    memory_find_growth(loader, described.findings);
+    memory_find_growth(model, loader, described.findings);
     SORT_LARGEST_FIRST(described.findings, struct finding, seconds);
     return described;
 }

@@ -127,6 +127,8 @@ struct loader_diagnosis {
     uint64_t epochs, batches, replayed_batches;
     double wait_s, loop_s, replay_s, thread_wait_s;
     double share_error; /* of an estimated loader */
+    bool without_training, uses_device;
+    double missing_s;
 
     struct load load;
     uint32_t useful_workers;
@@ -171,12 +173,13 @@ enum condition {
 
 /* How a trainer stands at the end of the trace. */
 struct standing {
-    int32_t rank, pid;
+    int32_t rank, pid, world_size;
     enum condition condition;
     double since_unix_s;
     uint64_t batches; /* from the loader that gave most */
     bool ran_out, has_ended;
-    struct finding finding; /* its hang or its death, which the job as a whole may not bear out */
+    struct finding finding; /* its hang or its death, which the job as a whole may not bear out; or its long pause */
+    bool waits_for_unseen_rank, is_failed_trial; /* set by diagnosis_judge */
 };
 
 /* Ranks that stand alike. */
@@ -242,7 +245,8 @@ enum note_kind {
     NOTE_UNFINISHED,
     NOTE_SIGNAL,
     NOTE_UNREADABLE,
-    NOTE_STOPPED, /* for `seconds` */
+    NOTE_STOPPED,   /* for `seconds` */
+    NOTE_SIGNALLED, /* `seconds` into the trace */
 };
 
 struct note {
@@ -274,6 +278,7 @@ struct diagnosis {
 
     /* Set by diagnosis_judge. */
     double wait_s, training_s, wait_share;
+    double missing_share; /* of the trace, or of the loops */
     struct ranks ranks;
     struct gpu_busy gpu_busy;
     GArray *findings; /* of all loaders and of the job, largest first */
@@ -287,6 +292,12 @@ struct diagnosis *diagnose(const struct model *model, GArray *attributions);
 /* verdict.c: merge each recording's into a new diagnosis, and judge that once. Merging frees `part`. */
 void diagnosis_merge(struct diagnosis *whole, struct diagnosis *part);
 void diagnosis_judge(struct diagnosis *diagnosis, int only_loader); /* drops the others, unless that is NO_LOADER */
+
+bool diagnosis_knows_share(const struct diagnosis *diagnosis);
+bool diagnosis_shows_training(const struct diagnosis *diagnosis); /* false if all its loaders are mere iterators */
+
+/* endings.c: adds what the recorder knows of why processes ended: the signals to the job, and the machine's memory. */
+void endings_explain(struct diagnosis *diagnosis, const struct recording *recording);
 
 /* storage.c. The bytes are for another process of this very program. */
 struct diagnosis *diagnosis_new(void);

@@ -43,7 +43,7 @@ static void add_death(const struct model *model, const struct worker *worker, co
     const struct process *process = life->process;
     const struct work *last = life->works->len ? &g_array_index(life->works, struct work, life->works->len - 1) : NULL;
     struct finding death = {.cause = CAUSE_worker_died,
-                            .where = where_of_stack(model, life->last_stack),
+                            .where = where_of_stack(model, life->last_state == ST_IDLE ? 0 : life->last_stack),
                             .death = {.worker = worker->id,
                                       .pid = process->pid,
                                       .signal = process->signal,

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-#define PAGE_KB 4
+#define USUAL_PAGE_KB 4 /* where a trace does not say */
 #define HUGE_PAGE_BYTES (2 << 20)
 
 /* Native functions, by the names that a line calls them by. */
@@ -180,7 +180,7 @@ static double faults_on_fresh_pages(const struct scene *scene)
     double inherited = 0;
     g_autoptr(GPtrArray) processes = loader_fetchers(scene->attribution->loader, &(uint32_t){0});
     EACH_POINTER(struct process, process, processes)
-        inherited += (double)process->pulse.counters.copied_kb / PAGE_KB;
+        inherited += (double)process->copied_kb / (process->page_kb ? process->page_kb : USUAL_PAGE_KB);
     return scene->intake.minor_faults - inherited / scene->intake.fetches;
 }
 

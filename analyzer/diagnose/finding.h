@@ -4,6 +4,7 @@
 
 #include "diagnose/causes.h"
 
+#include <signal.h>
 #include <stalltrace/events.h>
 #include <stdbool.h>
 
@@ -73,7 +74,17 @@ struct death_evidence {
     uint64_t batches;
     uint64_t earlier_kb; /* when its first batches had come */
     bool from_loader;
+
+    /* From the recorder, which is asked anew for each report. */
+    bool knows_memory, memory_was_short;
+    uint64_t oom_kills, left_kb;
 };
+
+/* Any other signal was sent by somebody. */
+static inline bool signal_is_crash(int signal)
+{
+    return signal == SIGSEGV || signal == SIGBUS || signal == SIGABRT || signal == SIGILL || signal == SIGFPE;
+}
 
 struct exhaustion_evidence {
     int32_t pid;
@@ -93,6 +104,7 @@ struct hang_evidence {
     int32_t batch;
     uint64_t batches; /* that it has had */
     bool in_collective;
+    bool for_ranks;                /* what it waits for may be another rank */
     uint32_t ranks, waiting_ranks; /* of the job; the others that stand still in their steps */
 
     /* Who is stuck. */

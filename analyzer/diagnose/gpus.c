@@ -1,10 +1,16 @@
 #include "diagnose/rules.h"
 
+/* Only the trainers count. A monitor holds a device open with no context, and any other's kernels are not the steps'.
+ */
 static uint32_t users_of(const struct model *model, const struct gpu_device *device)
 {
     uint32_t users = 0;
-    EACH_POINTER(struct process, process, model->processes)
-        users += process_gpus(process) >> device->index & 1;
+    EACH_POINTER(struct process, process, model->processes) {
+        bool trains = process->rank >= 0 && process->has_gpu;
+        EACH_POINTER(struct loader, loader, model->loaders)
+            trains |= loader->process == process;
+        users += trains && process_gpus(process) >> device->index & 1;
+    }
     return users;
 }
 
@@ -63,18 +69,24 @@ static enum gpu_evidence evidence_of(const struct gpu_row *row)
     return row->has_peers ? GPU_WITH_PEERS : GPU_TRUSTED;
 }
 
-/* A trainer's idlest device stands for it, so that the bound holds whichever of them it really uses. */
-static const struct gpu_row *idlest_of(const struct diagnosis *diagnosis, const struct trainer *trainer,
-                                       struct gpu_busy *all)
+/* A device that hardly ran a kernel has only a stray context. Of the others, one that is shared may be only a
+ * neighbour's. */
+static int likelihood_of(const struct gpu_row *row)
 {
-    const struct gpu_row *idlest = NULL;
-    EACH(struct gpu_row, row, diagnosis->gpus)
-        if (row->pid == trainer->pid && row->host == trainer->host) {
-            all->evidence = MIN(all->evidence, evidence_of(row));
-            all->error = row->error ? row->error : all->error;
-            idlest = !idlest || gpu_row_share(row) < gpu_row_share(idlest) ? row : idlest;
-        }
-    return idlest;
+    bool idles = row->measured_s > 0 && gpu_row_share(row) < GPU_UNUSED;
+    return idles ? 0 : evidence_of(row) == GPU_SHARED ? 1 : 2;
+}
+
+const struct gpu_row *gpu_of_trainer(const struct diagnosis *diagnosis, int32_t pid, const char *host)
+{
+    const struct gpu_row *chosen = NULL;
+    EACH(struct gpu_row, row, diagnosis->gpus) {
+        if (row->pid != pid || row->host != host)
+            continue;
+        int order = chosen ? likelihood_of(row) - likelihood_of(chosen) : 1;
+        chosen = order > 0 || (!order && gpu_row_share(row) < gpu_row_share(chosen)) ? row : chosen;
+    }
+    return chosen;
 }
 
 /* Workers beyond those that keep the device fed gain nothing. */
@@ -117,7 +129,11 @@ void gpus_judge(struct diagnosis *diagnosis)
     int trainers = 0;
     for (guint i = 0; i < diagnosis->trainers->len && diagnosis->gpus->len; i++) {
         const struct trainer *trainer = &g_array_index(diagnosis->trainers, struct trainer, i);
-        const struct gpu_row *idlest = idlest_of(diagnosis, trainer, &all);
+        const struct gpu_row *idlest = gpu_of_trainer(diagnosis, trainer->pid, trainer->host);
+        if (idlest) {
+            all.evidence = MIN(all.evidence, evidence_of(idlest));
+            all.error = idlest->error ? idlest->error : all.error;
+        }
         if (!idlest && trainer->wall_s > 0)
             all.evidence = GPU_UNSEEN;
         loop_s += idlest ? idlest->loop_s : 0;
@@ -128,6 +144,8 @@ void gpus_judge(struct diagnosis *diagnosis)
     all.idle_s = rounded(all.idle_s / (diagnosis->ranks.count > 1 ? MAX(trainers, 1) : 1));
     if (diagnosis->ranks.count > 1)
         all.evidence = MIN(all.evidence, GPU_WITH_PEERS);
+    EACH(struct loader_diagnosis, loader, diagnosis->loaders)
+        all.evidence = loader->uses_device ? MIN(all.evidence, GPU_WITH_LOADER) : all.evidence;
     diagnosis->gpu_busy = all;
     if (all.evidence == GPU_TRUSTED)
         cap_predictions(diagnosis);
@@ -137,6 +155,11 @@ double seconds_at_most_lost(const struct diagnosis *diagnosis)
 {
     return diagnosis->gpu_busy.evidence == GPU_TRUSTED ? MIN(diagnosis->wait_s, diagnosis->gpu_busy.idle_s)
                                                        : diagnosis->wait_s;
+}
+
+double share_at_most_lost(const struct diagnosis *diagnosis)
+{
+    return rounded(diagnosis->training_s > 0 ? seconds_at_most_lost(diagnosis) / diagnosis->training_s : 0);
 }
 
 bool gpu_stayed_busy(const struct diagnosis *diagnosis)

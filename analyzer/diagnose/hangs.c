@@ -24,7 +24,7 @@ static void blame(struct finding *hang, enum party party, const struct conduct *
     hang->where = conduct->where;
     hang->failing = conduct->failing;
     hang->hang.party = party;
-    hang->hang.state = conduct->state;
+    hang->hang.state = conduct->state == ST_THREAD ? ST_LOCK : conduct->state;
     hang->hang.pid = conduct->thread->process->pid;
     hang->hang.tid = party == PARTY_TRAINER ? 0 : conduct->thread->tid;
 }
@@ -67,9 +67,14 @@ static void look_behind(const struct inquiry *inquiry, struct finding *hang, con
             blame_stopped(hang, PARTY_CHILD, child);
             return;
         }
+    struct conduct own = own_conduct_of(inquiry->model, waiter->thread, lull);
     struct conduct behind = conduct_behind(inquiry->model, waiter, lull, for_feed, &hang->hang.alike);
+    if (!behind.thread && waiter->followed)
+        behind = conduct_behind(inquiry->model, &own, lull, for_feed, &hang->hang.alike);
     if (behind.thread) {
         blame(hang, behind.thread->process == waiter->thread->process ? PARTY_THREAD : PARTY_CHILD, &behind);
+    } else if (waiter->followed && waiter->state == ST_SLEEP && own.where.count && own.where.places[0].own) {
+        blame(hang, PARTY_TRAINER, &own); /* a lock of its own, beside a thread that only sleeps */
     } else if (waiter->followed) {
         hang->hang.party = PARTY_THREAD;
         hang->hang.tid = waiter->followed;
@@ -97,8 +102,10 @@ static bool is_starved(const struct conduct *maker, struct interval lull, bool h
     bool computes = maker->state == ST_CPU;
     if (computes && !has_history && !maker->retries && (!maker->is_narrow || grew_lately(maker, lull)))
         return false;
-    if (!maker->retries)
-        lull.begin = MAX(lull.begin, maker->thread->process->pulse.fetched_at);
+    if (!maker->retries) {
+        uint64_t answered_at = maker->state == ST_IDLE ? 0 : maker->thread->pulse.progress.answered_at;
+        lull.begin = MAX(lull.begin, MAX(maker->thread->process->pulse.fetched_at, answered_at));
+    }
     bool is_plain = maker->state == ST_LOCK || maker->state == ST_IDLE || (has_history && !computes);
     return length_of(lull) >= MAX(is_plain ? HANG_S : DOUBTFUL_HANG_S, usual_limit_s);
 }
@@ -260,14 +267,19 @@ static const struct section *open_section(const struct thread *thread, uint64_t 
     return NULL;
 }
 
-static bool is_in_debugger_or_import(const struct model *model, uint32_t stack)
+/* A prompt, a notebook between cells and a server before it trains all wait for somebody to ask something of them. */
+static bool awaits_person(const struct inquiry *inquiry, const struct conduct *own, uint64_t time)
 {
+    const struct section *section = open_section(own->thread, time);
     struct frame frames[MAX_FRAMES];
-    for (int i = frames_expand(model->frames, stack, frames); i-- > 0;)
-        if (frame_is(&frames[i], NULL, "/bdb.py") || frame_is(&frames[i], NULL, "/pdb.py") ||
-            frame_is_import(&frames[i]))
-            return true;
-    return false;
+    bool awaits = section && section->is_pause;
+    for (int i = frames_expand(inquiry->model->frames, own->stack, frames); i-- > 0;) {
+        bool serves = frame_is(&frames[i], "run_forever", NULL) || frame_is(&frames[i], "serve_forever", NULL) ||
+                      frame_is(&frames[i], "accept", "/socket.py");
+        awaits |= frame_is(&frames[i], NULL, "/bdb.py") || frame_is(&frames[i], NULL, "/pdb.py") ||
+                  g_str_equal(frames[i].calls, "input") || (serves && !inquiry->process->pulse.batches);
+    }
+    return awaits || !own->stack;
 }
 
 static bool is_in_collective(const struct model *model, uint32_t stack)
@@ -278,57 +290,52 @@ static bool is_in_collective(const struct model *model, uint32_t stack)
             frame_is(frames, NULL, "/torch/nn/parallel/"));
 }
 
-/* A line that spins looks like one that computes, except where the steps so far did nothing of the kind. */
-static bool is_at_work(const struct inquiry *inquiry, const struct conduct *conduct, struct interval lull,
-                       bool in_epoch, bool has_history)
+/* Under NCCL a rank waits for the others at its next synchronization, and spins. */
+static bool spins_for_ranks(const struct inquiry *inquiry, const struct conduct *own)
 {
-    const struct section *section = open_section(conduct->thread, lull.end);
-    if ((section && section->is_pause) || is_in_debugger_or_import(inquiry->model, conduct->stack))
-        return true;
-    if (conduct->retries)
-        return false;
-    if (!conduct->is_narrow || conduct->runs_model)
-        return true;
-    if (conduct->state != ST_CPU)
-        return conduct->state == ST_UNKNOWN && !in_epoch; /* as at a prompt */
-    bool spins_for_device = inquiry->process->has_gpu && inquiry->standing->rank >= 0;
-    return grew_lately(conduct, lull) || !(spins_for_device || (in_epoch && has_history && !section));
+    return inquiry->standing->rank >= 0 && inquiry->process->has_gpu && own->state == ST_CPU && own->is_one_call &&
+           !grew_lately(own, (struct interval){0, inquiry->end}) &&
+           (is_in_collective(inquiry->model, own->stack) ||
+            stack_device_call(inquiry->model->frames, own->stack, true));
 }
 
-/* A job that is ended writes as it does: a traceback, or a last checkpoint. */
-static struct interval without_movement(const struct inquiry *inquiry, struct interval lull)
+/* 0 if it began before all that was read. */
+static uint64_t start_of_last_call(const struct thread *thread)
 {
-    const struct pulse *pulse = &inquiry->process->pulse;
-    bool was_ending = inquiry->standing->has_ended && seconds_between(pulse->unmoved.end, lull.end) < DOUBTFUL_HANG_S;
-    if (was_ending)
-        lull.end = MIN(pulse->unmoved.end, lull.end);
-    uint64_t by_children = MAX(LATEST_OF_CHILDREN(inquiry, moved_at), LATEST_OF_CHILDREN(inquiry, asked_at));
-    lull.begin = MAX(lull.begin, MAX(was_ending ? pulse->unmoved.begin : pulse->moved_at, by_children));
-    return (struct interval){MIN(lull.begin, lull.end), lull.end};
+    const GArray *glimpses = thread->pulse.glimpses;
+    return glimpses->len > 1 ? g_array_index(glimpses, struct glimpse, glimpses->len - 1).time.begin : 0;
 }
 
-static void judge_step(const struct inquiry *inquiry, const struct thread *thread, uint64_t since, bool in_epoch,
+static void judge_step(const struct inquiry *inquiry, const struct thread *thread, uint64_t since,
                        const struct rhythm *steps)
 {
-    struct interval lull = {MIN(MAX(since, inquiry->process->pulse.resumed_at), inquiry->end), inquiry->end};
-    struct conduct conduct = conduct_of(inquiry->model, thread, lull);
-    if (!conduct.retries) {
-        lull = without_movement(inquiry, lull);
-        conduct = conduct_of(inquiry->model, thread, lull);
-    }
-    bool has_history = MAX(steps->count, inquiry->process->pulse.batches) >= USUAL_AFTER;
-    bool children_compute = seconds_between(LATEST_OF_CHILDREN(inquiry, computed_at), lull.end) < LATELY_S;
-    if (length_of(lull) < HANG_S || children_compute || is_at_work(inquiry, &conduct, lull, in_epoch, has_history))
+    const struct model *model = inquiry->model;
+    struct interval unfed = {MIN(MAX(since, inquiry->process->pulse.resumed_at), inquiry->end), inquiry->end};
+    struct interval lull = time_without_progress(model, thread, unfed, inquiry->standing->has_ended);
+    struct conduct own = own_conduct_of(model, thread, length_of(lull) >= HANG_S ? lull : unfed);
+    bool spins = spins_for_ranks(inquiry, &own);
+    if (spins)
+        lull = (struct interval){MAX(start_of_last_call(thread), unfed.begin), unfed.end};
+    double limit_s = MAX(DOUBTFUL_HANG_S, limit_by(steps));
+    if (awaits_person(inquiry, &own, lull.end))
         return;
-    bool is_long = length_of(lull) >= MAX(DOUBTFUL_HANG_S, limit_by(steps));
-    struct finding *hang = begin_finding(inquiry, is_long ? CONDITION_STUCK : CONDITION_QUIET, lull, &conduct);
+    if (length_of(lull) < HANG_S) {
+        if (length_of(unfed) >= limit_s)
+            begin_finding(inquiry, CONDITION_MOVING, unfed, &own);
+        return;
+    }
+    struct finding *hang =
+        begin_finding(inquiry, length_of(lull) >= limit_s ? CONDITION_STUCK : CONDITION_QUIET, lull, &own);
     const struct section *section = open_section(thread, lull.end);
     hang->subject = section ? section->name : NULL;
-    hang->hang.in_collective = inquiry->standing->rank >= 0 && is_in_collective(inquiry->model, conduct.stack);
-    if (conduct.state != ST_CPU || conduct.followed) {
-        struct where own = hang->where;
-        look_behind(inquiry, hang, &conduct, lull, false);
-        where_append(&hang->where, where_own_place(&own));
+    hang->hang.in_collective = inquiry->standing->rank >= 0 && is_in_collective(model, own.stack);
+    hang->hang.for_ranks =
+        inquiry->standing->rank >= 0 && (hang->hang.in_collective || spins || own.in_native_wait ||
+                                         own.state == ST_LOCK || (own.failing.function && !own.retries));
+    if (own.state != ST_CPU) {
+        struct where waiters = hang->where;
+        look_behind(inquiry, hang, &own, lull, false);
+        where_append(&hang->where, where_own_place(&waiters));
     }
 }
 
@@ -357,24 +364,29 @@ static void judge_plain_loop(const struct inquiry *inquiry)
 {
     const struct thread *thread = main_thread(inquiry->process);
     const struct stay *stay = halted_loop(thread->pulse.stays, inquiry->end);
-    if (!stay)
+    if (!stay) {
+        if (!thread->is_fed)
+            judge_step(inquiry, thread, inquiry->process->life.begin, &(struct rhythm){0});
         return;
+    }
     struct interval lull = {MIN(MAX(stay->since, inquiry->process->pulse.resumed_at), inquiry->end), inquiry->end};
     struct conduct conduct = conduct_of(inquiry->model, thread, lull);
     bool has_turned = stay->turns.count >= USUAL_AFTER;
     bool in_loop = has_turned && stay->frame.line >= stay->first_line && stay->frame.line <= stay->last_line;
     bool is_innermost = stay + 1 == (struct stay *)(void *)thread->pulse.stays->data + thread->pulse.stays->len;
     bool asks = stay->frame.asks || (!is_innermost && frame_is_iterator(&stay[1].frame));
-    if (!asks) { /* a line that no sample has seen before may lie at the loop's end, or after it */
-        if (in_loop || (thread->is_fed && conduct.state != ST_CPU && conduct.state != ST_SLEEP))
-            judge_step(inquiry, thread, stay->since, in_loop, &stay->turns);
+    if (!asks) {
+        judge_step(inquiry, thread, stay->since, in_loop ? &stay->turns : &(struct rhythm){0});
         return;
     }
     struct interval unfed = {MAX(lull.begin, LATEST_OF_CHILDREN(inquiry, fetched_at)), lull.end};
     bool launches =
         !in_loop && conduct.state == ST_SUBPROCESS && !frames_wait_on_queue(inquiry->model->frames, conduct.stack);
-    if (launches || conduct.runs_model || /* an iterator of steps */
-        !is_starved(&conduct, unfed, in_loop, in_loop ? limit_by(&stay->turns) : DOUBTFUL_HANG_S))
+    if (launches || conduct.runs_model) {
+        judge_step(inquiry, thread, stay->since, &(struct rhythm){0}); /* it iterates over no data */
+        return;
+    }
+    if (!is_starved(&conduct, unfed, in_loop, in_loop ? limit_by(&stay->turns) : DOUBTFUL_HANG_S))
         return;
     struct finding *hang = begin_finding(inquiry, CONDITION_STARVED, lull, &conduct);
     hang->loader = estimated_loader_at(inquiry, stay->since);
@@ -405,7 +417,7 @@ void hang_find(const struct model *model, const struct process *process, const G
     } else if (judge_waits(&inquiry, &is_waiting) || is_waiting || ended_well) {
         return;
     } else if (pulse->asked_at) {
-        judge_step(&inquiry, training_thread_of(&inquiry), pulse->asked_at, pulse->in_epoch, &pulse->steps);
+        judge_step(&inquiry, training_thread_of(&inquiry), pulse->asked_at, &pulse->steps);
     } else if (main_thread(process)->pulse.stays) {
         judge_plain_loop(&inquiry);
     }

@@ -136,7 +136,7 @@ static void add_rest_of_functions(const struct model *model, profile *steps, pro
     }
     EACH(struct profile_entry, entry, entries) {
         descend(&descent, model, entry);
-        if (descent.own && (frames_show_training(model->frames, entry->stack) || entry->state == ST_SLEEP))
+        if (descent.own && (stack_runs_model(model->frames, entry->stack) || entry->state == ST_SLEEP))
             g_hash_table_remove(functions, function_of(descent.own));
     }
     EACH(struct profile_entry, entry, entries) {

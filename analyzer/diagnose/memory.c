@@ -48,14 +48,36 @@ static struct growth_evidence growth_of(const struct thread *life, uint32_t ahea
                                     .over_s = seconds_between(points->time, last->time)};
 }
 
-void memory_find_growth(const struct loader *loader, GArray *findings)
+/* A library's shuffle buffer has a limit, and may take longer than a short run to reach it. */
+static bool fills_shuffle_buffer(const struct model *model, const struct thread *life)
+{
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    EACH(struct work, work, life->works)
+        for (guint i = 0; i < work->sightings; i++) {
+            uint32_t stack = g_array_index(model->sightings, struct sighting, work->first_sighting + i).stack;
+            if (g_hash_table_add(seen, GUINT_TO_POINTER(stack)) &&
+                (frames_pass_through(model->frames, stack, "_shuffle", "/webdataset/filters.py") ||
+                 frames_pass_through(model->frames, stack, "__iter__", "/datapipes/iter/combinatorics.py")))
+                return true;
+        }
+    return false;
+}
+
+static bool may_be_buffer(const struct model *model, const struct loader *loader, const struct thread *life,
+                          struct growth_evidence growth)
+{
+    return growth.over_s < LONGEST_FILLING_S && (loader->options.shuffle_buffer || fills_shuffle_buffer(model, life));
+}
+
+void memory_find_growth(const struct model *model, const struct loader *loader, GArray *findings)
 {
     struct finding worst = {.cause = CAUSE_memory_growth};
     EACH(struct worker, worker, loader->workers)
         EACH_POINTER(struct thread, life, worker->lives) {
             struct growth_evidence growth = growth_of(life, loader->options.prefetch_factor);
             growth.worker = worker->id;
-            if (is_main_thread(life) && growth.grown_bytes > worst.growth.grown_bytes)
+            if (is_main_thread(life) && growth.grown_bytes > worst.growth.grown_bytes &&
+                !may_be_buffer(model, loader, life, growth))
                 worst.growth = growth;
         }
     if (worst.growth.grown_bytes > 0)

@@ -16,7 +16,7 @@ void loop_traps_find(const struct attribution *attribution, const struct loader_
                      GArray *traps);
 void failures_find(const struct attribution *attribution, GArray *findings);
 void failing_calls_find(const struct loader_diagnosis *described, const struct loader *loader, int id, GArray *traps);
-void memory_find_growth(const struct loader *loader, GArray *findings);
+void memory_find_growth(const struct model *model, const struct loader *loader, GArray *findings);
 void memory_find_traps(const struct model *model, const struct loader *loader, int id, GArray *traps);
 void hang_find(const struct model *model, const struct process *process, const GArray *loaders, bool ended_well,
                struct standing *into);

@@ -11,17 +11,31 @@ static bool asks_for_batches(const struct model *model, const struct process *pr
     return asks;
 }
 
+/* A launcher may have a rank from its own scheduler. */
+static bool starts_rank(const struct model *model, const struct process *process)
+{
+    EACH_POINTER(struct process, child, model->processes)
+        if (child->ppid == process->pid && !child->is_worker && child->rank >= 0 &&
+            (child->rank != process->rank || child->world_size != process->world_size ||
+             asks_for_batches(model, child)))
+            return true;
+    return false;
+}
+
 /* A child that reads a dataset for its parent is no trainer. Nor is a mere loop beside a loader. */
 static bool is_trainer(const struct model *model, const struct process *process, bool any_asks)
 {
     const struct process *parent = model_process_at(model, process->ppid, process->life.begin);
-    bool is_own_rank = process->rank >= 0 && (!parent || parent->rank != process->rank);
+    bool is_own_rank = process->rank >= 0 && (!parent || parent->rank != process->rank || !parent->python[0]);
     if (process->is_worker || main_thread(process)->runs_tasks ||
         (parent && parent->pulse.asked_at > process->life.begin && !is_own_rank) ||
         (parent && main_thread(parent)->is_fed))
         return false;
-    return any_asks ? asks_for_batches(model, process)
-                    : process->python[0] && (!parent || !parent->python[0] || is_own_rank);
+    if (asks_for_batches(model, process))
+        return true;
+    if (process->rank >= 0 && process->world_size > 1) /* it may be the one that the others wait for */
+        return process->python[0] && is_own_rank && !starts_rank(model, process);
+    return !any_asks && process->python[0] && (!parent || !parent->python[0] || is_own_rank);
 }
 
 /* A process's end as its parent saw it. The recorder is the parent of the first. */
@@ -37,13 +51,6 @@ static bool find_end(const struct model *model, const struct process *process, s
         end->signal = process->exited ? 0 : MAX(-model->job_status, 0);
     }
     return is_over && (process->reaped || process->exited || end->signal);
-}
-
-/* Any other signal is somebody's request that the job end. */
-static bool is_fatal(int signal)
-{
-    return signal == SIGKILL || signal == SIGSEGV || signal == SIGBUS || signal == SIGABRT || signal == SIGILL ||
-           signal == SIGFPE;
 }
 
 /* A worker's exception is raised again in the trainer, where its own line is lost. */
@@ -88,7 +95,7 @@ static bool describe_death(const struct model *model, const struct process *proc
     add_memory(process, death);
     if (!exception) {
         finding->where = where_of_stack(model, main_thread(process)->last_stack);
-        return is_fatal(death->signal);
+        return death->signal == SIGKILL || signal_is_crash(death->signal);
     }
     const struct thrown *origin = from_loader ? origin_of_exception(model, process, death) : &pulse->fatal;
     finding->subject = origin->name ? origin->name : exception;
@@ -112,7 +119,8 @@ static void count_batches(const struct pulse *pulse, struct standing *standing)
 
 static struct standing standing_of(const struct model *model, const struct process *process, const GArray *loaders)
 {
-    struct standing standing = {.rank = process->world_size == 1 ? -1 : process->rank, .pid = process->pid};
+    struct standing standing = {
+        .rank = process->world_size == 1 ? -1 : process->rank, .pid = process->pid, .world_size = process->world_size};
     struct finding death = {.cause = CAUSE_trainer_died,
                             .loader = NO_LOADER,
                             .death = {.pid = process->pid, .worker = -1, .rank = standing.rank}};
@@ -128,6 +136,8 @@ static struct standing standing_of(const struct model *model, const struct proce
         standing.finding = death;
     } else if (standing.condition == CONDITION_MOVING) {
         standing.condition = CONDITION_ENDED;
+        if (death.subject && !g_str_equal(death.subject, "KeyboardInterrupt")) /* of a process that had no loader */
+            standing.finding = death;
     }
     return standing;
 }
@@ -200,7 +210,17 @@ GArray *rank_groups_of(const struct diagnosis *diagnosis)
     return groups;
 }
 
-/* Ranks wait for each other for as long as one of them is at work, as in an evaluation that it does alone. */
+static bool sees_all_ranks(const GArray *standings, const struct standing *standing)
+{
+    g_autoptr(GHashTable) ranks = g_hash_table_new(NULL, NULL);
+    EACH(struct standing, other, standings)
+        if (other->rank >= 0)
+            g_hash_table_add(ranks, GINT_TO_POINTER(other->rank));
+    return (int32_t)g_hash_table_size(ranks) >= standing->world_size;
+}
+
+/* Ranks wait for each other for as long as one of them is at work, as in an evaluation that it does alone. Ranks that
+ * all spin at one line may as well be waiting for their devices. */
 static bool is_hung(const GArray *standings, const struct standing *standing)
 {
     if (standing->condition != CONDITION_STUCK)
@@ -208,7 +228,17 @@ static bool is_hung(const GArray *standings, const struct standing *standing)
     EACH(struct standing, other, standings)
         if (standing->rank >= 0 && other->rank >= 0 && other->condition == CONDITION_MOVING)
             return false;
-    return true;
+    bool spins = standing->finding.hang.for_ranks && standing->finding.hang.state == ST_CPU;
+    return !standing->waits_for_unseen_rank && !(spins && count_alike(standings, standing) == (int)standings->len);
+}
+
+/* One of several trainers that a job runs, as in a sweep, where the job did not fail with it. */
+static bool is_failed_trial(const struct diagnosis *diagnosis, const struct standing *standing)
+{
+    bool others_went_well = false;
+    EACH(struct standing, other, diagnosis->standings)
+        others_went_well |= other->batches && other->condition <= CONDITION_ENDED;
+    return standing->condition == CONDITION_DIED && standing->rank < 0 && !diagnosis->job_status && others_went_well;
 }
 
 /* Of ranks that are all stuck in their steps, the one that is elsewhere than the rest is what they wait for. */
@@ -287,7 +317,11 @@ void standings_judge(struct diagnosis *diagnosis)
     const struct standing *hung = NULL;
     const struct standing *dead = NULL;
     EACH(struct standing, standing, standings) {
-        if (standing->condition == CONDITION_DIED && (!dead || standing->since_unix_s < dead->since_unix_s))
+        standing->is_failed_trial = is_failed_trial(diagnosis, standing);
+        standing->waits_for_unseen_rank = standing->condition == CONDITION_STUCK && standing->finding.hang.for_ranks &&
+                                          !sees_all_ranks(standings, standing);
+        if (standing->condition == CONDITION_DIED && !standing->is_failed_trial &&
+            (!dead || standing->since_unix_s < dead->since_unix_s))
             dead = standing;
         if (is_hung(standings, standing) && (!hung || explains_more(standings, standing, hung)))
             hung = standing;

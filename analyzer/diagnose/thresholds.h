@@ -43,18 +43,22 @@
 #define SILENT_S 5        /* a process writes each second, and a live trace's buffers are up to 2.5 s apart */
 #define FEWEST_FAILURES 3 /* of a call, in a hang: fewer are no retries */
 #define MANY_FAILURES 20  /* in a job that goes on: a library may look in several places for a file, once */
+#define SIGNAL_GRACE_S 300   /* a scheduler's warning comes at most this long before the job's end */
+#define NEAR_DEATH_S 5       /* the recorder reads the memory each second, and a process's last event may be as old */
+#define SHORT_MEMORY 0.1     /* of the limit: daemons that kill before the kernel does begin below this */
 #define SPARE_DESCRIPTORS 12 /* a process frees a few while its error travels, before they are counted */
 #define SHM_FULL_TENTHS 9    /* SIGBUS has other causes, so /dev/shm must be nearly full as well */
 
 /* Memory */
-#define COPIED_KB 75000     /* any forked worker copies some tens of MB of the interpreter's own objects */
-#define FEWEST_KEPT 16      /* batches: more than are in flight or collected for one step */
-#define KEPT_LEAST 0.5      /* of a batch's size, in growth per batch, */
-#define KEPT_MOST 1.5       /* and at most this: other growth is of something else */
-#define KEPT_OF_TENSORS 0.1 /* for shared tensors, which can only be batches */
-#define LARGEST_FALL 0.25   /* of the growth: batches in flight give memory back, and a leak does not */
-#define GROWTH_KB 50000     /* allocators and lazy imports account for less */
-#define STEADY_GROWTH 0.15  /* of the growth, in each of the later thirds of a life: a cache that fills levels off */
+#define COPIED_KB 75000       /* any forked worker copies some tens of MB of the interpreter's own objects */
+#define FEWEST_KEPT 16        /* batches: more than are in flight or collected for one step */
+#define KEPT_LEAST 0.5        /* of a batch's size, in growth per batch, */
+#define KEPT_MOST 1.5         /* and at most this: other growth is of something else */
+#define KEPT_OF_TENSORS 0.1   /* for shared tensors, which can only be batches */
+#define LARGEST_FALL 0.25     /* of the growth: batches in flight give memory back, and a leak does not */
+#define GROWTH_KB 50000       /* allocators and lazy imports account for less */
+#define LONGEST_FILLING_S 300 /* of a shuffle buffer that gives samples as it fills */
+#define STEADY_GROWTH 0.15    /* of the growth, in each of the later thirds of a life: a cache that fills levels off */
 
 /* Ranks */
 #define MUCH_MORE 2        /* the straggler waits this many times as long as a rank that it holds up */
@@ -109,6 +113,7 @@
 /* GPUs */
 #define SHORTEST_GPU_S 3     /* of loops: NVML's figure is up to a second old, and of up to a second */
 #define GPU_MEASURED 0.8     /* of the loops, for their idle time to be known */
+#define GPU_UNUSED 0.01      /* NVML counts in whole percent */
 #define GPU_SHARED_SHARE 0.1 /* of that time: with less, a stranger's work cannot have hidden a stall */
 
 /* Change over time */

@@ -215,10 +215,50 @@ static enum gap gap_without_batches(const struct diagnosis *diagnosis)
     return diagnosis->plain_loop.seconds > 0 ? GAP_LOOP_ALONE : GAP_NO_LOADER;
 }
 
-static bool lacks_evidence(const struct diagnosis *diagnosis, struct finding *into)
+static double missing_share_of(const struct diagnosis *diagnosis)
 {
     double lost = (double)diagnosis->lost_events;
-    double missing = MIN(diagnosis->unread_share + lost / MAX(lost + (double)diagnosis->events, 1), 1);
+    double missing_s = 0;
+    double known_s = 0;
+    EACH(struct loader_diagnosis, loader, diagnosis->loaders) {
+        missing_s += loader->missing_s;
+        known_s += loader->loop_s;
+    }
+    double of_events = MIN(diagnosis->unread_share + lost / MAX(lost + (double)diagnosis->events, 1), 1);
+    return MAX(of_events, missing_s > 0 ? missing_s / (missing_s + known_s) : 0);
+}
+
+bool diagnosis_knows_share(const struct diagnosis *diagnosis)
+{
+    const struct finding *verdict = &diagnosis->verdict;
+    return diagnosis->training_s > 0 && !(verdict->cause == CAUSE_unknown && verdict->loader == NO_LOADER);
+}
+
+bool diagnosis_shows_training(const struct diagnosis *diagnosis)
+{
+    EACH(struct loader_diagnosis, loader, diagnosis->loaders)
+        if (!loader->without_training)
+            return true;
+    return !diagnosis->loaders->len;
+}
+
+/* What would help a loader says nothing of any other iterator. */
+static void drop_advice_without_training(struct diagnosis *diagnosis)
+{
+    EACH(struct loader_diagnosis, loader, diagnosis->loaders)
+        if (loader->without_training)
+            g_array_set_size(loader->prediction.fixes, 0);
+    for (guint i = diagnosis->traps->len; i-- > 0;) {
+        const struct loader_diagnosis *loader =
+            diagnosis_loader(diagnosis, g_array_index(diagnosis->traps, struct trap_finding, i).loader);
+        if (loader && loader->without_training)
+            g_array_remove_index(diagnosis->traps, i);
+    }
+}
+
+static bool lacks_evidence(const struct diagnosis *diagnosis, struct finding *into)
+{
+    double missing = diagnosis->missing_share;
     bool has_batch = false;
     EACH(struct loader_diagnosis, loader, diagnosis->loaders)
         has_batch |= !shows_no_batch(loader);
@@ -286,6 +326,8 @@ void diagnosis_judge(struct diagnosis *diagnosis, int only_loader)
         set_share_of_trainers(diagnosis);
     else
         keep_one_loader(diagnosis, only_loader);
+    diagnosis->missing_share = missing_share_of(diagnosis);
+    drop_advice_without_training(diagnosis);
     gpus_judge(diagnosis);
     standings_judge(diagnosis);
     SORT_LARGEST_FIRST(diagnosis->traps, struct trap_finding, seconds);

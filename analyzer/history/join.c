@@ -155,10 +155,12 @@ static void join_standings(struct diagnosis *earlier, const struct diagnosis *la
             now = standing->pid == old->pid ? standing : now;
         if (now && old->has_ended && now->has_ended)
             *now = *old;
-        else if (now)
-            now->rank = MAX(now->rank, old->rank); /* which the process may have said only once */
-        else if (old->has_ended)
+        else if (!now && old->has_ended)
             append(earlier->standings, old);
+        if (now) { /* which the process may have said only once */
+            now->rank = MAX(now->rank, old->rank);
+            now->world_size = MAX(now->world_size, old->world_size);
+        }
     }
 }
 

@@ -126,6 +126,7 @@ double loader_join(struct loader_diagnosis *earlier, struct loader_diagnosis *la
     join_loads(earlier, later, between_s);
     earlier->share_error = hypot((1 - by_loops) * earlier->share_error, by_loops * later->share_error);
     earlier->last = later->last;
+    earlier->without_training &= later->without_training;
 
     bool had_gradients = !earlier->options.no_grad || !later->options.no_grad;
     shape_join(&loader_shape, earlier, later, weight_of(earlier->wait_s, later->wait_s));

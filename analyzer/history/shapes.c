@@ -75,7 +75,7 @@ static SHAPE(exhaustion, OWN(pid), OWN(in_trainer), OWN(by_shared_tensors), OWN(
 #undef SUBJECT
 #define SUBJECT struct hang_evidence
 static SHAPE(hang, OWN(from_s), OWN(timed_out), OWN(trainer), OWN(rank), OWN(phase), OWN(batch), OWN(batches),
-             OWN(in_collective), OWN(party), OWN(worker), OWN(pid), OWN(tid), OWN(alike), OWN(state), OWN(stopped),
+             OWN(in_collective), OWN(for_ranks), OWN(party), OWN(worker), OWN(pid), OWN(tid), OWN(alike), OWN(state), OWN(stopped),
              OWN(without_task), OWN(forked));
 #undef SUBJECT
 #define SUBJECT struct growth_evidence
@@ -152,6 +152,7 @@ static const struct shape stretch_shape = {sizeof(struct stretch), 0, NULL}; /* 
 SHAPE(loader, OWN(number), OWN(pid), MOST(rank), FIRST(host), STRUCT(options, options, MEMBERS), MOST(described),
       MOST(inferred), MOST(estimated), MOST(in_background), MOST(has_thread_workers), MOST(is_free_threaded), MOST(has_gpu), SUM(epochs),
       SUM(batches), SUM(replayed_batches), SUM(wait_s), SUM(loop_s), SUM(replay_s), SUM(thread_wait_s), OWN(share_error),
+      OWN(without_training), MOST(uses_device), SUM(missing_s),
       STRUCT(load, load, OWN), HEAVIER(useful_workers), ROW(queueing, TYPE_CAUSE, HEAVIER, NULL), MOST(most_exhausted),
       MOST(longest_burst), ARRAY(queued_by_library, amount), ARRAY(findings, finding), ARRAY(workers, worker),
       ARRAY(limits, limit), ARRAY(steps, step), ARRAY(slowest, slow_item), SUM(step_samples),
@@ -168,7 +169,7 @@ SHAPE(trainer, OWN(pid), MOST(rank), FIRST(host), ARRAY(loaders, id), SUM(wait_s
       ARRAY(sections, amount), STRUCT(pace, pace, OWN), STRUCT(where, where, OWN));
 #undef SUBJECT
 #define SUBJECT struct standing
-static SHAPE(standing, OWN(rank), OWN(pid), OWN(condition), OWN(since_unix_s), OWN(batches), OWN(ran_out), OWN(has_ended),
+static SHAPE(standing, OWN(rank), OWN(pid), OWN(world_size), OWN(condition), OWN(since_unix_s), OWN(batches), OWN(ran_out), OWN(has_ended),
              STRUCT(finding, finding, OWN));
 #undef SUBJECT
 #define SUBJECT struct pool

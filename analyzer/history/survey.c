@@ -178,6 +178,7 @@ static struct diagnosis *survey_parts(struct surveyor *surveyor, struct window w
     diagnosis->events = MAX(diagnosis->events, 1); /* the trace has some, if the window has none */
     slowdowns_find(diagnosis, surveyor->began, read_stretch, surveyor);
     quote_lines(surveyor, diagnosis);
+    endings_explain(diagnosis, surveyor->recording);
     if (!surveyor->recording->chunks->len) { /* else its last part has these */
         diagnosis->job_status = surveyor->recording->status;
         EACH_POINTER(const char, gap, surveyor->recording->gaps)
@@ -201,6 +202,7 @@ struct diagnosis *survey_diagnose(struct recording *recording, const struct mode
     struct diagnosis *diagnosis = diagnose(model, attributions);
     predict(model, diagnosis);
     slowdowns_find(diagnosis, model->time.begin, read_stretch, &surveyor);
+    endings_explain(diagnosis, recording);
     return diagnosis;
 }
 

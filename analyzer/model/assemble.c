@@ -45,32 +45,6 @@ static void find_workers(struct model *model, struct loader *loader)
     loader->options.num_workers = loader->workers->len;
 }
 
-/* A thread drains the loader for another if it has woken the main thread during the loop, or itself waits for room. */
-static void find_exposure(struct model *model, struct loader *loader)
-{
-    const struct thread *trainer = loader->process->threads->pdata[0];
-    uint64_t last = g_array_index(loader->waits, struct wait, loader->waits->len - 1).end;
-    if (loader->thread == trainer)
-        return;
-    EACH(struct wait, blocked, trainer->blocked) {
-        const struct thread *waker = g_hash_table_lookup(model->by_tid, GINT_TO_POINTER(blocked->peer));
-        bool drains =
-            waker == loader->thread || (waker && waker != trainer && waker->last_loader == loader); /* in some epoch */
-        loader->in_background |= drains && blocked->end < last;
-        intervals_add(loader->exposed, blocked->begin, blocked->end);
-    }
-    intervals_unite(loader->exposed);
-    intervals_remove(loader->exposed, loader->stops);
-    g_autoptr(GArray) entries = profile_entries(loader->thread->training_steps);
-    double putting = 0;
-    EACH(struct profile_entry, entry, entries) {
-        struct frame frames[MAX_FRAMES];
-        for (int i = frames_expand(model->frames, entry->stack, frames); i-- > 0;)
-            putting += frame_is(&frames[i], "put", "/queue.py") ? entry->seconds : 0;
-    }
-    loader->in_background |= putting > profile_seconds(loader->thread->training_steps) / 2;
-}
-
 static int by_time(const void *one, const void *other)
 {
     return ORDER(((const struct wait *)one)->begin, ((const struct wait *)other)->begin);
@@ -84,7 +58,7 @@ static void count_waits(struct model *model, struct loader *loader)
             loader->replayed_batches += wait->phase == ST_PHASE_NEXT;
             continue;
         }
-        loader->thread_wait_s += seconds_outside(loader->stops, wait->begin, wait->end);
+        loader->thread_wait_s += seconds_outside(loader->stops, wait->begin, wait->end) / MAX(loader->concurrency, 1);
         loader->wait_s += loader_exposure(loader, wait->begin, wait->end);
         if (wait->outcome != ST_BATCH || !model_counts_span(model, wait->end))
             continue;
@@ -116,13 +90,41 @@ static void find_role(const struct model *model, struct loader *loader)
 {
     bool beside_other_kind = false;
     EACH_POINTER(struct loader, other, model->loaders)
-        beside_other_kind |= other->process == loader->process && other->options.no_grad != loader->options.no_grad;
+        beside_other_kind |=
+            other->process == loader->process && other->described && other->options.no_grad != loader->options.no_grad;
     if (!loader->options.role[0] && beside_other_kind)
         loader->options.role = intern(loader->options.no_grad ? "validation" : "train");
 }
 
+/* A loop's first few datasets are loaders of their own, until more show that all are one. */
+static void join_to_first(const struct model *model, struct loader *loader)
+{
+    struct loader *first = NULL;
+    EACH_POINTER(struct loader, other, model->loaders)
+        if (loader->options.joins && other->process == loader->process && other->number == loader->options.joins - 1)
+            first = other;
+    if (!first || first == loader || !loader->waits->len)
+        return;
+    EACH(struct wait, wait, loader->waits)
+        wait->epoch += loader->options.first_epoch;
+    g_array_append_vals(first->waits, loader->waits->data, loader->waits->len);
+    g_array_append_vals(first->hirings, loader->hirings->data, loader->hirings->len);
+    g_array_set_size(loader->waits, 0);
+    first->thread = first->thread ? first->thread : loader->thread;
+    for (int phase = 0; phase < ST_PHASE_COUNT; phase++)
+        profile_merge(&first->phase_stacks[phase], loader->phase_stacks[phase], 1);
+    for (int part = 0; part < PART_COUNT; part++)
+        first->own_parts[part] += loader->own_parts[part];
+    profile_merge(&first->sampler_stacks, loader->sampler_stacks, 1);
+    profile_merge(&first->wrapper_stacks, loader->wrapper_stacks, 1);
+}
+
 void assemble_loaders(struct model *model)
 {
+    EACH_POINTER(struct loader, loader, model->loaders) {
+        join_to_first(model, loader);
+        find_role(model, loader);
+    }
     feeds_unnest(model);
     for (guint i = model->loaders->len; i-- > 0;)
         if (is_unused(model->loaders->pdata[i]))
@@ -134,11 +136,10 @@ void assemble_loaders(struct model *model)
                 g_array_sort(loader->waits, by_time);
         find_workers(model, loader);
         loader_find_stops(loader);
-        loader_take_wrapper(model, loader, model->data_names->len > 0);
-        find_exposure(model, loader);
+        loader_find_step_edges(model, loader);
+        loader_find_exposure(model, loader);
         loader_find_loops(model, loader);
         count_waits(model, loader);
-        find_role(model, loader);
         if (loader->options.feed)
             feed_find_workers(model, loader);
     }

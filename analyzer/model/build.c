@@ -30,6 +30,7 @@ static void add_process(struct model *model, struct process *process, const stru
         process->world_size = event->world_size;
     }
     process->machine_cpus = event->machine_cpus;
+    process->page_kb = event->page_kb;
     process->seen++;
     model->host = intern(event->host);
     model->format = MAX(model->format, event->format);
@@ -63,6 +64,8 @@ static void add_counters(struct model *model, struct process *process, const str
         process->dropped += MIN(start_of(event->dropped, process->counters.dropped), UINT32_MAX);
     process->seen = 0;
     add_usage(model, process, event);
+    if (event->time >= model->window.begin && event->time <= model->window.end)
+        process->copied_kb += start_of(event->copied_kb, process->counters.copied_kb);
     process->steps_hold_stop = false;
     uint64_t private_kb = event->private_kb ? event->private_kb : process->counters.private_kb;
     process->counters = *event;
@@ -299,7 +302,8 @@ static void add_to_process(struct model *model, enum st_event_type type, const u
     case ST_EVENT_stopped:
         add_stop(process, &event->stopped);
         break;
-    case ST_EVENT_failure: /* these four are the pulse's alone */
+    case ST_EVENT_failure: /* these five are the pulse's alone */
+    case ST_EVENT_progress:
     case ST_EVENT_exception:
     case ST_EVENT_batch:
     case ST_EVENT_standstill:

@@ -61,8 +61,15 @@ void feeds_become_startup(struct model *model, struct thread *thread);
 void feeds_unnest(struct model *model);
 void feed_find_workers(struct model *model, struct loader *loader);
 
+/* step_edges.c */
+void loader_find_step_edges(const struct model *model, struct loader *loader);
+
+/* background.c: whether a thread other than the training thread iterates it, and when that held training up. */
+void loader_find_exposure(struct model *model, struct loader *loader);
+
 /* loops.c */
-void loader_take_wrapper(struct model *model, struct loader *loader, bool named);
+#define SHORTEST_STEP_NS 1000000 /* a shorter gap is the loop collecting batches */
+uint64_t gap_before(const struct loader *loader, const struct wait *wait); /* since the last wait of its epoch */
 void loader_find_loops(const struct model *model, struct loader *loader);
 
 /* infer.c and assemble.c */

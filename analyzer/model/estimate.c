@@ -44,6 +44,16 @@ static double error_of(const struct site *site, const GArray *runs, struct inter
     return STANDARD_ERRORS * sqrt(share * (1 - share) / MAX(looks, 1));
 }
 
+static bool shows_model(const struct model *model, const GArray *runs)
+{
+    profile *stacks = NULL;
+    EACH(struct run, run, runs)
+        profile_add(&stacks, run->stack, run->state, length_of(run->time));
+    bool shows = profile_share(model->frames, stacks, stack_runs_model) > 0;
+    profile_clear(&stacks);
+    return shows;
+}
+
 static void add_loader(struct model *model, struct thread *thread, const struct site *site, struct interval loop,
                        bool named, bool *is_waiting)
 {
@@ -55,6 +65,7 @@ static void add_loader(struct model *model, struct thread *thread, const struct 
     loader->options.file = site->frame.file;
     loader->options.line = site->frame.line;
     loader->options.framework = named ? NAMED_FRAMEWORK : "";
+    loader->without_training = !named && !shows_model(model, thread->runs);
     loader->share_error = error_of(site, thread->runs, loop);
     intervals_add(loader->loops, loop.begin, loop.end);
     EACH(guint, position, site->runs) {
@@ -78,7 +89,7 @@ static bool matters(const struct site *site, struct interval loop, double share)
 /* A loop fetches before it steps, so of the functions that run no model, it is the one that is called first. */
 static const char *likely_loader(const struct model *model, const struct thread *thread, struct main_loop loop)
 {
-    g_autoptr(GPtrArray) sites = sites_find(model, thread->runs, loop, SITE_FUNCTION, NULL);
+    g_autoptr(GPtrArray) sites = sites_find(model, thread, loop, SITE_FUNCTION, NULL);
     const struct site *first = NULL;
     EACH_POINTER(struct site, site, sites)
         if (matters(site, loop.time, LIKELY_LOADER) && (!first || site->calling_line < first->calling_line))
@@ -88,7 +99,7 @@ static const char *likely_loader(const struct model *model, const struct thread 
 
 static bool add_named(struct model *model, struct thread *thread, struct main_loop *loop, bool *is_waiting)
 {
-    g_autoptr(GPtrArray) sites = sites_find(model, thread->runs, *loop, SITE_NAMED, model->data_names);
+    g_autoptr(GPtrArray) sites = sites_find(model, thread, *loop, SITE_NAMED, model->data_names);
     struct interval used = {UINT64_MAX, 0};
     EACH_POINTER(struct site, site, sites)
         EACH(guint, position, site->runs) {
@@ -107,7 +118,7 @@ static bool add_named(struct model *model, struct thread *thread, struct main_lo
 /* Iterators that cost next to nothing do not clear a loop in which a plain function may be the loader. */
 static void add_iterators(struct model *model, struct thread *thread, struct main_loop loop, bool *is_waiting)
 {
-    g_autoptr(GPtrArray) sites = sites_find(model, thread->runs, loop, SITE_ITERATOR, NULL);
+    g_autoptr(GPtrArray) sites = sites_find(model, thread, loop, SITE_ITERATOR, NULL);
     bool waits = false;
     EACH_POINTER(struct site, site, sites)
         waits |= matters(site, loop.time, NOTABLE_SITE);
@@ -144,7 +155,7 @@ static bool outweighs_feeds(const struct model *model, const struct thread *thre
 {
     double fed_s = seconds_between(thread->first_wait, g_array_index(thread->runs, struct run, 0).time.begin);
     return loop.frame && thread->last_step < loop.time.end &&
-           (profile_training_share(model->frames, thread->since_wait) > 0 || length_of(loop.time) > fed_s);
+           (profile_share(model->frames, thread->since_wait, stack_runs_model) > 0 || length_of(loop.time) > fed_s);
 }
 
 static void estimate(struct model *model, struct thread *thread)

@@ -71,7 +71,7 @@ bool feeds_may_be_startup(const struct model *model, const struct thread *thread
             return false;
         has_feed |= loader->thread == thread;
     }
-    return has_feed && profile_training_share(model->frames, thread->training_steps) <= 0;
+    return has_feed && profile_share(model->frames, thread->training_steps, stack_runs_model) <= 0;
 }
 
 void feeds_become_startup(struct model *model, struct thread *thread)

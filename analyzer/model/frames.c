@@ -12,6 +12,7 @@ struct node {
     uint32_t parent, line;
     uint64_t code;
     bool asks;
+    const char *calls;
     struct frame *symbolized;
     enum errand errand; /* 0 until asked */
 };
@@ -105,6 +106,7 @@ void frames_define_stack(struct frames *frames, const struct st_stack *stack)
     node->code = stack->code;
     node->line = stack->line;
     node->asks = stack->asks;
+    node->calls = intern(stack->calls ? stack->calls : "");
 }
 
 static bool is_task_loop(const struct frame *frame)
@@ -122,13 +124,22 @@ static bool is_child_start(const struct frame *frame)
 
 static struct frame frame_of(struct node *node, const struct code *code)
 {
-    struct frame frame = {code->function, code->file, NULL, node->line, code->origin, 0, code->generator, node->asks};
+    struct frame frame = {code->function,  code->file, NULL,       node->line, code->origin, 0,
+                          code->generator, node->asks, node->calls};
     if (code->native && !node->symbolized) {
         frame.library = code->file;
         symbolize(code->file, code->build_id, node->line, &frame);
         node->symbolized = g_memdup2(&frame, sizeof frame);
     }
     return code->native ? *node->symbolized : frame;
+}
+
+/* multiprocessing's ThreadPool runs the same loop as its pool of processes. */
+static bool is_pool_of_threads(struct frames *frames, const struct frame *loop, uint32_t caller)
+{
+    uint64_t id = g_array_index(frames->nodes, struct node, caller).code;
+    const struct code *code = g_hash_table_lookup(frames->codes, GSIZE_TO_POINTER(id));
+    return frame_is(loop, "worker", "/pool.py") && code && g_str_has_suffix(code->file, "/threading.py");
 }
 
 int frames_expand(struct frames *frames, uint32_t stack, struct frame *out)
@@ -142,7 +153,7 @@ int frames_expand(struct frames *frames, uint32_t stack, struct frame *out)
         const struct frame *frame = &out[depth];
         out[depth] = frame_of(node, code);
         out[depth++].stack = stack;
-        if (is_task_loop(frame) || is_child_start(frame))
+        if ((is_task_loop(frame) && !is_pool_of_threads(frames, frame, node->parent)) || is_child_start(frame))
             break;
         stack = node->parent;
     }
@@ -181,37 +192,27 @@ void *frames_activation(struct frames *frames, uint32_t stack)
     return GSIZE_TO_POINTER(node->code ^ node->parent); /* a code's id is a hash already */
 }
 
-bool frames_show_training(struct frames *frames, uint32_t stack)
+uint32_t frames_of_waiter(struct frames *frames, uint32_t stack)
 {
-    static const char *const files[] = {"/torch/autograd/",
-                                        "/torch/optim/",
-                                        "/torch/nn/modules/linear.py",
-                                        "/torch/nn/modules/conv.py",
-                                        "/optax/",
-                                        "/flax/",
-                                        "/jax/_src/pjit.py",
-                                        "/keras/src/backend/",
-                                        "/eager/backprop.py",
-                                        "/eager/polymorphic_function/"};
     struct frame all[MAX_FRAMES];
-    bool trains = false;
-    for (int i = frames_expand(frames, stack, all); i-- > 0;) {
-        if (frame_is_import(&all[i]))
-            return false;
-        for (size_t each = 0; each < G_N_ELEMENTS(files); each++)
-            trains |= frame_is(&all[i], NULL, files[each]) && !frame_is(&all[i], NULL, "/grad_mode.py") &&
-                      !frame_is(&all[i], NULL, "/profiler.py");
-    }
-    return trains;
+    for (int i = frames_expand(frames, stack, all) - 1; i-- > 0;)
+        if (frame_is(&all[i], "_bootstrap", "/threading.py"))
+            return all[i + 1].stack;
+    return stack;
+}
+
+bool frames_pass_through(struct frames *frames, uint32_t stack, const char *function, const char *in_file)
+{
+    struct frame all[MAX_FRAMES];
+    for (int i = frames_expand(frames, stack, all); i-- > 0;)
+        if (frame_is(&all[i], function, in_file))
+            return true;
+    return false;
 }
 
 bool frames_wait_on_queue(struct frames *frames, uint32_t stack)
 {
-    struct frame all[MAX_FRAMES];
-    for (int i = frames_expand(frames, stack, all); i-- > 0;)
-        if (frame_is(&all[i], "get", "multiprocessing/queues.py"))
-            return true;
-    return false;
+    return frames_pass_through(frames, stack, "get", "multiprocessing/queues.py");
 }
 
 GArray *frames_functions(const struct frames *frames)

@@ -18,7 +18,8 @@ struct frame {
     enum origin origin;
     uint32_t stack; /* that ends in this frame */
     bool generator;
-    bool asks; /* an iterator for its next item, by `for` or by next() */
+    bool asks;         /* an iterator for its next item, by `for` or by next() */
+    const char *calls; /* the last name of what it calls, or "" */
 };
 
 /* A stack is a small number; 0 is none. It may be used before it is defined. */
@@ -38,7 +39,8 @@ enum errand frames_errand(struct frames *frames, uint32_t stack);
 
 /* The same for all lines of one function under one chain of callers. */
 void *frames_activation(struct frames *frames, uint32_t stack);
-bool frames_show_training(struct frames *frames, uint32_t stack); /* a model, its gradients or an optimizer */
+uint32_t frames_of_waiter(struct frames *frames, uint32_t stack); /* less those of a thread that it was followed into */
+bool frames_pass_through(struct frames *frames, uint32_t stack, const char *function, const char *in_file);
 bool frames_wait_on_queue(struct frames *frames, uint32_t stack); /* one that another process fills */
 GArray *frames_functions(const struct frames *frames);            /* of struct frame: all that were seen */
 

@@ -31,13 +31,14 @@ struct site {
     struct frame frame; /* the asking line, or the function */
     const char *name;   /* of the function or of the iterator; NULL for a native iterator */
     uint32_t calling_line;
-    double seconds, training_s;
+    double seconds;
+    profile *stacks;
     uint32_t visits;
     GArray *runs; /* of guint: their positions */
 };
 
 /* A place that holds the steps themselves gives way to those inside it. `names` is for SITE_NAMED. */
-GPtrArray *sites_find(const struct model *model, const GArray *runs, struct main_loop loop, enum site_kind kind,
-                      const GPtrArray *names);
+GPtrArray *sites_find(const struct model *model, const struct thread *thread, struct main_loop loop,
+                      enum site_kind kind, const GPtrArray *names);
 
 #endif

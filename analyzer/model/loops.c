@@ -1,13 +1,10 @@
 /* A loader's loops: the time from its first batch asked for to the end of its last step, and the pauses in it. */
 #include "model/builder.h"
 
-#define SHORTEST_STEP_NS 1000000    /* a shorter gap is the loop collecting batches */
 #define PAUSE_STEPS 10              /* a gap of this many usual steps, */
 #define SHORTEST_PAUSE_NS 250000000 /* and this long, is an evaluation or a checkpoint */
-#define KEPT_STEPS 3       /* a shutdown that comes this many of the longest steps late is of a kept iterator */
-#define FEWEST_RESTARTS 3  /* epochs of one batch each: the loop makes an iterator for every step */
-#define TRAINING_SHARE 0.1 /* of a wrapper's time in a model or an optimizer: it holds the steps */
-#define LEAST_LEFT 0.02    /* and so does one that leaves the loop less than this of the time between waits */
+#define KEPT_STEPS 3      /* a shutdown that comes this many of the longest steps late is of a kept iterator */
+#define FEWEST_RESTARTS 3 /* epochs of one batch each: the loop makes an iterator for every step */
 
 static int by_epoch(const void *one, const void *other)
 {
@@ -35,37 +32,10 @@ static uint64_t gap_between(const struct loader *loader, const struct wait *earl
     return start_of(start_of(later->begin, earlier->end), (uint64_t)(stopped_s * 1e9));
 }
 
-static uint64_t gap_before(const struct loader *loader, const struct wait *wait)
+uint64_t gap_before(const struct loader *loader, const struct wait *wait)
 {
     bool follows = wait != (void *)loader->waits->data && wait[-1].epoch == wait->epoch;
     return follows ? gap_between(loader, wait - 1, wait) : 0;
-}
-
-/* Each wait begins earlier by what the code around the loader took, unless that code is the training loop itself. */
-void loader_take_wrapper(struct model *model, struct loader *loader, bool named)
-{
-    double wrapper_s = 0;
-    double between_s = 0;
-    EACH(struct wait, wait, loader->waits) {
-        wrapper_s += wait->wrapper_s;
-        between_s += (double)gap_before(loader, wait) / 1e9;
-    }
-    bool holds_steps =
-        !named &&
-        (profile_training_share(model->frames, loader->wrapper_stacks) >= TRAINING_SHARE ||
-         (wrapper_s > (1 - LEAST_LEFT) * between_s && between_s > (double)loader->waits->len * SHORTEST_STEP_NS / 1e9));
-    if (holds_steps) {
-        profile_merge(&loader->thread->training_steps, loader->wrapper_stacks, 1);
-        profile_clear(&loader->wrapper_stacks);
-    }
-    uint64_t earliest = model->window.begin;
-    EACH(struct wait, wait, loader->waits) {
-        uint64_t begin =
-            MAX(start_of(wait->begin, holds_steps ? 0 : (uint64_t)(wait->wrapper_s * 1e9)), MIN(earliest, wait->begin));
-        wait->wrapper_s = (float)seconds_between(begin, wait->begin);
-        wait->begin = begin;
-        earliest = wait->end;
-    }
 }
 
 static int ascending(const void *one, const void *other)
@@ -87,6 +57,14 @@ static uint64_t shortest_pause(const struct loader *loader)
     return MAX(PAUSE_STEPS * g_array_index(steps, uint64_t, (steps->len - 1) / 2), SHORTEST_PAUSE_NS);
 }
 
+static bool waits_overlap(const struct loader *loader)
+{
+    EACH(struct wait, wait, loader->waits)
+        if (wait != (void *)loader->waits->data && wait->begin < wait[-1].end)
+            return true;
+    return false;
+}
+
 static bool restarts_for_each_step(const struct loader *loader)
 {
     uint64_t starts = 0;
@@ -95,12 +73,22 @@ static bool restarts_for_each_step(const struct loader *loader)
         starts += wait == (void *)loader->waits->data || wait[-1].epoch != wait->epoch;
         asked += wait->phase == ST_PHASE_NEXT;
     }
-    return starts >= FEWEST_RESTARTS && asked <= starts;
+    return starts >= FEWEST_RESTARTS && asked <= starts && !waits_overlap(loader);
+}
+
+/* Whether the waits between these two were lost. Batches that come out of order are at most those in flight apart. */
+static bool skips_batches(const struct loader *loader, const struct wait *previous, const struct wait *wait)
+{
+    const struct st_loader *options = &loader->options;
+    int64_t in_flight =
+        options->in_order && !options->iterable ? 0 : (int64_t)options->num_workers * MAX(options->prefetch_factor, 1);
+    return wait->outcome == ST_BATCH && (previous->outcome == ST_BATCH || previous->phase == ST_PHASE_ITER) &&
+           (int64_t)wait->index - previous->index > wait_batches(wait) + in_flight;
 }
 
 /* An epoch's loop runs from iter() to its last wait. An iterator that is made long before its first batch, or shut
  * down long after its last, adds only its own time. */
-static void add_epochs(struct loader *loader)
+static void add_epochs(struct loader *loader, bool lost_events)
 {
     g_autoptr(GPtrArray) waits = waits_by_epoch(loader);
     bool is_one_loop = restarts_for_each_step(loader);
@@ -116,7 +104,9 @@ static void add_epochs(struct loader *loader)
                          (previous->outcome == ST_EXHAUSTED || step > KEPT_STEPS * longest_step + SHORTEST_STEP_NS);
         bool made_early = same_epoch && previous->phase == ST_PHASE_ITER && step >= SHORTEST_PAUSE_NS;
         bool joined = is_one_loop && previous;
-        if (!joined && (!same_epoch || abandoned || made_early || wait->outcome == ST_REPLAY)) {
+        bool skips = lost_events && same_epoch && skips_batches(loader, previous, wait);
+        loader->missing_s += skips ? (double)step / 1e9 : 0;
+        if (!joined && (!same_epoch || skips || abandoned || made_early || wait->outcome == ST_REPLAY)) {
             intervals_add(loader->loops, loop.begin, loop.end);
             loop.begin = wait->outcome == ST_REPLAY ? wait->end : wait->begin;
         } else {
@@ -134,7 +124,12 @@ static void add_epochs(struct loader *loader)
     bool steps_go_on = loader->thread->last_loader == loader && loader->thread->last_step > loop.end;
     intervals_add(loader->loops, loop.begin, steps_go_on ? loader->thread->last_step : loop.end);
     loader->timed_steps = loader->steps + (steps_go_on && previous ? wait_batches(previous) : 0);
+    double side_by_side_s = 0;
+    EACH(struct interval, each, loader->loops)
+        side_by_side_s += length_of(*each);
     intervals_unite(loader->loops);
+    if (waits_overlap(loader))
+        loader->concurrency = side_by_side_s / intervals_within(loader->loops, 0, UINT64_MAX);
     intervals_unite(loader->pauses);
 }
 
@@ -172,10 +167,11 @@ static void keep_unmarked_pauses(struct loader *loader)
 
 void loader_find_loops(const struct model *model, struct loader *loader)
 {
+    bool lost_events = model->lost_events || model->unread_share > 0;
     if (!loader->estimated)
-        add_epochs(loader);
+        add_epochs(loader, lost_events);
     remove_time_between_cells(loader);
-    if (model->lost_events || model->unread_share > 0) /* a gap may be missing waits */
+    if (lost_events) /* a gap may be missing waits */
         g_array_set_size(loader->pauses, 0);
     keep_unmarked_pauses(loader);
     intervals_remove(loader->loops, loader->stops);

@@ -6,6 +6,7 @@
 #define MODEL_MODEL_H
 
 #include "model/pulse.h"
+#include "model/training.h"
 
 /* The parts of a span of work: the states up to ST_IDLE, then kinds of CPU time that have a cause of their own. */
 enum { STATE_COUNT = ST_THREAD, PART_GC = STATE_COUNT, PART_SNAPSHOT, PART_OTHER_THREAD, PART_COUNT };
@@ -151,7 +152,7 @@ struct memory_point {
 
 struct process {
     int32_t pid, ppid, rank, world_size;
-    uint32_t machine_cpus;
+    uint32_t machine_cpus, page_kb;
     const char *program, *python;
     struct interval life;
     struct process *earlier; /* with the same pid */
@@ -176,6 +177,7 @@ struct process {
 
     struct st_counters counters;                        /* as last read, in the window or not */
     struct st_counters used, before_loops, after_loops; /* sums within the window: so far, and at those readings */
+    uint64_t copied_kb;                                 /* of inherited memory, within the window */
     uint32_t most_cpus;
     bool in_loops;
     uint64_t seen, lost, dropped;
@@ -205,10 +207,14 @@ struct loader {
     uint32_t number;
     struct st_loader options; /* with interned strings */
     bool described, inferred, in_background;
-    bool estimated;     /* its waits are samples, so it has no batches or epochs */
-    double share_error; /* of such a loader's share of waiting */
-    GArray *waits;      /* in order */
-    GArray *hirings;    /* of struct st_worker */
+    bool estimated;        /* its waits are samples, so it has no batches or epochs */
+    bool without_training; /* it is only an iterator, in a program that shows no model */
+    bool uses_device;      /* its fetches do, so a busy GPU need not have been at the steps */
+    double concurrency;    /* threads that loop over it side by side, on average; or 0 */
+    double missing_s;      /* of its loops, whose waits were lost */
+    double share_error;    /* of an estimated loader's share of waiting */
+    GArray *waits;         /* in order */
+    GArray *hirings;       /* of struct st_worker */
     GArray *workers;
     GArray *loops;   /* of struct interval: one an epoch, less pauses and replay */
     GArray *pauses;  /* of struct interval: gaps in the loops that are no step, and no marked section */

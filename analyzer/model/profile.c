@@ -78,15 +78,6 @@ bool profile_has(profile *which, uint32_t stack, enum st_state state)
     return which && g_hash_table_contains(which, key_of(stack, state));
 }
 
-double profile_training_share(struct frames *frames, profile *from)
-{
-    double seconds = 0;
-    g_autoptr(GArray) entries = profile_entries(from);
-    EACH(struct profile_entry, entry, entries)
-        seconds += frames_show_training(frames, entry->stack) ? entry->seconds : 0;
-    return seconds > 0 ? seconds / profile_seconds(from) : 0;
-}
-
 void profile_clear(profile **which)
 {
     g_clear_pointer(which, g_hash_table_unref);

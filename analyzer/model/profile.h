@@ -20,7 +20,6 @@ void profile_merge(profile **into, profile *from, double scale);
 GArray *profile_entries(profile *from); /* of struct profile_entry, largest first */
 double profile_seconds(profile *from);
 bool profile_has(profile *which, uint32_t stack, enum st_state state);
-double profile_training_share(struct frames *frames, profile *from);
 void profile_clear(profile **which);
 
 #endif

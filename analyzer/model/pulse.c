@@ -54,7 +54,6 @@ static void add_wait(struct pulse *pulse, const struct st_wait *wait)
     loader->batches += batches;
     loader->ran_out = wait->outcome == ST_EXHAUSTED;
     pulse->batches += batches;
-    pulse->in_epoch = !loader->ran_out;
     pulse->asked_at = wait->time;
 }
 
@@ -113,10 +112,16 @@ static void add_glimpse(struct model *model, struct thread *thread, const struct
     struct thread_pulse *pulse = &thread->pulse;
     if (pulse->settled_at && sample->time < pulse->settled_at + UNSETTLED_NS)
         return;
+    bool in_native_wait =
+        sample->waits_in == ST_UNKNOWN && (sample->followed || sample->state == ST_LOCK || sample->state == ST_THREAD);
     struct glimpse glimpse = {{start_of(sample->time, (uint64_t)(sample->weight_ms * 1e6)), sample->time},
                               frames_stack(model->frames, sample->stack),
                               sample->followed,
-                              sample->phase == ST_PHASE_IDLE ? ST_IDLE : sample->state};
+                              sample->phase == ST_PHASE_IDLE ? ST_IDLE : sample->state,
+                              in_native_wait                   ? ST_THREAD
+                              : sample->waits_in == ST_UNKNOWN ? sample->state
+                                                               : sample->waits_in,
+                              in_native_wait};
     if (!pulse->glimpses)
         pulse->glimpses = ARRAY_OF(struct glimpse);
     if (!pulse->stays && !thread->has_spans && !pulse->settled_at && !pulse->open.phase && is_main_thread(thread) &&
@@ -125,7 +130,7 @@ static void add_glimpse(struct model *model, struct thread *thread, const struct
     guint count = pulse->glimpses->len;
     struct glimpse *last = count ? &g_array_index(pulse->glimpses, struct glimpse, count - 1) : NULL;
     if (last && last->stack == glimpse.stack && last->state == glimpse.state && last->followed == glimpse.followed &&
-        last->time.end > pulse->settled_at) {
+        last->own_state == glimpse.own_state && last->time.end > pulse->settled_at) {
         last->time.end = glimpse.time.end;
         if (pulse->stays && !pulse->stays->len) /* where reading began, the stack was not defined yet */
             follow_frames(model->frames, pulse->stays, last->stack, last->time.begin);
@@ -173,10 +178,7 @@ static void add_progress(struct pulse *pulse, const struct st_counters *now)
     pulse->computed_at = ROSE(cpu_ns, COMPUTING * 1e9) ? now->time : pulse->computed_at;
 #undef ROSE
     pulse->counters = *now;
-    if (now->last_batch > pulse->asked_at) { /* its waits are not in what was read */
-        pulse->asked_at = now->last_batch;
-        pulse->in_epoch = true;
-    }
+    pulse->asked_at = MAX(pulse->asked_at, now->last_batch); /* its waits may not be in what was read */
     pulse->batches = MAX(pulse->batches, now->batches);
 }
 
@@ -206,6 +208,11 @@ void pulse_add(struct model *model, struct process *process, enum st_event_type 
         add_pulse_of_span(thread_of(model, process, event->common.tid), &event->wait);
     } else if (type == ST_EVENT_counters) {
         add_progress(pulse, &event->counters);
+    } else if (type == ST_EVENT_progress) {
+        struct thread_pulse *own = &thread_of(model, process, event->common.tid)->pulse;
+        own->progress = event->progress;
+        if (seconds_between(own->progress.active_at, own->progress.time) >= LONG_UNMOVED_S)
+            own->while_inactive = own->progress;
     } else if (type == ST_EVENT_failure) {
         add_failure(&thread_of(model, process, event->common.tid)->pulse, &event->failure);
     } else if (type == ST_EVENT_standstill) {

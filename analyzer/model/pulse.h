@@ -13,6 +13,8 @@ struct glimpse {
     uint32_t stack;
     int32_t followed;
     enum st_state state;
+    enum st_state own_state; /* that of the thread itself, where `state` is of one that it was followed into */
+    bool in_native_wait;     /* for a thread, outside the calls that are wrapped */
 };
 
 /* Calls that have failed with one error, of which the latest is the example. */
@@ -45,7 +47,8 @@ struct thread_pulse {
     GArray *glimpses;    /* the latest, from well after `settled_at` */
     GArray *stays;       /* outermost first; of a Python program's main thread that has no spans */
     struct streak failed_attempts, failed_lookups, failed_in_fetches;
-    struct st_sample called; /* at the latest roll call */
+    struct st_sample called;                     /* at the latest roll call */
+    struct st_progress progress, while_inactive; /* the latest; and the latest at which it had long been inactive */
 };
 
 /* A mean in which later batches weigh more. All zero if none was measured. */
@@ -74,7 +77,6 @@ struct pulse {
     /* Of a process that asks for batches. */
     GArray *loaders;
     uint64_t batches, asked_at; /* when its latest wait ended well */
-    bool in_epoch;
     struct rhythm steps;
     struct st_wait failed;
 

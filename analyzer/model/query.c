@@ -155,7 +155,7 @@ int32_t loader_worker_id(const struct loader *loader, const struct thread *life)
 double loader_exposure(const struct loader *loader, uint64_t begin, uint64_t end)
 {
     return loader->in_background ? intervals_within(loader->exposed, begin, end)
-                                 : seconds_outside(loader->stops, begin, end);
+                                 : seconds_outside(loader->stops, begin, end) / MAX(loader->concurrency, 1);
 }
 
 struct tally {

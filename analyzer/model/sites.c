@@ -2,12 +2,13 @@
 #include "model/loop.h"
 #include "model/names.h"
 
-#define TRAINING_SHARE 0.1 /* of a place's time in a model or an optimizer: it holds the steps */
-#define WHOLE_LOOP 0.99    /* and so does an iterator that leaves the loop nothing, */
-#define MOST_OF_LOOP 0.95  /* or a function that leaves it next to nothing */
+#define WHOLE_LOOP 0.99   /* an iterator that leaves the loop nothing holds the steps, */
+#define MOST_OF_LOOP 0.95 /* and so does a function that leaves it next to nothing */
 
 struct search {
     const struct model *model;
+    bool has_gpu;
+    profile *all; /* of the loop */
     struct main_loop loop;
     enum site_kind kind;
     const GPtrArray *names;
@@ -17,6 +18,7 @@ struct search {
 static void free_site(void *pointer)
 {
     g_array_unref(((struct site *)pointer)->runs);
+    profile_clear(&((struct site *)pointer)->stacks);
     g_free(pointer);
 }
 
@@ -55,7 +57,6 @@ static const void *key_at(const struct search *search, const struct frame *frame
 struct placing {
     const void *key;
     struct site site;
-    bool trains;
 };
 
 static struct placing place(const struct search *search, uint32_t stack)
@@ -64,7 +65,8 @@ static struct placing place(const struct search *search, uint32_t stack)
     struct frame all[MAX_FRAMES];
     struct placing placing = {0};
     bool inside_loop = false;
-    int depth = frames_expand(frames, stack, all);
+    bool waits_for_step = stack_device_call(frames, stack, search->has_gpu) == DEVICE_CALL_UPLOAD;
+    int depth = waits_for_step ? 0 : frames_expand(frames, stack, all);
     for (int i = depth - 1; i >= 0 && !placing.key && !frame_is_import(&all[i]); i--) {
         const char *name = NULL;
         const void *key = key_at(search, &all[i], i ? &all[i - 1] : NULL, inside_loop, &name);
@@ -75,7 +77,6 @@ static struct placing place(const struct search *search, uint32_t stack)
         inside_loop |= search->loop.frame &&
                        frames_activation(frames, all[i].stack) == frames_activation(frames, search->loop.frame);
     }
-    placing.trains = frames_show_training(frames, stack);
     return placing;
 }
 
@@ -84,7 +85,7 @@ static void add_run(struct site *site, const struct placing *placing, const stru
     double seconds = seconds_between(run->time.begin, run->time.end);
     site->name = site->name ? site->name : placing->site.name;
     site->seconds += seconds;
-    site->training_s += placing->trains ? seconds : 0;
+    profile_add(&site->stacks, run->stack, run->state, seconds);
     site->visits += !site->runs->len || g_array_index(site->runs, guint, site->runs->len - 1) + 1 != position;
     g_array_append_val(site->runs, position);
 }
@@ -126,22 +127,26 @@ static bool refuse_steps(struct search *search, GHashTable *by_key)
     void *found = NULL;
     for (g_hash_table_iter_init(&each, by_key); g_hash_table_iter_next(&each, &key, &found);) {
         const struct site *site = found;
-        if (site->training_s >= TRAINING_SHARE * site->seconds || site->seconds - search->loop.halted_s >= most)
+        if (is_step(search->model->frames, site->stacks, search->all) || site->seconds - search->loop.halted_s >= most)
             g_hash_table_add(search->refused, key);
     }
     return g_hash_table_size(search->refused) > before;
 }
 
-GPtrArray *sites_find(const struct model *model, const GArray *runs, struct main_loop loop, enum site_kind kind,
-                      const GPtrArray *names)
+GPtrArray *sites_find(const struct model *model, const struct thread *thread, struct main_loop loop,
+                      enum site_kind kind, const GPtrArray *names)
 {
     g_autoptr(GHashTable) refused = g_hash_table_new(NULL, NULL);
-    struct search search = {model, loop, kind, names, refused};
+    struct search search = {model, thread->process->has_gpu, NULL, loop, kind, names, refused};
+    EACH(struct run, run, thread->runs)
+        profile_add(&search.all, run->stack, run->state, run->time.begin >= loop.time.begin ? length_of(run->time) : 0);
     for (;;) {
         g_autoptr(GHashTable) by_key = g_hash_table_new(NULL, NULL);
-        GPtrArray *sites = sort_runs(&search, runs, by_key);
-        if (kind == SITE_NAMED || !refuse_steps(&search, by_key))
+        GPtrArray *sites = sort_runs(&search, thread->runs, by_key);
+        if (kind == SITE_NAMED || !refuse_steps(&search, by_key)) {
+            profile_clear(&search.all);
             return sites;
+        }
         g_ptr_array_unref(sites);
     }
 }

@@ -128,6 +128,11 @@ void add_sample(struct model *model, struct thread *thread, const struct st_samp
         thread->last_stack = (uint32_t)sample.stack;
     thread->last_state = sample.phase == ST_PHASE_IDLE ? ST_IDLE : sample.state == ST_THREAD ? ST_LOCK : sample.state;
 
+    bool may_feed = !is_main_thread(thread) && !thread->works->len &&
+                    (sample.phase == ST_PHASE_NEXT || (thread->has_spans && sample.phase == ST_PHASE_NONE));
+    if (may_feed) /* it is busy while it is in its loader */
+        add_to_timeline(thread, sample.phase == ST_PHASE_NONE ? ST_IDLE : thread->last_state, sample.time,
+                        sample.weight_ms / 1e3, 0);
     if (sample.phase == ST_PHASE_NONE) {
         add_outside(model, thread, &sample, (uint32_t)sample.stack);
     } else if (sample.phase == ST_PHASE_IDLE) {

@@ -14,6 +14,7 @@
 
 #define LARGEST_CHUNK (32U << 20) /* space is given back by whole chunks */
 #define PART_FOR_SUMMARIES 4
+#define PART_OF_FREE_UNREAD 4   /* of the free space: the most that is held for the analyst */
 #define FASTEST_BYTES_PER_US 20 /* far above what a traced job writes */
 #define LONGEST_PAUSE_US (30 * G_TIME_SPAN_SECOND)
 #define SUMMARIZED_US (10 * G_TIME_SPAN_SECOND) /* after a chunk is closed, by which the analyst has read it */
@@ -118,8 +119,8 @@ static unsigned count_unread_chunks(const struct cap *cap, int64_t now)
     return count;
 }
 
-/* Giving space back waits for the analyst, and keeping the cap does not. The newest closed chunk goes last, since the
- * one after it may have only just begun. */
+/* Giving space back waits for the analyst unless the disk is nearly full, and keeping the cap does not. The newest
+ * closed chunk goes last, since the one after it may have only just begun. */
 static void keep_to_allowance(struct keeper *keeper, int64_t now)
 {
     struct cap *cap = &keeper->cap;
@@ -136,6 +137,7 @@ static void keep_to_allowance(struct keeper *keeper, int64_t now)
     trim(keeper, unread, limit);
     trim(keeper, 1, cap->allowance.most - MIN(cap->allowance.most, ahead));
     trim(keeper, 0, cap->allowance.most);
+    trim(keeper, 1, MAX(limit, cap->facts.free / PART_OF_FREE_UNREAD));
     uint64_t needed = cap->facts.own + (keeper->daemon.pid ? 0 : smallest_chunk());
     cap->has_room = cap->allowance.most >= cap->facts.least && (needed <= limit || (unread && keeper->daemon.pid));
     cap->next_walk = now + (unread ? 0 : MIN((int64_t)(growth / FASTEST_BYTES_PER_US), LONGEST_PAUSE_US));

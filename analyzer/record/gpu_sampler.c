@@ -36,13 +36,6 @@ static uint64_t now_ns(void)
     return (uint64_t)g_get_monotonic_time() * 1000;
 }
 
-static uint64_t nth_of(uint64_t devices, int place)
-{
-    for (; place > 0 && devices; place--)
-        devices &= devices - 1;
-    return devices & -devices;
-}
-
 /* CUDA opens every device that it can see. Those that the job computes on have gained a process since. */
 static uint64_t narrowed(const struct sampling *sampling, const struct gpu_user *user)
 {
@@ -50,8 +43,7 @@ static uint64_t narrowed(const struct sampling *sampling, const struct gpu_user 
     for (int i = 0; i < sampling->count; i++)
         with_context |= (uint64_t)(sampling->events[i].processes > sampling->events[i].strangers) << i;
     uint64_t devices = user->devices & with_context ? user->devices & with_context : user->devices;
-    uint64_t by_rank = user->local_rank >= 0 ? nth_of(user->devices, user->local_rank) & devices : 0;
-    return by_rank ? by_rank : devices;
+    return user->by_rank & devices ? user->by_rank & devices : devices;
 }
 
 /* A process that had a context before the job could is a stranger's. So the counts are taken first. */

@@ -1,40 +1,17 @@
 #include "record/gpu_users.h"
 
-#include "record/layout.h"
+#include "base/containers.h"
+#include "record/members.h"
 #include "record/tree.h"
 
 #include <fcntl.h>
-#include <stalltrace/board.h>
 #include <string.h>
-#include <unistd.h>
 
 #define DEVICE_FILE "nvidia" /* and its minor number */
 
-/* The one that a process began with; NULL if it is another user's. */
-static GStrv environment_of(const char *pid)
+static uint64_t opened_by(int32_t pid, const struct gpu *gpus, int count)
 {
-    g_autofree char *path = g_strdup_printf("/proc/%s/environ", pid);
-    g_autofree char *text = NULL;
-    gsize size = 0;
-    if (!g_file_get_contents(path, &text, &size, NULL))
-        return NULL;
-    g_autoptr(GStrvBuilder) entries = g_strv_builder_new();
-    for (const char *entry = text; entry < text + size; entry += strlen(entry) + 1)
-        g_strv_builder_add(entries, entry);
-    return g_strv_builder_end(entries);
-}
-
-static bool is_recorded_through(GStrv environment, const char *home)
-{
-    const char *preload = g_environ_getenv(environment, "LD_PRELOAD");
-    const char *own = g_environ_getenv(environment, ST_HOME_VARIABLE);
-    g_autofree char *user_wide = g_strdup_printf(ST_USER_HOME, geteuid());
-    return preload && strstr(preload, LAYOUT_SHIM) && g_str_equal(own ? own : user_wide, home);
-}
-
-static uint64_t opened_by(const char *pid, const struct gpu *gpus, int count)
-{
-    g_autofree char *folder = g_strdup_printf("/proc/%s/fd", pid);
+    g_autofree char *folder = g_strdup_printf("/proc/%d/fd", pid);
     g_auto(GStrv) descriptors = tree_list(AT_FDCWD, folder);
     uint64_t opened = 0;
     for (char **descriptor = descriptors; *descriptor; descriptor++) {
@@ -88,23 +65,36 @@ static uint64_t visible_to(GStrv environment, const struct gpu *gpus, int count)
     return visible;
 }
 
+/* The device that CUDA numbers as the process's LOCAL_RANK, or 0. That follows the order of CUDA_VISIBLE_DEVICES. */
+static uint64_t device_of_rank(GStrv environment, uint64_t devices, const struct gpu *gpus, int count)
+{
+    const char *local_rank = g_environ_getenv(environment, "LOCAL_RANK");
+    const char *list = g_environ_getenv(environment, "CUDA_VISIBLE_DEVICES");
+    guint64 place = 0;
+    if (!local_rank || !g_ascii_string_to_unsigned(local_rank, 10, 0, MOST_GPUS, &place, NULL))
+        return 0;
+    if (list) {
+        g_auto(GStrv) names = g_strsplit(list, ",", -1);
+        bool has_numbers = are_numbered_alike(environment, gpus, count);
+        return place < g_strv_length(names) ? named_by(g_strstrip(names[place]), has_numbers, gpus, count) & devices
+                                            : 0;
+    }
+    for (; place > 0 && devices; place--)
+        devices &= devices - 1;
+    return devices & -devices;
+}
+
 GArray *gpu_users_find(const char *home, const struct gpu *gpus, int count)
 {
-    GArray *users = g_array_new(FALSE, FALSE, sizeof(struct gpu_user));
-    g_auto(GStrv) pids = tree_list(AT_FDCWD, "/proc");
-    for (char **pid = pids; *pid; pid++) {
-        g_auto(GStrv) environment = g_ascii_isdigit(**pid) ? environment_of(*pid) : NULL;
-        if (!environment || !is_recorded_through(environment, home))
-            continue;
-        const char *local_rank = g_environ_getenv(environment, "LOCAL_RANK");
-        uint64_t opened = opened_by(*pid, gpus, count);
-        uint64_t visible = visible_to(environment, gpus, count);
+    GArray *users = ARRAY_OF(struct gpu_user);
+    g_autoptr(GArray) members = members_find(home);
+    EACH(struct member_process, member, members) {
+        uint64_t opened = opened_by(member->pid, gpus, count);
+        uint64_t visible = visible_to(member->environment, gpus, count);
         /* A script may have changed what is visible before it opened any. */
-        struct gpu_user user = {(int32_t)g_ascii_strtoll(*pid, NULL, 10),
-                                opened & visible ? opened & visible
-                                : opened         ? opened
-                                                 : visible,
-                                opened != 0, local_rank ? (int)g_ascii_strtoll(local_rank, NULL, 10) : -1};
+        uint64_t devices = opened & visible ? opened & visible : opened ? opened : visible;
+        struct gpu_user user = {member->pid, devices, opened != 0,
+                                device_of_rank(member->environment, devices, gpus, count)};
         if (user.devices)
             g_array_append_val(users, user);
     }

@@ -11,7 +11,7 @@ struct gpu_user {
     int32_t pid;
     uint64_t devices; /* a bit for each, by its place in the list */
     bool has_opened;  /* else they are only visible to it */
-    int local_rank;   /* or -1 */
+    uint64_t by_rank; /* the one that its LOCAL_RANK names, or 0 */
 };
 
 /* The processes that are recorded through this home, and may use any of the devices. */

@@ -1,6 +1,7 @@
 #include "record/keeper.h"
 
 #include "base/problem.h"
+#include "record/members.h"
 #include "record/task.h"
 #include "record/tree.h"
 #include "record/watch.h"
@@ -69,6 +70,7 @@ static bool begin(struct keeper *keeper, const struct keeper_orders *orders, int
         if (start_daemon(keeper)) {
             keeper->home.board->recording = 1;
             recording_note(&keeper->recording, ST_JOURNAL_READY, "%s", "");
+            memory_note(&keeper->memory, &keeper->recording);
             gpu_sampler_start(&keeper->gpu_sampler, keeper->home.path);
             return true;
         }
@@ -90,15 +92,16 @@ static void listen_again(const struct keeper *keeper, int listener)
 }
 
 /* Returns when either descriptor is readable. `listener` may be -1. */
-static void keep(struct keeper *keeper, int other, int listener)
+static void keep(struct keeper *keeper, struct watch *watch, int other, int listener)
 {
-    struct watch watch = {0};
     struct pollfd ends[] = {{.fd = other, .events = POLLIN}, {.fd = listener, .events = POLLIN}};
     while (poll(ends, G_N_ELEMENTS(ends), WATCH_TICK_MS) <= 0) {
-        watch_tick(&watch, keeper);
+        watch_tick(watch, keeper);
+        if (watch->tick % (1000 / WATCH_TICK_MS) == 0)
+            memory_note(&keeper->memory, &keeper->recording);
         gpu_sampler_reap(&keeper->gpu_sampler);
-        if (!watch.is_abandoned)
-            analyst_tend(keeper, (double)watch.tick * WATCH_TICK_MS / 1000);
+        if (!watch->is_abandoned)
+            analyst_tend(keeper, (double)watch->tick * WATCH_TICK_MS / 1000);
         if (listener >= 0)
             listen_again(keeper, listener);
         if (!keeper->untraced.noted)
@@ -109,15 +112,32 @@ static void keep(struct keeper *keeper, int other, int listener)
 /* Returns true if the command exited by itself, and so has written its own last events. */
 static bool keep_for_run(struct keeper *keeper, int link)
 {
-    keep(keeper, link, -1);
-    int status;
-    if (recv(link, &status, sizeof status, 0) != sizeof status) {
-        recording_note(&keeper->recording, ST_JOURNAL_GAP, "`stalltrace run` was killed, and the command with it.");
-        return false;
-    }
+    struct watch watch = {0};
+    struct keeper_news news;
+    do {
+        keep(keeper, &watch, link, -1);
+        if (recv(link, &news, sizeof news, 0) != sizeof news) {
+            recording_note(&keeper->recording, ST_JOURNAL_GAP, "`stalltrace run` was killed, and the command with it.");
+            return false;
+        }
+        if (news.signal)
+            recording_note(&keeper->recording, ST_JOURNAL_SIGNAL, "%d", news.signal);
+    } while (news.signal);
     recording_note(&keeper->recording, ST_JOURNAL_EXIT, "%d",
-                   WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status));
-    return WIFEXITED(status);
+                   WIFEXITED(news.status) ? WEXITSTATUS(news.status) : -WTERMSIG(news.status));
+    return WIFEXITED(news.status);
+}
+
+/* As when a launch script starts the job with `&` and does not wait. */
+static void note_left_running(const struct keeper *keeper)
+{
+    g_autoptr(GArray) members = members_find(keeper->home.path);
+    if (members->len)
+        recording_note(&keeper->recording, ST_JOURNAL_GAP,
+                       "%u process%s still running when the command ended, such as pid %d. Recording ended with the "
+                       "command: a script that starts the job with `&` must `wait` for it.",
+                       members->len, members->len == 1 ? " was" : "es were",
+                       g_array_index(members, struct member_process, 0).pid);
 }
 
 /* `stop` is told where the trace is, and waits for its connection to close. */
@@ -127,7 +147,7 @@ static void keep_until_stop(struct keeper *keeper, int listener, const char *fir
     sigemptyset(&endings);
     sigaddset(&endings, SIGTERM);
     sigaddset(&endings, SIGINT);
-    keep(keeper, signalfd(-1, &endings, SFD_CLOEXEC), listener);
+    keep(keeper, &(struct watch){0}, signalfd(-1, &endings, SFD_CLOEXEC), listener);
     g_autofree char *recording = tree_path(keeper->recording.fd);
     g_autofree char *trace = recording ? g_path_get_dirname(recording) : g_strdup(first_path);
     fcntl(listener, F_SETFL, O_NONBLOCK);
@@ -152,12 +172,15 @@ void keeper_main(const struct keeper_orders *orders, int link)
         keep_until_stop(&keeper, listener, orders->claim->path);
     else
         flushed = keep_for_run(&keeper, link);
+    memory_note(&keeper.memory, &keeper.recording);
     if (!flushed) {
         keeper.home.board->flush++;
         g_usleep(FLUSH_WAIT_US);
     }
     gpu_sampler_finish(&keeper.gpu_sampler);
     watch_finish(&keeper);
+    if (flushed) /* by now, helpers that end with their parent have done so */
+        note_left_running(&keeper);
     analyst_finish(&keeper);
     cap_finish(&keeper); /* after the last summary, which needs the events and takes room */
     untraced_note(&keeper.untraced, keeper.home.board, &keeper.recording);

@@ -6,6 +6,7 @@
 #include "record/cap.h"
 #include "record/daemon.h"
 #include "record/gpu_sampler.h"
+#include "record/memory.h"
 #include "record/recording.h"
 #include "record/untraced.h"
 
@@ -17,6 +18,7 @@ struct keeper {
     struct analyst analyst;
     struct gpu_sampler gpu_sampler;
     struct cap cap;
+    struct memory_state memory;
 };
 
 struct keeper_orders {
@@ -32,8 +34,14 @@ struct keeper_greeting {
     char text[2048]; /* the home, or why not */
 };
 
-/* Runs in a new child and never returns. `link` is a SOCK_SEQPACKET socket, on which the parent may send the
- * command's wait status, an int, to end the recording. It closes when the keeper has finished. */
+/* What `run` tells the keeper: a signal that it got, or else the command's end. */
+struct keeper_news {
+    int signal;
+    int status; /* as from wait() */
+};
+
+/* Runs in a new child and never returns. `link` is a SOCK_SEQPACKET socket, on which the parent may send
+ * news. It closes when the keeper has finished. */
 _Noreturn void keeper_main(const struct keeper_orders *orders, int link);
 
 #endif

@@ -101,9 +101,21 @@ void recorder_export(const struct recorder *recorder)
     setrlimit(RLIMIT_NPROC, &recorder->headroom.jobs);
 }
 
+void recorder_note_signal(const struct recorder *recorder, int signal)
+{
+    static int64_t next_time[NSIG];
+    bool asks_to_end = signal == SIGTERM || signal == SIGINT || signal == SIGHUP || signal == SIGUSR1 ||
+                       signal == SIGUSR2 || signal == SIGXCPU || signal == SIGPWR;
+    if (!asks_to_end || g_get_monotonic_time() < next_time[signal])
+        return;
+    next_time[signal] = g_get_monotonic_time() + G_TIME_SPAN_MINUTE; /* so that the journal stays small */
+    send(recorder->link, &(struct keeper_news){.signal = signal}, sizeof(struct keeper_news),
+         MSG_NOSIGNAL | MSG_DONTWAIT);
+}
+
 bool recorder_finish(struct recorder *recorder, int status)
 {
-    send(recorder->link, &status, sizeof status, MSG_NOSIGNAL);
+    send(recorder->link, &(struct keeper_news){.status = status}, sizeof(struct keeper_news), MSG_NOSIGNAL);
     return reap_keeper(recorder) || problem_set("the recorder was killed, so the trace ends early");
 }
 

@@ -35,6 +35,9 @@ bool recorder_start(struct recorder *recorder, const struct recorder_options *op
 /* In the command's process: adds what the shim needs to the environment, and makes room for its threads. */
 void recorder_export(const struct recorder *recorder);
 
+/* Notes a signal that the command was sent, if it is one by which a job is ended or warned of its end. */
+void recorder_note_signal(const struct recorder *recorder, int signal);
+
 /* Ends the recording of a command that ended with this wait status. Returns false if the trace may be cut short. */
 bool recorder_finish(struct recorder *recorder, int status);
 

@@ -240,6 +240,7 @@ static json_t *loader_json(const struct diagnosis *diagnosis, const struct loade
     PUT(json, "replay_s", json_figure(loader->replay_s));
     PUT(json, "in_background", json_boolean(loader->in_background));
     PUT(json, "estimated", json_boolean(loader->estimated));
+    PUT(json, "shows_training", json_boolean(!loader->without_training));
     PUT(json, "share_error", json_figure(loader->share_error));
     PUT(json, "thread_wait_s", json_figure(loader->thread_wait_s));
     PUT(json, "limits", LIST(struct limit, limit, loader->limits, limit_json(loader, limit)));
@@ -344,9 +345,12 @@ json_t *json_report(const struct diagnosis *diagnosis, bool with_threads)
     json_t *json = json_object();
     PUT(json, "schema", json_integer(JSON_SCHEMA));
     PUT(json, "verdict", verdict_json(diagnosis->verdict.cause, say_verdict(diagnosis)));
-    PUT(json, "wait_share", json_figure(diagnosis->wait_share));
-    PUT(json, "wait_s", json_figure(diagnosis->wait_s));
-    PUT(json, "training_s", json_figure(diagnosis->training_s));
+    bool has_loop = diagnosis->training_s > 0;
+    PUT(json, "wait_share", diagnosis_knows_share(diagnosis) ? json_figure(diagnosis->wait_share) : json_null());
+    PUT(json, "lost_share",
+        diagnosis_knows_share(diagnosis) ? json_figure(share_at_most_lost(diagnosis)) : json_null());
+    PUT(json, "wait_s", has_loop ? json_figure(diagnosis->wait_s) : json_null());
+    PUT(json, "training_s", has_loop ? json_figure(diagnosis->training_s) : json_null());
     PUT(json, "wall_s", json_figure(diagnosis->wall_s));
     PUT(json, "events", json_count(diagnosis->events));
     PUT(json, "lost_events", json_count(diagnosis->lost_events));
@@ -355,9 +359,10 @@ json_t *json_report(const struct diagnosis *diagnosis, bool with_threads)
     PUT(json, "layers",
         json_pack("{sb sb sb sb}", "calls", layers->calls, "marks", layers->marks, "samples", layers->samples,
                   "python_frames", layers->python_frames));
-    PUT(json, "notes", LIST(struct note, note, diagnosis->notes, json_string(say_note(note))));
-    if (say_gpu_doubt(diagnosis))
-        json_array_append_new(json_object_get(json, "notes"), json_string(say_gpu_doubt(diagnosis)));
+    g_autoptr(GPtrArray) notes = say_notes(diagnosis);
+    PUT(json, "notes", json_array());
+    EACH_POINTER(const char, note, notes)
+        json_array_append_new(json_object_get(json, "notes"), json_string(note));
     PUT(json, "findings", LIST(struct finding, finding, diagnosis->findings, finding_json(diagnosis, finding)));
     PUT(json, "traps", LIST(struct trap_finding, trap, diagnosis->traps, trap_json(diagnosis, trap)));
     g_autoptr(GArray) plan = advise_plan(diagnosis);

@@ -14,7 +14,7 @@
 #define STALE_S 30
 #define DUMPING (JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15))
 
-/* A loader keeps its number and its rows through intervals in which it gives nothing. */
+/* A loader keeps its number, its name and its rows through intervals in which it gives nothing. */
 struct known_loader {
     const char *identity, *name, *host;
     int32_t pid, rank;
@@ -24,12 +24,17 @@ struct known_loader {
 
 struct metrics {
     struct metrics_places places;
+    const char *trace; /* the folder that all the job's recorders share */
     GArray *loaders;
+    bool had_rows;
 };
 
 struct metrics *metrics_new(struct metrics_places places)
 {
-    return g_memdup2(&(struct metrics){places, ARRAY_OF(struct known_loader)}, sizeof(struct metrics));
+    g_autofree char *recording = g_canonicalize_filename(places.recording, NULL);
+    g_autofree char *trace = g_path_get_dirname(recording);
+    return g_memdup2(&(struct metrics){places, intern(trace), ARRAY_OF(struct known_loader), false},
+                     sizeof(struct metrics));
 }
 
 void metrics_free(struct metrics *metrics)
@@ -42,8 +47,8 @@ static void meet(GArray *loaders, struct known_loader met)
 {
     EACH(struct known_loader, known, loaders) {
         if (known->identity == met.identity) {
-            met.number = known->number;
-            *known = met;
+            known->rank = met.rank;
+            known->used_at = met.used_at;
             return;
         }
         met.number = known->rank == met.rank ? MAX(met.number, known->number + 1) : met.number;
@@ -66,6 +71,15 @@ static bool hangs(const struct diagnosis *interval, int32_t pid)
            standing->condition != CONDITION_DIED;
 }
 
+static bool waits_for_ranks(const struct diagnosis *interval, int32_t pid)
+{
+    const struct standing *standing = standing_of(interval, pid);
+    bool all_stand = true;
+    EACH(struct standing, other, interval->standings)
+        all_stand &= other->condition != CONDITION_MOVING;
+    return standing && standing->waits_for_unseen_rank && all_stand;
+}
+
 static double last_use_in(const GArray *loaders, int32_t pid)
 {
     double latest = 0;
@@ -82,13 +96,16 @@ static const struct loader_diagnosis *loader_in(const struct diagnosis *interval
     return NULL;
 }
 
-/* Of the process's idlest device, whoever kept it busy. */
-static json_t *gpu_share_of(const struct diagnosis *interval, int32_t pid)
+/* Whoever kept it busy. */
+static json_t *gpu_share_of(const struct diagnosis *interval, const struct known_loader *known)
 {
-    double least = G_MAXDOUBLE;
-    EACH(struct gpu_row, row, interval->gpus)
-        least = row->pid == pid && row->measured_s > 0 ? MIN(least, gpu_row_share(row)) : least;
-    return least <= 1 ? json_figure(least) : json_null();
+    const struct gpu_row *row = gpu_of_trainer(interval, known->pid, known->host);
+    return row && row->measured_s > 0 ? json_figure(gpu_row_share(row)) : json_null();
+}
+
+static json_t *figure_if(bool is_known, double value)
+{
+    return is_known ? json_figure(value) : json_null();
 }
 
 static json_t *row_of(const struct metrics *metrics, const struct diagnosis *interval, const struct known_loader *known,
@@ -104,18 +121,34 @@ static json_t *row_of(const struct metrics *metrics, const struct diagnosis *int
             PUT(causes, cause_name(finding->cause), json_figure(finding->seconds));
     }
     bool hung = hangs(interval, known->pid);
-    bool matters = loader && (wait_s >= STALL_SHARE * interval->wall_s || cause_kind(loader->verdict) == KIND_FAILURE);
-    bool is_counted = !loader || !loader->estimated;
-    return json_pack("{so so ss si si si si ss so so so so sb ss so so}", "time", json_figure(unix_s), "interval_s",
-                     json_figure(interval->wall_s), "host", known->host, "attempt", metrics->places.attempt, "rank",
-                     known->rank, "pid", known->pid, "loader", known->number, "name", known->name, "wait_s",
-                     json_figure(wait_s), "wait_share", json_figure(wait_s / interval->wall_s), "batches",
-                     is_counted ? json_count(batches) : json_null(), "batches_per_second",
-                     is_counted ? json_figure((double)batches / interval->wall_s) : json_null(), "hung", hung, "cause",
-                     cause_name(hung      ? CAUSE_hang
-                                : matters ? loader->verdict
-                                          : CAUSE_not_loader),
-                     "seconds_by_cause", causes, "gpu_busy", gpu_share_of(interval, known->pid));
+    double lost_s = wait_s > 0 && interval->wait_s > 0 ? wait_s * seconds_at_most_lost(interval) / interval->wait_s : 0;
+    bool matters = loader && (lost_s >= STALL_SHARE * interval->wall_s || cause_kind(loader->verdict) == KIND_FAILURE);
+    bool is_known = known->number != NO_LOADER && interval->missing_share <= PARTLY_MISSING;
+    bool is_counted = is_known && (!loader || !loader->estimated);
+    enum cause cause = hung ? CAUSE_hang : matters ? loader->verdict : is_known ? CAUSE_not_loader : CAUSE_unknown;
+    return json_pack(
+        "{so so ss ss si si si si ss so so so so so sb sb ss so so}", "time", json_figure(unix_s), "interval_s",
+        json_figure(interval->wall_s), "host", known->host, "trace", metrics->trace, "attempt", metrics->places.attempt,
+        "rank", known->rank, "pid", known->pid, "loader", known->number, "name", known->name, "wait_s",
+        figure_if(is_known, wait_s), "wait_share", figure_if(is_known, wait_s / interval->wall_s), "lost_share",
+        figure_if(is_known, lost_s / interval->wall_s), "batches", is_counted ? json_count(batches) : json_null(),
+        "batches_per_second", figure_if(is_counted, (double)batches / interval->wall_s), "hung", hung,
+        "waits_for_ranks", waits_for_ranks(interval, known->pid), "cause", cause_name(cause), "seconds_by_cause",
+        causes, "gpu_busy", gpu_share_of(interval, known));
+}
+
+/* Before its first batch, a process has a row while it hangs. A rank has one in any long pause, for the others' sake.
+ */
+static void add_rows_without_loader(const struct metrics *metrics, const struct diagnosis *interval, double unix_s,
+                                    json_t *rows)
+{
+    EACH(struct standing, standing, interval->standings) {
+        bool pauses = standing->rank >= 0 && standing->finding.cause == CAUSE_hang &&
+                      standing->finding.seconds >= DOUBTFUL_HANG_S;
+        struct known_loader none = {NULL, "", g_get_host_name(), standing->pid, standing->rank, NO_LOADER, unix_s};
+        if ((pauses || hangs(interval, standing->pid)) && last_use_in(metrics->loaders, standing->pid) <= 0)
+            json_array_append_new(rows, row_of(metrics, interval, &none, unix_s));
+    }
 }
 
 static json_t *rows_of(struct metrics *metrics, const struct diagnosis *interval, double unix_s)
@@ -124,10 +157,7 @@ static json_t *rows_of(struct metrics *metrics, const struct diagnosis *interval
     EACH(struct loader_diagnosis, loader, interval->loaders)
         meet(metrics->loaders, (struct known_loader){loader_identity(loader), say_loader(loader), loader->host,
                                                      loader->pid, loader->rank, 0, unix_s});
-    EACH(struct standing, standing, interval->standings)
-        if (hangs(interval, standing->pid) && last_use_in(metrics->loaders, standing->pid) <= 0)
-            meet(metrics->loaders, (struct known_loader){intern_printf("%d", standing->pid), "", g_get_host_name(),
-                                                         standing->pid, standing->rank, 0, unix_s});
+    add_rows_without_loader(metrics, interval, unix_s, rows);
     EACH(struct known_loader, known, metrics->loaders) {
         const struct standing *standing = standing_of(interval, known->pid);
         bool is_current =
@@ -197,7 +227,7 @@ static void add_figure(json_t *flat, const char *name, double value)
 /* A process's loaders together, as numbers alone. */
 static void add_to_flat(json_t *flat, const json_t *row)
 {
-    static const char *const summed[] = {"wait_share", "wait_s", "batches_per_second"};
+    static const char *const summed[] = {"wait_share", "lost_share", "wait_s", "batches_per_second"};
     const char *cause = NULL;
     json_t *seconds = NULL;
     for (size_t i = 0; i < G_N_ELEMENTS(summed); i++)
@@ -235,7 +265,10 @@ void metrics_write(struct metrics *metrics, const struct diagnosis *interval, do
     g_autoptr(json_t) rows = rows_of(metrics, interval, unix_s);
     const char *file = metrics->places.file;
     double stale_s = STALE_INTERVALS * every_s + STALE_S;
-    if (file && g_str_has_suffix(file, ".prom") && json_array_size(rows))
+    bool had_rows = metrics->had_rows;
+    metrics->had_rows = json_array_size(rows) > 0;
+    bool has_got_on = had_rows && !metrics->loaders->len; /* from a hang before its first batch, which must not stay */
+    if (file && g_str_has_suffix(file, ".prom") && (json_array_size(rows) || has_got_on))
         replace_prometheus(metrics, rows, stale_s);
     else if (file && !g_str_has_suffix(file, ".prom"))
         append_lines(file, rows);

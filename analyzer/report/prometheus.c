@@ -4,17 +4,19 @@ static const struct gauge {
     const char *name, *key, *help;
 } gauges[] = {
     {"wait_ratio", "wait_share", "Share of the last interval in which training waited for this loader."},
+    {"lost_ratio", "lost_share", "The most of the last interval that this waiting cost, given how busy the GPU was."},
     {"wait_seconds", "seconds_by_cause", "Seconds of that waiting, by cause."},
     {"batches_per_second", "batches_per_second", "Batches that this loader gave in the last interval, per second."},
     {"gpu_busy_ratio", "gpu_busy", "Share of the loop in which its idlest GPU ran a kernel of any job, or of NCCL."},
     {"hung", "hung", "1 if this loader's training process hangs."},
+    {"waits_for_ranks", "waits_for_ranks", "1 if it has long waited for ranks that its recorder cannot see."},
     {"interval_seconds", "interval_s", "Length of the last interval."},
     {"interval_end_timestamp_seconds", "time", "Unix time at which the last interval ended."},
 };
 
 static void add_label(GString *labels, const char *name, const char *value)
 {
-    g_autoptr(GString) escaped = g_string_new(value);
+    g_autoptr(GString) escaped = g_string_new(value ? value : "");
     g_string_replace(escaped, "\\", "\\\\", 0);
     g_string_replace(escaped, "\"", "\\\"", 0);
     g_string_replace(escaped, "\n", "\\n", 0);
@@ -28,6 +30,7 @@ static char *labels_of(const json_t *row)
     g_string_append_printf(labels, ",rank=\"%lld\",loader=\"%lld\"", json_integer_value(json_object_get(row, "rank")),
                            json_integer_value(json_object_get(row, "loader")));
     add_label(labels, "name", json_string_value(json_object_get(row, "name")));
+    add_label(labels, "trace", json_string_value(json_object_get(row, "trace")));
     return g_string_free(labels, FALSE);
 }
 

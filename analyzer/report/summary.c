@@ -215,9 +215,27 @@ static void print_footer(const struct page *page)
     print_notes(page->out, diagnosis);
 }
 
+/* A loop that shows no training gets the facts alone. */
+static void print_plain_loop(const struct page *page)
+{
+    const struct diagnosis *diagnosis = page->diagnosis;
+    print_wrapped(page->out, "", 0, say_verdict(diagnosis));
+    for (int i = 0; i < diagnosis->verdict.hot.count; i++)
+        if (diagnosis->verdict.hot.lines[i].place.share >= SHOWN_LINE)
+            print_hot_line(page->out, &diagnosis->verdict.hot.lines[i], 2);
+    const struct loader_diagnosis *iterator = diagnosis_loader(diagnosis, diagnosis->verdict.loader);
+    if (iterator && iterator->workers->len)
+        print_two_workers(page->out, iterator->workers);
+    print_notes(page->out, diagnosis);
+}
+
 static void print_page(const struct page *page)
 {
     const struct diagnosis *diagnosis = page->diagnosis;
+    if (!diagnosis_shows_training(diagnosis)) {
+        print_plain_loop(page);
+        return;
+    }
     const struct finding *verdict = &diagnosis->verdict;
     g_autoptr(GPtrArray) loaders = loaders_that_matter(diagnosis);
     print_line(page->out, "%s", say_headline(diagnosis));

@@ -263,8 +263,6 @@ void print_sections(FILE *out, const struct diagnosis *diagnosis)
 
 void print_notes(FILE *out, const struct diagnosis *diagnosis)
 {
-    if (say_gpu_doubt(diagnosis))
-        print_note(out, say_gpu_doubt(diagnosis));
     bool inferred = false;
     EACH(struct loader_diagnosis, loader, diagnosis->loaders)
         inferred |= loader->inferred;
@@ -276,8 +274,9 @@ void print_notes(FILE *out, const struct diagnosis *diagnosis)
     if (diagnosis->lost_events)
         print_line(out, "Note: %s events were lost, so this report is partial.",
                    say_count((double)diagnosis->lost_events));
-    EACH(struct note, note, diagnosis->notes)
-        print_note(out, say_note(note));
+    g_autoptr(GPtrArray) notes = say_notes(diagnosis);
+    EACH_POINTER(const char, note, notes)
+        print_note(out, note);
 }
 
 static bool finish_text(struct writer *writer, const struct diagnosis *diagnosis)
@@ -307,16 +306,19 @@ static bool finish_text(struct writer *writer, const struct diagnosis *diagnosis
     print_sections(out, diagnosis);
     print_startup(out, diagnosis, details.startup);
     print_threads(out, diagnosis, details.threads);
-    if (!details.limits && diagnosis->training_s > 0 && !hangs)
+    if (!details.limits && diagnosis_knows_share(diagnosis) && !hangs)
         print_line(out, "The loop runs at %.0f%% of its rate with no wait (--limits)",
-                   100 * (1 - seconds_at_most_lost(diagnosis) / diagnosis->training_s));
+                   100 * (1 - share_at_most_lost(diagnosis)));
     print_notes(out, diagnosis);
     return true;
 }
 
 static bool finish_line(struct writer *writer, const struct diagnosis *diagnosis)
 {
-    print_line(writer->out, "stalltrace: %s [%s]", say_verdict(diagnosis), cause_name(diagnosis->verdict.cause));
+    const char *verdict = say_verdict(diagnosis);
+    const char *pause = say_pause(diagnosis) && !strstr(verdict, say_pause(diagnosis)) ? say_pause(diagnosis) : NULL;
+    print_line(writer->out, "stalltrace: %s%s%s [%s]", verdict, pause ? " " : "", pause ? pause : "",
+               cause_name(diagnosis->verdict.cause));
     return true;
 }
 

@@ -14,6 +14,7 @@ static void free_recording(void *pointer)
     g_free(recording->folder);
     g_ptr_array_unref(recording->chunks);
     g_ptr_array_unref(recording->gaps);
+    g_clear_pointer(&recording->memory, g_array_unref);
     g_free(recording);
 }
 
@@ -39,6 +40,18 @@ static void add_gap(struct recording *recording, GPtrArray *times, const char *t
     g_ptr_array_add(recording->gaps, g_utf8_make_valid(sentence, -1));
 }
 
+static void add_memory(struct recording *recording, const char *time, char *figures)
+{
+    struct memory_reading reading = {.time = g_ascii_strtoull(time, NULL, 10)};
+    reading.oom_kills = g_ascii_strtoull(figures, &figures, 10);
+    reading.left_kb = g_ascii_strtoull(figures, &figures, 10);
+    reading.limit_kb = g_ascii_strtoull(figures, NULL, 10);
+    if (!recording->memory)
+        recording->memory = g_array_new(FALSE, FALSE, sizeof reading);
+    if (reading.limit_kb)
+        g_array_append_val(recording->memory, reading);
+}
+
 static void read_journal(struct recording *recording, const char *text)
 {
     g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
@@ -51,6 +64,12 @@ static void read_journal(struct recording *recording, const char *text)
         const char *rest = words[2] ? words[2] : "";
         if (g_str_equal(words[0], ST_JOURNAL_GAP))
             add_gap(recording, gap_times, words[1], rest);
+        if (g_str_equal(words[0], ST_JOURNAL_MEMORY) && words[2])
+            add_memory(recording, words[1], words[2]);
+        if (g_str_equal(words[0], ST_JOURNAL_SIGNAL)) {
+            recording->signal = (int)g_ascii_strtoll(rest, NULL, 10);
+            recording->signalled_at = g_ascii_strtoull(words[1], NULL, 10);
+        }
         guint64 attempt = 0;
         if (g_str_equal(words[0], ST_JOURNAL_ATTEMPT) &&
             g_ascii_string_to_unsigned(rest, 10, ST_FIRST_ATTEMPT, G_MAXINT, &attempt, NULL))

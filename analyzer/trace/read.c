@@ -145,6 +145,7 @@ void trace_read(struct recording *recording, trace_handler *handler, void *user)
     struct reader reader = {.recording = recording};
     struct salvage_counts counts = {0, 0};
     unsigned broken = 0;
+    uint64_t missing = 0;
     if (!ctf || !utils) {
         bt_logging_set_global_level(BT_LOGGING_LEVEL_NONE);
         ctf = find_plugin("ctf");
@@ -159,6 +160,7 @@ void trace_read(struct recording *recording, trace_handler *handler, void *user)
     for (guint i = 0; i < recording->chunks->len; i++) {
         const char *chunk = recording->chunks->pdata[i];
         struct view view;
+        missing += recording->ended ? salvage_missing_bytes(chunk) : 0; /* else the size cap may be deleting it */
         if (view_make(&view)) {
             if (salvage_chunk(chunk, view.path, recording->range, &counts))
                 broken += !read_folder(&reader, view.path, ctf, utils);
@@ -170,7 +172,10 @@ void trace_read(struct recording *recording, trace_handler *handler, void *user)
     relay_finish(reader.relay);
     if (trace_shows_progress && reader.events >= PROGRESS_EVERY)
         fputs("\r\033[K", stderr);
-    recording->unread = (double)counts.skipped / (double)MAX(recording->bytes, 1);
+    recording->unread = ((double)counts.skipped + (double)missing) / MAX((double)recording->bytes + (double)missing, 1);
+    if (missing)
+        g_ptr_array_add(recording->gaps,
+                        g_strdup("Stream files of the trace are missing, as after an interrupted copy."));
     if (broken && counts.packets > reader.packets)
         recording->unread += (double)(counts.packets - reader.packets) / (double)counts.packets;
     if (counts.skipped)

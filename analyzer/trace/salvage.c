@@ -2,7 +2,9 @@
 #include "trace/packets.h"
 
 #include <fcntl.h>
+#include <string.h>
 #include <sys/sendfile.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define LARGEST_COPY (128 << 20) /* of a part of a file. A larger part is read from the whole */
@@ -44,6 +46,36 @@ static struct salvage_counts salvage_file(const struct packet_file *file, const 
         close(to);
     }
     return counts;
+}
+
+/* LTTng's index of a stream ends with its last packet's offset, and that one's size in bits. */
+static uint64_t indexed_length(const char *index)
+{
+    enum { HEADER_WORDS = 4, ENTRY_SIZE_AT = 3 };
+    uint32_t header[HEADER_WORDS];
+    uint64_t last[2];
+    int file = open(index, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    off_t size = lseek(file, 0, SEEK_END);
+    bool is_read = pread(file, header, sizeof header, 0) == sizeof header && size > (off_t)sizeof header &&
+                   pread(file, last, sizeof last, size - GUINT32_FROM_BE(header[ENTRY_SIZE_AT])) == sizeof last;
+    if (file >= 0)
+        close(file);
+    return is_read ? GUINT64_FROM_BE(last[0]) + GUINT64_FROM_BE(last[1]) / CHAR_BIT : 0;
+}
+
+uint64_t salvage_missing_bytes(const char *chunk)
+{
+    g_autofree char *folder = g_build_filename(chunk, "index", NULL);
+    g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
+    uint64_t missing = 0;
+    for (const char *name = NULL; listing && (name = g_dir_read_name(listing));) {
+        g_autofree char *index = g_build_filename(folder, name, NULL);
+        g_autofree char *stream = g_strdup_printf("%s/%.*s", chunk, (int)strcspn(name, "."), name);
+        struct stat status;
+        if (g_str_has_suffix(name, ".idx") && (stat(stream, &status) != 0 || !status.st_size))
+            missing += indexed_length(index);
+    }
+    return missing;
 }
 
 bool salvage_chunk(const char *chunk, const char *view, struct interval range, struct salvage_counts *counts)

@@ -16,4 +16,7 @@ bool salvage_chunk(const char *chunk, const char *view, struct interval range, s
 /* False for metadata that ends inside a packet, on which libbabeltrace2 2.0 never returns. */
 bool salvage_is_safe_to_read(const char *chunk);
 
+/* Of the streams that a chunk's index lists, and that it lacks. */
+uint64_t salvage_missing_bytes(const char *chunk);
+
 #endif

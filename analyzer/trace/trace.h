@@ -14,6 +14,10 @@ struct interval {
     uint64_t begin, end;
 };
 
+struct memory_reading {
+    uint64_t time, oom_kills, left_kb, limit_kb;
+};
+
 /* What one recorder wrote: one machine, one clock. */
 struct recording {
     char *folder;
@@ -23,7 +27,10 @@ struct recording {
     unsigned attempt;      /* which start of the job it belongs to, from 1 */
     uint64_t began;        /* on the events' clock, also if the first chunks are gone; 0 without a journal */
     bool has_journal, trimmed, ended, exited;
-    int status;         /* the command's, or minus its signal */
+    int status; /* the command's, or minus its signal */
+    int signal; /* the latest that told the command to end, or 0 */
+    uint64_t signalled_at;
+    GArray *memory;     /* of struct memory_reading, at each clear change; or NULL */
     uint64_t discarded; /* by LTTng; set by reading */
     uint64_t bytes;
     double unread;          /* the share that damage kept from being read; set by reading */

@@ -18,6 +18,8 @@
 #define ST_JOURNAL_READY "ready"     /* events are being recorded from now on; TEXT is empty */
 #define ST_JOURNAL_GAP "gap"         /* part of the recording is missing; TEXT is a sentence for the report */
 #define ST_JOURNAL_TRIMMED "trimmed" /* the size cap removed the oldest chunk */
+#define ST_JOURNAL_SIGNAL "signal"   /* the command was told to end, or warned of it; TEXT is the signal's number */
+#define ST_JOURNAL_MEMORY "memory"   /* TEXT is the kernel's count of kills for memory, the kB left, and their limit */
 #define ST_JOURNAL_EXIT "exit"       /* the command ended; TEXT is its status, or minus its signal */
 #define ST_JOURNAL_END "end"         /* the recorder ended in good order; TEXT is empty */
 

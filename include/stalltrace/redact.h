@@ -19,7 +19,7 @@ static inline void st_cut_text(char *from, const char *to)
 }
 
 /* What follows a URL's scheme. A password may hold any character, a slash too, and its end may have been cut off. So a
- * colon that is not a port's means a password, wherever the @ is. */
+ * colon that is not a host's port means a password, wherever the @ is. */
 static inline void st_redact_authority(char *authority)
 {
     size_t length = strcspn(authority, "/?#\n");
@@ -29,7 +29,10 @@ static inline void st_redact_authority(char *authority)
     char *at = (char *)memrchr(authority, '@', length);
     const char *colon = *authority == '[' ? NULL : (const char *)memchr(authority, ':', length);
     bool has_password = colon && (!colon[1] || colon + 1 + strspn(colon + 1, ST_DIGITS) != authority + length);
-    if (!at && has_password) {
+    bool names_user = colon && !memchr(authority, '.', (size_t)(colon - authority)) &&
+                      strncmp(authority, "localhost:", strlen("localhost:")) != 0 &&
+                      authority[strcspn(authority, "@\n")] == '@';
+    if (!at && (has_password || names_user)) {
         at = authority + strcspn(authority, "@\n");
         if (*at != '@') {
             st_cut_text(authority, at);
@@ -83,6 +86,10 @@ static inline bool st_looks_like_path(const char *text)
     const char *slash = strrchr(text, '/');
     const char *name = slash ? slash + 1 : text;
     size_t spaces = st_count_character(text, ' ');
+    bool is_web_token = strncmp(text, "eyJ", strlen("eyJ")) == 0;
+    bool has_login = strcspn(text, ":") < strcspn(text, "/") && strchr(text, '@') && !strstr(text, ":/");
+    if (is_web_token || has_login)
+        return false;
     if (!slash)
         return st_has_extension(name) && !spaces && !strpbrk(text, "@:");
     bool is_rooted = strchr("/.~", *text) || strstr(text, ":/");

@@ -40,6 +40,7 @@ static int32_t effect_of(struct instruction instruction, int minor)
     case PY_VALUE:
     case PY_NAME:
     case PY_NULL:
+    case PY_METHOD:
         return 1;
     case PY_TWO_VALUES:
         return 2;
@@ -48,34 +49,58 @@ static int32_t effect_of(struct instruction instruction, int minor)
     case PY_ATTRIBUTE:
         return minor >= 12 ? low_bit : 0;
     case PY_BINARY:
+    case PY_OPERATOR:
+    case PY_MATRIX_PRODUCT:
         return -1;
     case PY_NOTHING:
         return 0;
     case PY_CALL:
         return -instruction.argument - (minor >= 11);
-    case PY_CALL_WITH_EXTRA:
+    case PY_CALL_WITH_KEYWORDS:
+    case PY_CALL_WITH_SELF:
         return -instruction.argument - (minor >= 11) - 1;
     default:
         return FAILED;
     }
 }
 
+static bool loads_self(struct instruction load, int minor)
+{
+    return load.role == PY_METHOD || (load.role == PY_ATTRIBUTE && minor >= 12 && (load.argument & 1));
+}
+
+static bool takes(struct instruction call, int32_t values, struct instruction load, int minor)
+{
+    if (minor < 11 && load.role == PY_METHOD)
+        return call.role == PY_CALL_WITH_SELF && call.argument == values;
+    return (call.role == PY_CALL && call.argument == values) ||
+           (call.role == PY_CALL_WITH_KEYWORDS && call.argument + 1 == values);
+}
+
 /* Whether the name that was just loaded is followed by its arguments, and the frame is at the call that takes them. */
-static bool is_being_called(struct reader reader, enum py_role loaded_by)
+static bool is_being_called(struct reader reader, struct instruction load)
 {
     int minor = reader.layout->minor;
-    if (minor >= 13 && loaded_by == PY_NAME && take(&reader).role != PY_NULL)
+    if (minor >= 13 && load.role != PY_GLOBAL && !loads_self(load, minor) && take(&reader).role != PY_NULL)
         return false;
-    for (int32_t arguments = 0; has_more(&reader);) {
+    for (int32_t values = 0; has_more(&reader);) {
         struct instruction instruction = take(&reader);
         if (!has_more(&reader))
-            return instruction.role == PY_CALL && instruction.argument == arguments;
+            return takes(instruction, values, load, minor);
         int32_t effect = effect_of(instruction, minor);
-        if (effect == FAILED || arguments + effect < 1) /* the name's value is gone */
+        bool replaces_it = !values && (instruction.role == PY_ATTRIBUTE || instruction.role == PY_METHOD);
+        if (effect == FAILED || replaces_it || values + effect < 1) /* the name's value is gone */
             return false;
-        arguments += effect;
+        values += effect;
     }
     return false;
+}
+
+static long name_loaded_by(struct instruction load, int minor)
+{
+    if (load.role == PY_GLOBAL || (load.role == PY_ATTRIBUTE && minor >= 12))
+        return load.argument >> 1;
+    return load.role == PY_NAME || load.role == PY_ATTRIBUTE || load.role == PY_METHOD ? load.argument : PY_NO_NAME;
 }
 
 /* A debugger hides the first opcode of each line. Its caches then pass for instructions, until a true one is met. */
@@ -85,8 +110,13 @@ struct st_action st_action_at(const struct py_layout *layout, const unsigned cha
     struct instruction last = {PY_OTHER, 0};
     while (has_more(&reader)) {
         last = take(&reader);
-        if ((last.role == PY_NAME || last.role == PY_GLOBAL) && is_being_called(reader, last.role))
-            return (struct st_action){false, last.role == PY_GLOBAL ? last.argument >> 1 : last.argument};
+        long name = name_loaded_by(last, layout->minor);
+        if (name != PY_NO_NAME && is_being_called(reader, last))
+            return (struct st_action){.is_attribute = last.role == PY_ATTRIBUTE || last.role == PY_METHOD,
+                                      .callee = name};
     }
-    return (struct st_action){last.role == PY_FOR, PY_NO_NAME};
+    return (struct st_action){.iterates = last.role == PY_FOR,
+                              .multiplies = last.role == PY_MATRIX_PRODUCT ||
+                                            (last.role == PY_OPERATOR && last.argument == PY_MATRIX_OPERATOR),
+                              .callee = PY_NO_NAME};
 }

@@ -7,8 +7,10 @@
 #define PY_NO_NAME (-1)
 
 struct st_action {
-    bool iterates; /* it stands at a `for` */
-    long callee;   /* it calls this global, by its index among the code's names; or PY_NO_NAME */
+    bool iterates;     /* it stands at a `for` */
+    bool multiplies;   /* two matrices, by `@` */
+    bool is_attribute; /* its callee is one, and no global */
+    long callee;       /* what it calls, by its index among the code's names; or PY_NO_NAME */
 };
 
 /* Of a frame that is at the last of `count` units of instructions. Any bytes are safe to pass. */

@@ -40,15 +40,20 @@ enum py_role {
     PY_GLOBAL = 'g', /* the same, with a flag in the argument's lowest bit */
     PY_NULL = '0',   /* loads what stands for `self` in a call of a plain function */
     PY_ATTRIBUTE = 'a',
+    PY_METHOD = 'm', /* an attribute, and `self` */
     PY_BINARY = 'b',
+    PY_OPERATOR = 'o', /* the binary one that its argument numbers */
+    PY_MATRIX_PRODUCT = '@',
     PY_NOTHING = '-',
     PY_CALL = 'c',
-    PY_CALL_WITH_EXTRA = 'k', /* also takes `self`, or the names of keywords */
+    PY_CALL_WITH_KEYWORDS = 'k', /* also takes their names */
+    PY_CALL_WITH_SELF = 's',
     PY_FOR = 'f',
     PY_PREFIX = 'x', /* the higher bits of the next one's argument */
     PY_OTHER = '.',
 };
 #define PY_NO_CACHES '0'
+#define PY_MATRIX_OPERATOR 4
 
 /* Offsets in one version's structures, and its opcodes. */
 struct py_layout {

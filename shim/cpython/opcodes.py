@@ -9,16 +9,20 @@ NO_CACHES = ord("0")
 HAS_PRECALL = sys.version_info[:2] == (3, 11)
 # The letters of `enum py_role`, by the plain form of an opcode.
 ROLES = {
-    "v": "LOAD_(FAST|FAST_CHECK|FAST_BORROW|CONST|COMMON_CONSTANT|SMALL_INT|DEREF|METHOD)",
+    "v": "LOAD_(FAST|FAST_CHECK|FAST_BORROW|CONST|COMMON_CONSTANT|SMALL_INT|DEREF)",
+    "m": "LOAD_METHOD",
     "w": "LOAD_FAST.*_LOAD_FAST.*",
     "n": "LOAD_NAME" if sys.version_info >= (3, 11) else "LOAD_NAME|LOAD_GLOBAL",
     "g": "LOAD_GLOBAL",
     "0": "PUSH_NULL",
     "a": "LOAD_ATTR",
+    "@": "BINARY_MATRIX_MULTIPLY",
+    "o": "BINARY_OP",
     "b": "BINARY_(?!SLICE).*",
     "-": "NOP|KW_NAMES",
     "c": "PRECALL" if HAS_PRECALL else "CALL|CALL_FUNCTION",
-    "k": "CALL_(METHOD|KW|FUNCTION_KW)",
+    "k": "CALL_(KW|FUNCTION_KW)",
+    "s": "CALL_METHOD",
     "x": "EXTENDED_ARG",
 }
 

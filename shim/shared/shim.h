@@ -54,6 +54,8 @@ struct st_thread {
     volatile uint8_t call_state, aside;
     bool marked;              /* has been in a span, so it is sampled even if it is not the main thread */
     pid_t waker;              /* the thread that last ended one of its waits for a thread */
+    uint64_t woken_at;        /* by that thread */
+    uint32_t wakes;           /* by it, in a row */
     bool timed_out;           /* its last such wait did: with no thread at work, the next is a sleep */
     uint32_t sleeps_in_a_row; /* within its span, with no other call between */
     uintptr_t python_base;
@@ -61,6 +63,7 @@ struct st_thread {
     struct st_counted_fetch counted_fetch;
     uint64_t calls, call_ns[ST_STATE_COUNT], bytes[ST_STATE_COUNT];
     uint64_t sent_bytes;  /* over the network; `bytes` were read */
+    uint64_t replies;     /* calls that read from a socket or a pipe and got something */
     uint32_t reopens;     /* of paths that its fetches keep opening */
     uint64_t stall_stack; /* the sampler's native stack for the current call */
     uint64_t final_cpu_ns;

@@ -26,6 +26,11 @@ struct st_python_line {
     bool generator;
 };
 
+struct st_python_action {
+    bool asks;      /* an iterator for its next item, by `for` or by next() */
+    char calls[64]; /* the last name of the function that it calls, or "" */
+};
+
 /* The reader of CPython's frames. It needs no GIL and cannot fault. */
 struct st_python_reader {
     uintptr_t (*find_thread)(pthread_t thread);
@@ -33,8 +38,7 @@ struct st_python_reader {
     /* Gives each frame a key that changes if its code object is replaced, or 0 if it is not a frame at all. */
     void (*identify)(const struct st_python_stack *stack, uint64_t *keys);
     bool (*describe)(const struct st_python_frame *frame, struct st_python_line *line);
-    /* Whether the frame is asking an iterator for its next item, by `for` or by next(). This scans its bytecode. */
-    bool (*asks_iterator)(const struct st_python_frame *frame);
+    void (*action)(const struct st_python_frame *frame, struct st_python_action *action); /* scans its bytecode */
     /* The address of what one of a frame's variables holds, and of its type; 0 if it cannot be read. */
     uintptr_t (*variable)(const struct st_python_frame *frame, uint32_t slot, bool in_cell, uintptr_t *type);
 };

@@ -11,6 +11,7 @@
 #include <sys/statvfs.h>
 
 #define MAX_CPUS 4096
+#define FIRST_SPECIAL_STEP 0xfffffff0UL
 
 enum { IDLE_COLUMN = 4, IOWAIT_COLUMN = 5, STEAL_COLUMN = 8 }; /* of a CPU's line in /proc/stat */
 
@@ -34,11 +35,22 @@ static int first_number(const char *const *names, int fallback)
     return fallback;
 }
 
+/* Slurm calls the batch script task 0 too, and so the shell of `salloc`. Only the tasks of an `srun` are ranks. */
+static bool is_slurm_script(void)
+{
+    const char *step = getenv("SLURM_STEP_ID");
+    return getenv("SLURM_JOB_ID") && first_number((const char *[]){"SLURM_PROCID", NULL}, 0) == 0 &&
+           (!step || strtoul(step, NULL, 10) >= FIRST_SPECIAL_STEP);
+}
+
 __attribute__((constructor)) static void read_rank(void)
 {
-    rank = first_number((const char *[]){"RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "SLURM_PROCID", NULL}, -1);
-    world_size =
-        first_number((const char *[]){"WORLD_SIZE", "OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_NTASKS", NULL}, 0);
+    rank = first_number((const char *[]){"RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK", NULL}, -1);
+    world_size = first_number((const char *[]){"WORLD_SIZE", "OMPI_COMM_WORLD_SIZE", "PMI_SIZE", NULL}, 0);
+    if (is_slurm_script())
+        return;
+    rank = rank >= 0 ? rank : first_number((const char *[]){"SLURM_PROCID", NULL}, -1);
+    world_size = world_size ? world_size : first_number((const char *[]){"SLURM_NTASKS", NULL}, 0);
 }
 
 void st_counters_forget(void)
@@ -63,6 +75,7 @@ void st_report_process(void)
         .rank = rank,
         .world_size = world_size,
         .machine_cpus = (uint32_t)sysconf(_SC_NPROCESSORS_ONLN),
+        .page_kb = (uint32_t)sysconf(_SC_PAGESIZE) / 1024,
     };
     known.gpu_noted = false;
     st_fire(ST_EVENT_process, &event);

@@ -92,7 +92,7 @@ static int weight_of(const struct search *search, const struct st_thread *thread
     if (watch->courier)
         return state == ST_CPU ? COURIER_ON_CPU : NO_WEIGHT;
     bool hired = watch->creator == waiter->tid && is_in_span(waiter) && watch->born >= waiter->span.began;
-    if (thread->tid == waiter->waker || hired)
+    if (st_was_woken_by(waiter, watch) || hired)
         return weight != NO_WEIGHT || state == ST_SLEEP || state == ST_LOCK ? weight + RELATED : NO_WEIGHT;
     if (!recent)
         return NO_WEIGHT;
@@ -101,13 +101,14 @@ static int weight_of(const struct search *search, const struct st_thread *thread
     return weight;
 }
 
-/* Returns the thread's position, or -1. */
+/* Returns the thread's position, or -1. Of those that explain the wait equally well, each is as likely. */
 static int find_best(const struct search *search, enum st_state *best_state)
 {
     uint32_t count = shim->thread_count;
     int best = -1;
     int best_weight = NO_WEIGHT;
     int questioned = 0;
+    uint64_t equals = 0;
     for (uint32_t turn = 0; turn < count; turn++) {
         int i = (int)((turn + search->now / ST_US) % count); /* no thread is always asked first */
         const struct st_thread *thread = &shim->threads[i];
@@ -116,13 +117,14 @@ static int find_best(const struct search *search, enum st_state *best_state)
             continue;
         enum st_state state = st_call_state(thread);
         bool ran = watch->looked_at ? watch->active_at == search->now : st_watch_has_run(watch, search->now);
-        if (state == ST_UNKNOWN && (ran || watch->was_running) && best_weight < ON_CPU &&
+        if (state == ST_UNKNOWN && (ran || watch->was_running) && (best_weight < ON_CPU || search->for_batch) &&
             questioned++ < MAX_QUESTIONED) {
             state = st_thread_whereabouts(watch).state;
             watch->was_running = state == ST_CPU;
         }
         int weight = weight_of(search, thread, watch, state);
-        if (weight > best_weight) {
+        equals = weight > best_weight ? 1 : equals + (weight == best_weight);
+        if (weight != NO_WEIGHT && weight >= best_weight && (st_mix(search->now, (uint64_t)i) >> 16) % equals == 0) {
             best = i;
             best_weight = weight;
             *best_state = state;

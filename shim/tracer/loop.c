@@ -161,16 +161,16 @@ void stalltrace_tracer_main(struct st_shim *shared, bool forked)
     st_stops_forget();
     st_session_open(forked);
 
-    for (bool halted = false; !shim->leaving;) {
+    for (uint32_t halted_for = 0; !shim->leaving;) {
         uint32_t wake = shim->wake;
         uint32_t requested = shim->requested;
         bool flush = requested != shim->served;
         uint64_t now = st_now();
         shim->ticking = 1;
         bool may_work = !shim->forking;
-        halted &= shim->parked != 0;
-        if (may_work && !halted) {
-            halted = flush && shim->parked;
+        uint32_t parked = shim->parked;
+        if (may_work && (!parked || parked != halted_for)) {
+            halted_for = flush ? parked : 0;
             work(now, flush);
             watched = shim->thread_count;
         }

@@ -218,7 +218,7 @@ uint64_t st_intern_native(uint64_t parent, const struct st_snapshot *snapshot)
         const struct library *library = find_library(addresses[depth]);
         if (library && !strstr(library->path, "/libstalltrace"))
             stack = st_intern_frame(stack, st_intern_code("", library->path, library->build_id, ST_CODE_NATIVE),
-                                    (uint32_t)(addresses[depth] - library->bias), false);
+                                    (uint32_t)(addresses[depth] - library->bias), NULL);
     }
     return stack;
 }

@@ -2,17 +2,12 @@
  */
 #include "tracer/sample.h"
 
-#include <stdio.h>
-#include <stdlib.h>
-
 #define FIRST_ROLL_CALL (2 * ST_SECOND) /* into a standstill; each later one waits twice as long */
 #define LONGEST_PAUSE (60 * ST_SECOND)
 #define MOST_CALLED 32
-#define MOST_CHILDREN 8
-#define GENERATIONS 3 /* a shell, its program, and that one's helper */
 
 static struct {
-    uint64_t batches, last_batch, network_bytes;
+    uint64_t batches, last_batch, last_fetch, network_bytes;
     uint64_t still_since, place, still_batches, pause, next_roll_call;
 } known;
 
@@ -23,38 +18,13 @@ void st_progress_forget(void)
 
 void st_count_batches(enum st_event_type type, const union st_event *event)
 {
+    if (type == ST_EVENT_work && event->work.phase == ST_PHASE_FETCH)
+        known.last_fetch = event->work.time;
     if ((type != ST_EVENT_wait && type != ST_EVENT_work) || event->wait.phase != ST_PHASE_NEXT ||
         event->wait.outcome != ST_BATCH)
         return;
     known.batches += event->wait.grouped ? event->wait.grouped : 1;
     known.last_batch = event->wait.time;
-}
-
-static uint64_t written_by(pid_t pid)
-{
-    char path[48];
-    char text[256];
-    snprintf(path, sizeof path, "/proc/%d/io", pid);
-    st_read_file(path, text, sizeof text);
-    return st_number_after(text, "wchar:");
-}
-
-/* A program that the job waits for, such as one that copies a checkpoint, may have no tracer of its own. The youngest
- * children come last. */
-static uint64_t written_by_children(pid_t pid, int generations) // NOLINT(misc-no-recursion): to GENERATIONS
-{
-    char path[64];
-    char text[4096];
-    pid_t youngest[MOST_CHILDREN] = {0};
-    uint64_t written = 0;
-    snprintf(path, sizeof path, "/proc/%d/task/%d/children", pid, pid);
-    st_read_file(path, text, sizeof text);
-    char *rest = text;
-    for (size_t count = 0; *rest && rest[1]; count++, rest++)
-        youngest[count % MOST_CHILDREN] = (pid_t)strtol(rest, &rest, 10);
-    for (size_t i = 0; i < MOST_CHILDREN && youngest[i]; i++)
-        written += written_by(youngest[i]) + (generations > 1 ? written_by_children(youngest[i], generations - 1) : 0);
-    return written;
 }
 
 static void count_network(void)
@@ -77,9 +47,11 @@ void st_measure_progress(struct st_counters *event, uint64_t now)
     event->batches = known.batches;
     event->last_batch = known.last_batch;
     event->network_bytes = known.network_bytes;
-    event->written_bytes = written_by(shim->pid);
+    char text[256];
+    st_read_file("/proc/self/io", text, sizeof text);
+    event->written_bytes = st_number_after(text, "wchar:");
     if (stands_still(now) && st_watches[0].held.state == ST_SUBPROCESS && shim->threads[0].span.phase == ST_PHASE_NONE)
-        event->children_bytes = written_by_children(shim->pid, GENERATIONS);
+        event->children_bytes = st_watches[0].activity.children.written;
 }
 
 /* Samples follow a wait only into a thread that is at work, and one that is stuck is not. */
@@ -97,7 +69,7 @@ static void call_roll(uint64_t now)
         place.state = st_call_state(thread);
         place.waits_in = place.state = place.state == ST_UNKNOWN ? st_thread_whereabouts(watch).state : place.state;
         place.phase = thread->span.phase;
-        place.followed = watch->feeds || shim->threads[0].waker == thread->tid ? thread->tid : 0;
+        place.followed = watch->feeds || st_was_woken_by(shim->threads, watch) ? thread->tid : 0;
         st_fire(ST_EVENT_standstill, &place);
         called++;
     }
@@ -105,6 +77,7 @@ static void call_roll(uint64_t now)
 
 void st_watch_for_standstill(uint64_t now)
 {
+    st_report_activity(now, shim->is_worker ? known.last_fetch : known.last_batch);
     const struct st_sample *seen = &st_watches[0].held;
     uint64_t place = seen->phase != ST_PHASE_NONE ? shim->threads[0].span.began : seen->stack;
     if (place != known.place || known.batches != known.still_batches || seen->phase == ST_PHASE_IDLE) {

@@ -4,6 +4,9 @@
 
 #include "tracer/emit.h"
 
+#define ST_THREAD_START (2 * ST_SECOND)
+#define ST_WAKES_AT_START 2 /* for an event, and for its lock */
+
 enum st_origin { ST_ORIGIN_RUNTIME, ST_ORIGIN_PACKAGE, ST_ORIGIN_USER };
 
 /* The line that a stack is named by: its innermost of the highest origin. `code` is 0 if there is none. */
@@ -15,6 +18,19 @@ struct st_place {
 
 /* What a thread was started for: to receive batches, as for pinning, or to send a worker's. */
 enum st_errand { ST_ERRAND_NONE, ST_ERRAND_RECEIVES, ST_ERRAND_SENDS };
+
+struct st_children {
+    uint64_t bytes, written, cpu_ns;
+    bool sleep;
+};
+
+/* When a thread last did each thing, and its counters as they were last read. */
+struct st_activity {
+    uint64_t active_at, moved_at, answered_at, computed_at;
+    uint64_t cpu_ns, bytes, replies;
+    struct st_children children;
+    struct st_progress awaited; /* the latest signs of life of what it may wait for */
+};
 
 /* The sampler's own record of a host thread, at the same position as its slot. */
 struct st_watch {
@@ -37,6 +53,7 @@ struct st_watch {
     const char *held_purpose;
     struct st_place place, explaining; /* of its latest stack; and the same, or that of the thread that it follows */
     enum st_errand errand;
+    struct st_activity activity;
     struct st_interrupter *interrupter;
 };
 extern struct st_watch st_watches[ST_MAX_THREADS];
@@ -59,7 +76,7 @@ void st_proc_close_all(void);
 enum st_code_kind { ST_CODE_FUNCTION, ST_CODE_GENERATOR, ST_CODE_NATIVE };
 uint64_t st_code_id(const char *function, const char *file, const char *build_id);
 uint64_t st_intern_code(const char *function, const char *file, const char *build_id, enum st_code_kind kind);
-uint64_t st_intern_frame(uint64_t parent, uint64_t code, uint32_t line, bool asks);
+uint64_t st_intern_frame(uint64_t parent, uint64_t code, uint32_t line, const struct st_python_action *action);
 uint64_t st_intern_python(uint64_t parent, const struct st_python_stack *stack, struct st_watch *whose);
 uint64_t st_python_stack_of(const struct st_thread *thread, struct st_watch *watch, uint64_t parent);
 void st_stacks_forget(void);
@@ -106,6 +123,15 @@ bool st_watch_has_run(struct st_watch *watch, uint64_t now); /* since the last l
 bool st_is_polling(const struct st_thread *thread, const struct st_watch *watch, const struct st_sample *sample);
 void st_follow(const struct st_thread *waiter, struct st_sample *sample, uint64_t now, uint64_t period);
 
+/* A thread and its creator wake each other as it starts, which does not show that it works for it. */
+static inline bool st_was_woken_by(const struct st_thread *thread, const struct st_watch *other)
+{
+    const struct st_watch *own = &st_watches[thread - shim->threads];
+    uint64_t started = other->creator == thread->tid ? other->born : own->creator == other->tid ? own->born : 0;
+    return thread->waker == other->tid &&
+           (thread->wakes > ST_WAKES_AT_START || thread->woken_at > started + ST_THREAD_START);
+}
+
 static inline bool st_is_python(void)
 {
     return shim->python_version[0] != '\0';
@@ -141,6 +167,9 @@ void st_memory_forget(bool forked);
 void st_measure_progress(struct st_counters *event, uint64_t now);
 void st_watch_for_standstill(uint64_t now);
 void st_progress_forget(void);
+
+/* activity.c: for each watched thread, when it and what it may wait for last got anywhere. */
+void st_report_activity(uint64_t now, uint64_t last_batch);
 
 /* counters.c and census.c */
 void st_report_process(void);

@@ -14,7 +14,8 @@ static struct line {
     uint64_t key, code;
     uint32_t line;
     uint8_t origin;
-    bool courier, ours, asks, iterates;
+    bool courier, ours, iterates;
+    struct st_python_action action;
 } lines[LINES];
 
 void st_stacks_forget(void)
@@ -49,21 +50,24 @@ uint64_t st_intern_code(const char *function, const char *file, const char *buil
     return code.id;
 }
 
-uint64_t st_intern_frame(uint64_t parent, uint64_t code, uint32_t line, bool asks)
+uint64_t st_intern_frame(uint64_t parent, uint64_t code, uint32_t line, const struct st_python_action *action)
 {
-    struct st_stack node = {.id = st_mix(st_mix(st_mix(2 + asks, parent), code), line),
-                            .parent = parent,
+    struct st_stack node = {.parent = parent,
                             .code = code,
                             .line = line,
-                            .asks = asks};
+                            .asks = action && action->asks,
+                            .calls = action ? action->calls : ""};
+    node.id = st_mix_text(st_mix(st_mix(st_mix(2 + node.asks, parent), code), line), node.calls);
     if (is_new(node.id))
         st_fire(ST_EVENT_stack, &node);
     return node.id;
 }
 
+/* A pool's thread that watches its workers waits on pipes for ever, also in a pool of threads. */
 static bool is_courier(const struct st_python_line *line)
 {
-    return (strstr(line->function, "_feed") && strstr(line->file, "multiprocessing/queues.py")) ||
+    return (strstr(line->function, "_handle_workers") && strstr(line->file, "/pool.py")) ||
+           (strstr(line->function, "_feed") && strstr(line->file, "multiprocessing/queues.py")) ||
            (strstr(line->function, "_serve") && strstr(line->file, "multiprocessing/resource_sharer.py"));
 }
 
@@ -77,7 +81,8 @@ static const struct line *find_line(const struct st_python_reader *reader, const
     if (!reader->describe(frame, &read))
         return NULL;
     bool ours = strcmp(read.file, "<stalltrace>") == 0;
-    bool asks = reader->asks_iterator(frame);
+    struct st_python_action action;
+    reader->action(frame, &action);
     enum st_code_kind kind = read.generator ? ST_CODE_GENERATOR : ST_CODE_FUNCTION;
     *line = (struct line){.key = key,
                           .code = ours ? 0 : st_intern_code(read.function, read.file, "", kind),
@@ -85,8 +90,8 @@ static const struct line *find_line(const struct st_python_reader *reader, const
                           .origin = st_origin_of(&read),
                           .courier = is_courier(&read),
                           .ours = ours,
-                          .asks = asks,
-                          .iterates = asks || read.generator};
+                          .action = action,
+                          .iterates = action.asks || read.generator};
     return line;
 }
 
@@ -99,7 +104,7 @@ uint64_t st_intern_python(uint64_t parent, const struct st_python_stack *stack, 
         return parent;
     reader->identify(stack, keys);
     if (stack->depth == ST_MAX_DEPTH)
-        parent = st_intern_frame(parent, st_intern_code("(more than 128 frames)", "", "", ST_CODE_FUNCTION), 0, false);
+        parent = st_intern_frame(parent, st_intern_code("(more than 128 frames)", "", "", ST_CODE_FUNCTION), 0, NULL);
     const struct st_python_frame *named = NULL;
     for (int i = stack->depth - 1; i >= 0; i--) {
         const struct line *line = keys[i] ? find_line(reader, &stack->frames[i], keys[i]) : NULL;
@@ -107,7 +112,7 @@ uint64_t st_intern_python(uint64_t parent, const struct st_python_stack *stack, 
             break;
         whose->courier |= line->courier;
         whose->asks |= line->iterates;
-        parent = st_intern_frame(parent, line->code, line->line, line->asks);
+        parent = st_intern_frame(parent, line->code, line->line, &line->action);
         if (!named || line->origin >= whose->place.origin) {
             named = &stack->frames[i];
             whose->place = (struct st_place){line->code, line->line, line->origin};

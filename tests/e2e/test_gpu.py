@@ -1,11 +1,13 @@
 """The GPU's figures, against a double of NVML and a simulated device. `make gpu-check` is for real ones."""
 
+import itertools
 import json
 import statistics
 from pathlib import Path
 
 import browser
 import pytest
+from frameworks_support import free_ports, offline
 from shim_support import PROGRAMS
 from support import conda, run, stalltrace
 
@@ -16,19 +18,59 @@ UUID = "GPU-20000000-0000-0000-0000-000000000000"
 
 
 @pytest.fixture
-def on_gpu(trace, tmp_path):
+def driver(tmp_path):
     (header,) = Path(conda(env="nvml")).parents[1].glob("targets/*/include/nvml.h")
     shared = ["cc", "-shared", "-fPIC", "-Wall", "-Werror", "-isystem", header.parent, "-o"]
     run([*shared, tmp_path / "libnvidia-ml.so.1", PROGRAMS / "nvml_double.c"], check=True)
     run([*shared, tmp_path / "libcuda.so.1", "-x", "c", "/dev/null"], check=True)
+    return {"LD_LIBRARY_PATH": tmp_path, "NVML_DOUBLE": tmp_path}
 
+
+@pytest.fixture
+def on_gpu(trace, driver):
     def on_gpu(*args, flags=(), **env):
-        traced = trace(JOB, {"LD_LIBRARY_PATH": tmp_path, "NVML_DOUBLE": tmp_path, **env}, args=args, flags=flags)
+        traced = trace(JOB, {**driver, **env}, args=args, flags=flags)
         assert traced.status == 0 and traced.report["lost_events"] == 0, traced.stderr
         assert traced.report["loaders"][0]["batches"] == 160
         return traced
 
     return on_gpu
+
+
+def cases_of_frameworks():
+    in_ci = {("accelerate", "device", 1, False), ("accelerate", "data", 1, True), ("collate", "device", 1, False)}
+    in_ci |= {("fabric", "device", 1, False)}
+    for framework in "pytorch", "collate", "accelerate", "fabric", "lightning", "trainer", "timm":
+        rank_counts = (1,) if framework in ("pytorch", "collate", "timm") else (1, 2)
+        for case in itertools.product([framework], ("device", "data"), rank_counts, (True, False)):
+            yield pytest.param(*case, marks=[] if case in in_ci else pytest.mark.release)
+
+
+@pytest.mark.parametrize(("framework", "bound", "ranks", "has_nvml"), list(cases_of_frameworks()))
+def test_a_framework_waits_for_data_only_if_its_device_does(trace, tmp_path, driver, framework, bound, ranks, has_nvml):
+    env = {**offline(tmp_path), **driver, "NVML_FAULT": "" if has_nvml else "no_driver"}
+    launcher = ["-m", "torch.distributed.run", f"--nproc-per-node={ranks}", "--master-addr=127.0.0.1"]
+    launcher = [*launcher, f"--master-port={free_ports(1)[0]}"] if ranks > 1 else []
+    traced = trace([conda(), "-B", *launcher, PROGRAMS / "on_device.py", framework, bound], env)
+    assert traced.status == 0, traced.stderr
+    gate = stalltrace("report", traced.dir, "--fail-over", "30%").returncode
+    assert gate == (0 if bound == "device" else 3), traced.text
+    assert len(traced.report["loaders"]) == ranks
+    if bound == "data":
+        assert traced.report["verdict"]["cause"] in ("sleep", "no_workers"), traced.text
+
+
+@pytest.mark.timed
+@pytest.mark.parametrize("framework", ["pytorch", "collate", "accelerate", "fabric", "lightning", "trainer", "timm"])
+def test_a_framework_that_its_device_bounds_is_cleared_without_nvml(trace, tmp_path, driver, framework):
+    env = {**offline(tmp_path), **driver, "NVML_FAULT": "no_driver"}
+    traced = trace(PROGRAMS / "on_device.py", env, conda(), args=[framework, "device"])
+    assert traced.report["verdict"]["cause"] == "not_loader", traced.text
+
+
+def test_a_rank_has_the_device_that_cuda_numbers_as_it(on_gpu):
+    busy = on_gpu(20, "closed", CUDA_VISIBLE_DEVICES="1,0", LOCAL_RANK=0, NVML_FAULT="uncounted").report["gpu_busy"]
+    assert [each["index"] for each in busy["devices"]] == [2]
 
 
 def test_a_device_that_stays_busy_clears_a_loader_that_the_host_waits_for(on_gpu, quiet_machine):
@@ -40,7 +82,7 @@ def test_a_device_that_stays_busy_clears_a_loader_that_the_host_waits_for(on_gpu
     assert busy["bounds_loss"] and report["verdict"]["cause"] == "not_loader" and report["fixes"] == []
     if quiet_machine:
         assert report["wait_share"] > 0.9 and "so at most" in traced.text.splitlines()[0]
-        assert stalltrace("report", traced.dir, "--fail-over", "50%").returncode == 3
+    assert report["lost_share"] < 0.1 and stalltrace("report", traced.dir, "--fail-over", "10%").returncode == 0
 
 
 @pytest.mark.parametrize("period", ["0.167", "1"])

@@ -36,7 +36,8 @@ def test_an_iterator_is_found_with_no_option(tmp_path, shape, env, quiet_machine
     (loader,) = traced.report["loaders"]
     assert loader["estimated"] and 0 < loader["share_error"] < 0.2 and loader["file"].endswith("plain.py")
     assert traced.report["verdict"]["cause"] == "no_workers"
-    assert "waited for data about" in traced.text and "estimated from samples" in traced.text
+    assert traced.text.startswith("The loop at plain.py:") and "waited about" in traced.text
+    assert not loader["shows_training"] and traced.report["fixes"] == [] and "Training" not in traced.text
     check_share(traced, ESTIMATED, quiet_machine)
 
 
@@ -56,6 +57,12 @@ def test_a_wait_is_followed_into_its_thread(tmp_path, shape, quiet_machine):
     assert traced.report["verdict"]["cause"] == "sleep" and functions(traced)[0] == "read"
     assert len(traced.report["loaders"][0]["workers"]) == 1
     check_share(traced, ESTIMATED, quiet_machine)
+
+
+def test_a_pool_of_threads_is_no_child_process(tmp_path):
+    traced = trace(tmp_path, "plain.py", "thread pool")
+    assert traced.report["verdict"]["cause"] == "sleep" and functions(traced)[0] == "read"
+    assert len(traced.report["loaders"][0]["workers"]) == 2
 
 
 def test_estimated_loops_are_compared_by_their_shares(tmp_path):
@@ -125,6 +132,22 @@ def test_a_library_loop_has_its_cause_and_share(tmp_path, shape, cause, function
     assert not loader["estimated"] and loader["file"].endswith("libraries.py")
     assert (traced.report["verdict"]["cause"], functions(traced)[0]) == (cause, function)
     check_share(traced, MARKED, quiet_machine)
+
+
+@pytest.mark.slow
+def test_an_iterator_that_feeds_a_model_is_a_loader(tmp_path):
+    traced = trace(tmp_path, "libraries.py", "generated")
+    assert "waited for data about" in traced.text and "estimated from samples" in traced.text and traced.report["fixes"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("shape", "epochs"), [("clients", [24]), ("phases", [2, 2]), ("split", [2, 2]), ("own_iterator", [1])]
+)
+def test_loaders_are_those_that_the_user_sees(tmp_path, shape, epochs):
+    traced = trace(tmp_path, "libraries.py", shape)
+    assert [loader["epochs"] for loader in traced.report["loaders"]] == epochs
+    assert sum(loader["batches"] for loader in traced.report["loaders"]) == int(traced.stdout)
 
 
 @pytest.mark.slow

@@ -1,6 +1,7 @@
 """A job that a scheduler starts again records beside its earlier attempts, and a report covers one of them."""
 
 import json
+import contextlib
 import os
 import re
 import signal
@@ -34,7 +35,9 @@ def contents(folder):
 
 def kill_outright(job):
     os.kill(job.process.pid, signal.SIGSTOP)
-    os.kill(job.keeper, signal.SIGKILL)
+    for pid in job.keeper, *job.recorder_processes():
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGKILL)
     wait_until(lambda: not job.recorder_processes(), "the daemons have ended")
 
 

@@ -57,6 +57,16 @@ def test_a_signal_that_ends_the_job_ends_run_after_it(tmp_path, number):
     assert journal(tmp_path / "trace", "exit") == [str(-number)]
 
 
+def test_a_job_that_stops_itself_on_a_terminal_gives_the_shell_back(tmp_path):
+    _, terminal = os.openpty()
+    command = ["setsid", "--ctty", "--wait", SYSTEM_PYTHON, "-c", SHELL]
+    with started([*command, *quiet_run(tmp_path, "sh", "-c", "echo $$; kill -STOP $$")], stdin=terminal) as shell:
+        job = int(shell.stdout.readline())
+        assert shell.stdout.readline() == f"stopped by {int(signal.SIGSTOP)}\n"
+        os.kill(job, signal.SIGCONT)
+        assert shell.stdout.readline() == "ended with 0\n"
+
+
 def test_a_queued_signal_keeps_its_kind(tmp_path):
     job = "import signal; signal.pthread_sigmask(0, [10]); print(flush=True); print(signal.sigwaitinfo([10]).si_code)"
     with started(quiet_run(tmp_path, SYSTEM_PYTHON, "-c", job)) as process:

@@ -41,7 +41,9 @@ def test_descriptors(trace, case):
 def test_processes(trace, case):
     events = Events(passes(trace, "processes.c", case).dir)
     assert events("exit", how="exit", pid=events("process")[0].pid)
-    assert case != "exec" or all(events("exit", how="exec", pid=fork.child) for fork in events("fork"))
+    if case == "exec":  # the children are too short to be recorded, and their parent tells how they ended
+        assert events("exit", how="exec", pid=events("process")[0].pid)
+        assert [events("child_exit", child=fork.child)[0].status for fork in events("fork")] == [10, 11, 12, 13]
 
 
 @pytest.mark.parametrize("case, children", [("forkpty", 1), ("busy_fork", 100), ("restarts", 1000)])

@@ -43,6 +43,7 @@ def test_loops_and_calls_of_next_are_found_in_the_standard_library(env):
     library = program(str(FOLDER / "bytecode.c"), FOLDER / "layouts.c", "-shared", "-fPIC", f"-I{FOLDER.parent}")
     found = json.loads(run(script("bytecode.py", library, python=conda(env=env)), check=True).stdout)
     assert found["wrong"] == [] and found["loops"] > 300 and found["calls"] > 30
+    assert found["named"] > 3000 and found["misnamed"] < found["named"] / 100  # `assert` and decorators call too
     assert found["specialized"] > 100 or ENVIRONMENTS[env] < (11, 0)
     # Not found: other functions of that name, and arguments with a generator expression or keywords.
     assert [call for call in found["missed"] if not re.search(r"^next\(\)$| for |=", call)] == []

@@ -51,6 +51,7 @@ def test_a_mended_trap_is_gone(trace, way):
     assert [trap["name"] for trap in report["traps"] if way.startswith(trap["name"])] == []
 
 
+@pytest.mark.alone
 def test_a_line_is_shown_while_its_file_is_unchanged_and_is_never_recorded(trace):
     traced = trace(SLOW_LINE, python=SYSTEM_PYTHON, flags=QUIET)
     assert "job.py:8  rows = copy.deepcopy(table)  (" in traced.text and "31m" not in traced.text

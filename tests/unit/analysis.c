@@ -4,6 +4,7 @@
 #include "compare/compare.h"
 #include "history/shapes.h"
 #include "history/slowdowns.h"
+#include "model/literals.h"
 #include "predict/predict.h"
 #include "report/json.h"
 
@@ -83,8 +84,9 @@ static struct model *model_of(const struct stream *stream, struct window window)
 {
     struct model *model = model_new(window);
     model->trimmed = stream->trimmed;
-    if (stream->source)
-        g_hash_table_insert(model->sources, "job.py", g_strsplit(stream->source, "\n", -1));
+    g_autofree char *source = stream->source ? literals_mask(stream->source) : NULL;
+    if (source)
+        g_hash_table_insert(model->sources, "job.py", g_strsplit(source, "\n", -1));
     EACH(struct typed_event, each, stream->events)
         model_add(model, each->type, &each->event);
     model->unread_share = stream->unread_share;
@@ -131,10 +133,12 @@ struct diagnosis *stream_analyze(const struct stream *stream, GArray *periods)
     struct diagnosis *diagnosis = diagnosis_new();
     predict(model, part);
     slowdowns_find(part, model->time.begin, read_stretch, (void *)stream);
+    endings_explain(part, &stream->recording);
     diagnosis_merge(diagnosis, part);
     diagnosis_judge(diagnosis, NO_LOADER);
     assert_findings_have_words(diagnosis);
     assert_plan_is_sound(diagnosis);
+    assert_true(diagnosis->wait_share >= 0 && diagnosis->wait_share <= 1);
     write_reports(diagnosis, &(struct examined){model, attributions, 0, 1});
     EACH(struct attribution, attribution, attributions) {
         assert_charges_sum_to_wait(attribution);

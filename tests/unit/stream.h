@@ -40,7 +40,8 @@ struct typed_event {
 struct part {
     enum st_state state;
     double ms;
-    const char *stack;  /* innermost first: "function@file < *generator@file:LINE < asks_an_iterator@file:LINE?" */
+    const char *stack;  /* innermost first: "function@file < *generator@file:LINE < asks_an_iterator@file:LINE? <
+                           caller@file:LINE>callee" */
     const char *target; /* the path or peer of a call that takes this time */
     enum st_aside aside;
     int32_t followed;                      /* the thread whose state and stack these are */
@@ -107,7 +108,8 @@ struct stream {
     uint64_t phase_end; /* of the latest job, or of its last `then` */
     struct window window;
     bool trimmed;
-    const char *source; /* the text of job.py, or NULL */
+    struct recording recording; /* what its journal says */
+    const char *source;         /* the text of job.py, or NULL */
 };
 
 struct stream stream_new(void);

@@ -64,7 +64,37 @@ static void stand_and_write(struct stream *stream)
         ADD(stream, counters, counters, .pid = TRAINER, .time = AT(second * 1000), .written_bytes = second * 1000000);
 }
 
+static void add_memory(struct stream *stream, uint64_t kills, uint64_t left_kb)
+{
+    struct memory_reading readings[] = {{AT(0), 7, 900, 1000}, {AT(500), 7 + kills, left_kb, 1000}};
+    stream->recording.began = AT(0);
+    stream->recording.memory = g_array_append_vals(ARRAY_OF(struct memory_reading), readings, G_N_ELEMENTS(readings));
+}
+
+static void kernel_kills(struct stream *stream)
+{
+    add_memory(stream, 1, 900);
+}
+
+static void memory_is_short(struct stream *stream)
+{
+    add_memory(stream, 0, 99);
+}
+
+static void memory_is_ample(struct stream *stream)
+{
+    add_memory(stream, 0, 400);
+}
+
+static void job_is_terminated(struct stream *stream)
+{
+    stream->recording = (struct recording){.began = AT(0), .signal = SIGTERM, .signalled_at = AT(400), .exited = true};
+}
+
 /* clang-format off */
+#define KILLED(title, journal) \
+    FIRES(worker_died, title), .jobs = {{FAILS}}, .events = {WORKER_ENDS(0, .signal = SIGKILL)}, .add_events = (journal), \
+    .verdict = CAUSE_worker_died, .waited_ms = {[CAUSE_worker_cpu] = FAILED_WAIT_MS}
 #define AFTER_SLOW_LOADER(which) .jobs = {{SLOW_LOADER}}, .verdict = CAUSE_##which, .waited_ms = {[CAUSE_worker_cpu] = 310}
 
 static const struct rule_case cases[] = {
@@ -79,6 +109,18 @@ static const struct rule_case cases[] = {
                 EVENT(note, note, .pid = TRAINER, .time = AT(420), .topic = "raised", .text = "KeyError")},
      .verdict = CAUSE_trainer_died, .waited_ms = {[CAUSE_worker_cpu] = FAILED_WAIT_MS},
      .figures = {FIGURE(finding.death.worker, 0), TEXT(finding.where.places[0].function, "load")}},
+
+    {NEAR_MISS(trainer_died, "killed after it was asked to end"), AFTER_SLOW_LOADER(worker_cpu),
+     .events = {TRAINER_ENDS(.signal = SIGKILL)}, .add_events = job_is_terminated},
+    {NEAR_MISS(trainer_died, "one trial of two"), .jobs = {{SLOW_LOADER}, {SLOW_LOADER}}, .events = {THROWN(TRAINER, "ValueError", 1)},
+     .verdict = CAUSE_worker_cpu, .waited_ms = {[CAUSE_worker_cpu] = 620}},
+    {KILLED("by the kernel", kernel_kills), .figures = {FIGURE(finding.death.oom_kills, 1)}},
+    {KILLED("while memory is short", memory_is_short),
+     .figures = {FIGURE(finding.death.oom_kills, 0), FIGURE(finding.death.memory_was_short, true)}},
+    {KILLED("while memory is ample", memory_is_ample),
+     .figures = {FIGURE(finding.death.memory_was_short, false), FIGURE(finding.death.left_kb, 400)}},
+    {NEAR_MISS(worker_died, "terminated with the whole job"), .jobs = {{FAILS}}, .events = {WORKER_ENDS(0, .signal = SIGTERM)},
+     .add_events = job_is_terminated, .verdict = CAUSE_worker_cpu, .waited_ms = {[CAUSE_worker_cpu] = FAILED_WAIT_MS}},
 
     {FIRES(hang, "15 s in a step"), AFTER_SLOW_LOADER(hang), .add_events = stand_15_s,
      .figures = {FIGURE(finding.seconds, 15), FIGURE(finding.hang.party, PARTY_TRAINER), FIGURE(finding.hang.batches, 10),

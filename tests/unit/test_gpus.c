@@ -55,6 +55,33 @@ static void one_of_two_idle(struct stream *stream)
     add_readings(stream, (struct st_gpu){.device = 1}, 0.5, READINGS);
 }
 
+static void with_stray_context(struct stream *stream)
+{
+    tie(stream, TRAINER, 3, true);
+    add_readings(stream, (struct st_gpu){.device = 0}, 0, READINGS);
+    add_readings(stream, (struct st_gpu){.device = 1}, 1, READINGS);
+}
+
+static void with_neighbour_elsewhere(struct stream *stream)
+{
+    tie(stream, TRAINER, 3, true);
+    add_readings(stream, (struct st_gpu){.device = 0, .processes = 2}, 0.5, READINGS);
+    add_readings(stream, (struct st_gpu){.device = 1, .processes = 1}, 1, READINGS);
+}
+
+static void with_monitor_and_newcomer(struct stream *stream)
+{
+    stream_add_process(stream, TRAINER_OF(1), AT(0));
+    tie(stream, TRAINER_OF(1), 1, true);
+    with_newcomer(stream);
+}
+
+static void with_runtime(struct stream *stream)
+{
+    ADD(stream, note, note, .pid = TRAINER, .time = AT(1), .topic = "gpu", .text = "");
+    idle_9(stream);
+}
+
 static void only_visible(struct stream *stream)
 {
     tie(stream, TRAINER, 1, false);
@@ -83,6 +110,12 @@ static const struct rule_case cases[] = {
     {STAYS("the job can see it, and has no GPU runtime", only_visible, GPU_UNSEEN)},
     {NEAR_MISS(not_loader, "one of its two was idle"), WAITS(one_of_two_idle), .verdict = CAUSE_sleep,
      .figures = {FIGURE(job.gpu_busy.idle_s, 3)}},
+    {FIRES(not_loader, "a stray context on an idle one"), WAITS(with_stray_context), .verdict = CAUSE_not_loader},
+    {FIRES(not_loader, "a neighbour on another"), WAITS(with_neighbour_elsewhere), .verdict = CAUSE_not_loader},
+    {STAYS("a traced monitor does not pass for the other job", with_monitor_and_newcomer, GPU_SHARED)},
+    {NEAR_MISS(not_loader, "the dataset computes on it"), .add_events = with_runtime,
+     .jobs = {{.batches = 60, .step = SPAN(ST_CPU, 10), .fetch = SPAN(ST_CPU, 90, "__getitem__@job.py:3>cpu")}},
+     .waited_ms = {[CAUSE_no_workers] = 5400}, .verdict = CAUSE_no_workers, .figures = {FIGURE(job.gpu_busy.evidence, GPU_WITH_LOADER)}},
     {NEAR_MISS(not_loader, "it has peers"), .jobs = {{LOOP_OF(60), .world_size = 2}}, .add_events = idle_9,
      .waited_ms = {[CAUSE_sleep] = 5410}, .verdict = CAUSE_sleep, .figures = {FIGURE(job.gpu_busy.evidence, GPU_WITH_PEERS)}},
     {NEAR_MISS(not_loader, "the loop is too short for NVML"), .jobs = {{LOOP_OF(20)}}, .add_events = idle_9,

@@ -203,8 +203,8 @@ static void cuts_a_long_text_and_takes_null_as_empty(void **state)
     assert_int_equal(fired, 3);
 }
 
-/* An event of each type, with each text field holding its own name and each other field a number. */
-#define VALUE_OF(name) _Generic(event->name, const char * : #name, default : sizeof #name)
+/* An event of each type, with each text field holding its own name as a path, and each other field a number. */
+#define VALUE_OF(name) _Generic(event->name, const char * : "/" #name, default : sizeof #name)
 #define FILL_FIELD(type, name) event->name = VALUE_OF(name);
 #define CHECK_FIELD(type, name) \
     _Generic(event->name, const char * : check_text, default : check_number)(event->name, VALUE_OF(name));

@@ -189,8 +189,7 @@ static const struct rule_case cases[] = {
      .events = {TENSORS(100, 10, 20), TENSORS(300, 30, 60), TENSORS(500, 50, 100)}, KEEPS_UP,
      .figures = {FIGURE(trap.kept.batches, 40), FIGURE(trap.kept.count, 40)}},
     {TRAP_FIRES(kept_batches, not_loader, "counted only every other time"), .jobs = {{SIXTY_BATCHES}},
-     .events = {TENSORS(100, 10, 20), TENSORS(200, 20, 20), TENSORS(300, 30, 60), TENSORS(400, 40, 60),
-                TENSORS(500, 50, 100), TENSORS(600, 60, 100), TENSORS(601, 61, 100)}, KEEPS_UP},
+     .events = {TENSORS(100, 10, 20), TENSORS(200, 12, 24), TENSORS(300, 45, 24), TENSORS(400, 48, 96), TENSORS(500, 50, 100)}, KEEPS_UP},
     {TRAP_NEAR_MISS(kept_batches, not_loader, "a buffer that fills once"), .jobs = {{SIXTY_BATCHES}},
      .events = {TENSORS(100, 10, 20), TENSORS(300, 30, 100), TENSORS(500, 50, 100)}, KEEPS_UP},
 

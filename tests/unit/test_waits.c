@@ -19,6 +19,25 @@ static void add_training_wrapper(struct stream *stream)
     add_wrapped_loader(stream, 10);
 }
 
+static void add_wrapper_in(struct stream *stream, const char *stack)
+{
+    stream_add_process(stream, TRAINER, AT(0));
+    stream_add_samples(stream, TRAINER, TRAINER, AT(0),
+                       &(struct span){{PART(ST_CPU, 95, "*wrap@job.py:2", .aside = ST_ASIDE_WRAPPER),
+                                       PART(ST_CPU, 5, stack, .aside = ST_ASIDE_WRAPPER)}});
+    add_slow_wrapper(stream);
+}
+
+static void add_wrapper_with_backward(struct stream *stream)
+{
+    add_wrapper_in(stream, "backward@/site-packages/torch/autograd/__init__.py < *wrap@job.py:3");
+}
+
+static void add_wrapper_with_upload(struct stream *stream)
+{
+    add_wrapper_in(stream, "spin@device.py < *wrap@job.py:3>to");
+}
+
 /* The second batch is ready at 10 ms, and on its way from 1015 to 2015 ms. */
 static void add_stop_in_hand_over(struct stream *stream)
 {
@@ -101,6 +120,10 @@ static const struct rule_case cases[] = {
 
     {FIRES(main_process, "6 ms around each next() but the first"), .add_events = add_slow_wrapper,
      .verdict = CAUSE_main_process, .waited_ms = {[CAUSE_main_process] = 54, [CAUSE_worker_cpu] = 5}},
+    {NEAR_MISS(main_process, "the code around next() was once in a backward pass"), .add_events = add_wrapper_with_backward,
+     .verdict = CAUSE_not_loader, .waited_ms = {[CAUSE_worker_cpu] = 5}},
+    {FIRES(main_process, "less the twentieth in which it waits for the device"), .add_events = add_wrapper_with_upload,
+     .verdict = CAUSE_main_process, .waited_ms = {[CAUSE_worker_cpu] = 5, [CAUSE_main_process] = 9 * 5.7}},
     {NEAR_MISS(main_process, "the code around next() is the whole step"), .add_events = add_training_wrapper,
      .verdict = CAUSE_not_loader, .waited_ms = {[CAUSE_worker_cpu] = 5}},
 

@@ -180,6 +180,7 @@ static inline void add_to_totals(struct st_thread *self, const struct st_call *c
     self->call_ns[call->state] += duration;
     if (transfers(call) && result > 0 && call->kind != ST_FD_UNIX)
         self->bytes[call->state] += (uint64_t)result;
+    self->replies += transfers(call) && result > 0 && call->kind != ST_FD_FILE;
     if (call->kind == ST_FD_INET && call->event == ST_EVENT_write && result > 0)
         self->sent_bytes += (uint64_t)result;
     self->call_state = ST_UNKNOWN;

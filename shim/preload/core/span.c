@@ -316,6 +316,13 @@ void st_span_leave_wrapper(bool ends_epoch)
         st_span_leave(ST_EXHAUSTED, -1, 0, 0);
 }
 
+void st_span_discard_wrapper(void)
+{
+    if (st_self->aside == ST_ASIDE_WRAPPER)
+        switch_aside_at(ST_ASIDE_NONE, st_now());
+    take_wrapper_ms();
+}
+
 void st_span_become_worker(void)
 {
     if (!st_self)

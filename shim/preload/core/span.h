@@ -15,6 +15,9 @@ void st_span_abandon(void);
 /* Ends the aside of a loader's wrapper. If the wrapper has run out before its loader has, that ends the epoch. */
 void st_span_leave_wrapper(bool ends_epoch);
 
+/* Ends the aside of what has turned out to be no wrapper, and forgets its time since the last wait. */
+void st_span_discard_wrapper(void);
+
 /* Makes this thread a worker: it is setting up, and its time outside spans is idle. A process has been setting up
  * since it started. */
 void st_span_become_worker(void);

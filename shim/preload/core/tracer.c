@@ -237,10 +237,11 @@ void st_tracer_flush(void)
 
 void st_tracer_park(const char *how, int status)
 {
+    static _Atomic uint32_t parkings; /* an exit right after a failed exec must not look like that exec */
     if (!st_self || getpid() != st_shim.pid || st_shim.parked) /* a vfork child shares its parent's memory */
         return;
     st_emit(ST_EVENT_exit, &(struct st_exit){.how = how, .status = status});
-    st_shim.parked = 1;
+    st_shim.parked = ++parkings;
     st_tracer_flush();
 }
 

@@ -30,17 +30,19 @@ dataset_describers: list[Callable[[object], dict[str, int]]] = []  # each gives 
 REMEMBERED = 4096  # of each kind, so that a job that makes loaders without end does not grow
 UNKNOWN_LOADER = 999_999
 INSTALLED = ("/site-packages/", "/dist-packages/", "/lib/python3", "/lib64/python3")  # in the path of a file
+MOST_ROLES = 3  # one loop may train, validate and test in turn. More datasets than that are parts of one whole
 ITERABLE_KIND = 1  # _DatasetKind.Iterable
 
 
 class Loader:
-    """All DataLoaders made at one place over one dataset, or over datasets that replace each other."""
+    """All DataLoaders made alike at one place over one dataset, or over the datasets of one loop."""
 
     def __init__(self) -> None:
         self.number = next(numbers)
         self.epochs = itertools.count()
         self.fields: dict[str, object] = {}
         self.had_gradients = False
+        self.joined: Loader | None = None  # the loader that it has become a part of, or itself if others joined it
 
 
 class Dataset:
@@ -58,7 +60,7 @@ class Dataset:
 # The keys are addresses, and the references are weak and have no callback: nothing here keeps or visits an object.
 sites: dict[int, tuple[weakref.ref[Any], tuple[str, int]]] = {}
 datasets: dict[int, Dataset] = {}
-last_in_series: dict[tuple[Any, ...], tuple[Dataset, Loader]] = {}
+loops: dict[tuple[Any, ...], dict[Loader, Dataset]] = {}  # the loaders of each, with their latest datasets
 dataset_loaders: dict[int, int] = {}
 loaders: dict[tuple[Any, ...], Loader] = {}
 numbered: dict[int, Loader] = {}
@@ -83,7 +85,7 @@ def is_whole_number(thing: Any) -> bool:
 
 def batch_size_of(loader: Any) -> int:
     """0 if unknown. A batch sampler of the job's own may keep anything under that name, such as a size by bucket."""
-    size: Any = loader.batch_size or fields_of(loader.batch_sampler).get("batch_size")
+    size: Any = getattr(loader, "batch_size", 0) or fields_of(getattr(loader, "batch_sampler", 0)).get("batch_size")
     return int(size) if is_whole_number(size) else 0
 
 
@@ -191,19 +193,44 @@ def path_of_calls(in_framework: bool) -> int:
     return hash(tuple(place for place in places if not (in_framework and is_installed(place[0]))))
 
 
-def loader_for_dataset(dataset: object, site: tuple[str, int], options: dict[str, Any]) -> Loader:
-    """A job that loads one shard at a time has one loader: each dataset continues the freed one before it."""
-    current, role = record_of(dataset), options["role"]
-    place = role or site
+def join_loaders(first: Loader, *others: Loader) -> Loader:
+    """The first goes on for all. The epochs of the others are numbered after its own."""
+    first.joined = first
+    for other in others:
+        other.joined, first_epoch = first, next(first.epochs)
+        first.epochs = itertools.count(first_epoch + next(other.epochs))
+        describe(other, joins=first.number + 1, first_epoch=first_epoch)
+    return first
 
-    def continue_series() -> Loader:
-        series = os.getpid(), type(dataset).__name__, place, path_of_calls(bool(role)), *options.values()
-        last = last_in_series.get(series)
-        record = last[1] if last and last[0].is_freed() else Loader()
-        remember(last_in_series, series, (current, record))
-        return record
 
-    return loader_for((current, options["num_workers"], place), continue_series)
+def loader_of_loop(loop: tuple[Any, ...], dataset: Dataset) -> Loader:
+    """A new dataset continues a freed one, as shards do. Of many that stay in memory, all are one."""
+    known = loops.get(loop, {})
+    record = next((each for each, last in known.items() if each.joined or last.is_freed()), None)
+    if record is None and len(known) == MOST_ROLES:
+        record, known = join_loaders(*known), {}
+    record = record or Loader()
+    remember(loops, loop, {**known, record: dataset})
+    return record
+
+
+def has_gradients() -> bool:
+    are_on = getattr(sys.modules.get("torch._C"), "is_grad_enabled", None)
+    return are_on is None or bool(are_on())
+
+
+def loader_for_dataset(dataset: object, sampler: object, site: tuple[str, int], options: dict[str, Any]) -> Loader:
+    role = options["role"]
+    picks_rows = not role and "indices" in fields_of(sampler)  # as a SubsetRandomSampler makes a dataset of its own
+    rows = record_of(sampler if picks_rows else dataset)
+    alike = (role, options["num_workers"]) if role else (site, type(sampler).__name__, *options.values())
+
+    def by_loop() -> Loader:
+        kind = type(dataset).__name__, has_gradients(), *options.values()
+        return loader_of_loop((os.getpid(), path_of_calls(bool(role)), *alike, *kind), rows)
+
+    record = loader_for((rows, *alike), by_loop)
+    return record.joined or record
 
 
 def describe(record: Loader, **fields: object) -> None:
@@ -215,8 +242,7 @@ def describe(record: Loader, **fields: object) -> None:
 
 def note_gradients(record: Loader) -> None:
     """A loader that is only ever iterated with gradients off is not the one that the model trains on."""
-    are_on = getattr(sys.modules.get("torch._C"), "is_grad_enabled", None)
-    record.had_gradients |= are_on is None or bool(are_on())
+    record.had_gradients |= has_gradients()
     if not record.had_gradients or record.fields.get("no_grad"):
         describe(record, no_grad=not record.had_gradients)
 
@@ -242,7 +268,7 @@ def identify(loader: Any, dispatches: bool) -> tuple[int, int]:
         has_init_fn=fields_of(loader).get("worker_init_fn") is not None,
         stateful="snapshot_every_n_steps" in fields_of(loader),
     )
-    record = loader_for_dataset(dataset, (file, line), fields)
+    record = loader_for_dataset(dataset, fields_of(loader).get("sampler"), (file, line), fields)
     remember(dataset_loaders, id(loader.dataset), record.number)
     fields.update(adapters_fields(dataset))
     if not record.fields:

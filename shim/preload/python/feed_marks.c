@@ -16,7 +16,7 @@ enum role { UNKNOWN, FEED, WRAPPER, IGNORED };
 
 /* One run of a generator, or the calls of a function for one iterator. The key is an address that keeps nothing. */
 struct pass {
-    const struct st_watched *watched;
+    struct st_watched *watched;
     const void *key;
     enum role role; /* a wrapper's is unknown until it asks a loader */
     uint32_t loader, epoch;
@@ -31,7 +31,7 @@ static ST_TLS struct {
     bool restarted;
 } passes;
 
-static struct pass *pass_of(const struct st_watched *watched, const void *key, bool restart)
+static struct pass *pass_of(struct st_watched *watched, const void *key, bool restart)
 {
     struct pass *pass = passes.kept;
     while (pass < passes.kept + KEPT_PASSES && (pass->watched != watched || pass->key != key))
@@ -184,7 +184,24 @@ static void end_feed(struct st_visit *visit, PyObject *result, PyObject *error)
     }
 }
 
+static bool is_in_wrapper(void)
+{
+    return passes.wrapping != NULL;
+}
+
+/* Code that has run a backward pass is the step, from now on and in this turn too. What the user named stays data. */
+static bool begin_training(struct st_visit *visit)
+{
+    if (!passes.wrapping || visit->inside_span || passes.wrapping->watched->before != py.none)
+        return false;
+    passes.wrapping->watched->off = true;
+    passes.wrapping = NULL;
+    st_span_discard_wrapper();
+    return false;
+}
+
 const struct st_mark st_feed_marks[] = {
+    {.name = "training", .begin = begin_training, .wanted = is_in_wrapper},
     {.name = "feed", .begin = begin_feed, .end = end_feed},
     {.name = "named feed", .begin = begin_named_feed, .end = end_feed},
     {.name = "wrapper", .begin = begin_wrapper, .end = end_feed},

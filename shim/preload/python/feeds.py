@@ -23,14 +23,11 @@ data_names = [name for name in os.environ.get("STALLTRACE_DATA", "").replace(" "
 
 
 def mark_wrappers() -> None:
-    """The loop waits on the outermost of the generators and iterators through which it asked for this batch."""
-    outermost = None
+    """The loop waits on the generators and iterators through which it asked: the outermost that does not train."""
     for frame in callers() if monitoring else ():
         if not frame.f_code.co_flags & GENERATOR and frame.f_code.co_name != "__next__":
             break
-        outermost = frame.f_code
-    if outermost is not None:
-        mark_code(outermost, "wrapper")
+        mark_code(frame.f_code, "wrapper")
 
 
 def begin_feed(framework: str, name: str, site: tuple[str, int], **fields: int) -> tuple[int, int]:

@@ -4,6 +4,7 @@
 #include "preload/python/api.h"
 
 #include <stalltrace/redact.h>
+#include <stdio.h>
 #include <string.h>
 
 #define PAGE 4096
@@ -243,13 +244,12 @@ static long instruction_offset(uintptr_t first, const struct st_python_frame *fr
     return layout->minor == 10 ? frame->position * PY_INSTRUCTION_BYTES : frame->position;
 }
 
-static bool is_named_next(const unsigned char *code, long index)
+static bool read_name(const unsigned char *code, long index, char *to, size_t room)
 {
     uintptr_t name = 0;
-    char text[sizeof "next" + 1]; /* a longer name's end is then no match */
     uintptr_t items = word(code, layout->code_names) + (uintptr_t)layout->tuple_items;
     return index != PY_NO_NAME && copy(&name, items + (uintptr_t)index * sizeof name, sizeof name) &&
-           read_text(name, text, sizeof text) && strcmp(text, "next") == 0;
+           read_text(name, to, room);
 }
 
 static bool read_code(unsigned char code[PY_CODE_BYTES], const struct st_python_frame *frame)
@@ -257,25 +257,28 @@ static bool read_code(unsigned char code[PY_CODE_BYTES], const struct st_python_
     return copy(code, frame->code, PY_CODE_BYTES) && has_type(code, py.code_type);
 }
 
-static bool asks_iterator(const struct st_python_frame *frame)
+static void read_action(const struct st_python_frame *frame, struct st_python_action *into)
 {
     unsigned char code[PY_CODE_BYTES];
+    *into = (struct st_python_action){0};
     if (!read_code(code, frame))
-        return false;
+        return;
     uintptr_t first = first_instruction(code, frame);
     long offset = instruction_offset(first, frame);
     if (offset < 0 || offset >= MAX_BYTECODE)
-        return false;
+        return;
     size_t count = (size_t)offset / PY_INSTRUCTION_BYTES + 1;
     size_t size = count * PY_INSTRUCTION_BYTES;
     unsigned char units[size + PY_INSTRUCTION_BYTES];
     if (!copy(units, first, size))
-        return false;
+        return;
     /* Before 3.11, a frame stays at the prefix of the instruction that it runs: that of a `for` with a long body. */
     if (layout->roles[units[size - PY_INSTRUCTION_BYTES]] == PY_PREFIX)
         count += copy(units + size, first + size, PY_INSTRUCTION_BYTES);
     struct st_action action = st_action_at(layout, units, count);
-    return action.iterates || is_named_next(code, action.callee);
+    if (!read_name(code, action.callee, into->calls, sizeof into->calls))
+        snprintf(into->calls, sizeof into->calls, "%s", action.multiplies ? ST_MATRIX_PRODUCT : "");
+    into->asks = action.iterates || (!action.is_attribute && strcmp(into->calls, "next") == 0);
 }
 
 static uint32_t read_line(const unsigned char *code, long offset)
@@ -318,7 +321,7 @@ static uintptr_t variable(const struct st_python_frame *frame, uint32_t slot, bo
 
 bool st_frames_init(int minor, bool free_threaded)
 {
-    static const struct st_python_reader reader = {find_thread, walk, identify, describe, asks_iterator, variable};
+    static const struct st_python_reader reader = {find_thread, walk, identify, describe, read_action, variable};
     layout = py_layout_of(minor, free_threaded);
     if (layout)
         st_shim.python = &reader;

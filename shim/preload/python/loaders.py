@@ -95,6 +95,16 @@ def after_iter(begun: tuple[int, int, int], result: object, error: BaseException
         tell_error(error)
 
 
+def before_own_iterator(iterator: object, loader: object) -> tuple[tuple[int, int, int], object] | None:
+    """For a library that builds PyTorch's iterator itself, around an object of its own with a DataLoader's options."""
+    begun = before_iter(loader, None)
+    return begun and (begun, iterator)
+
+
+def after_own_iterator(made: tuple[tuple[int, int, int], object], _: object, error: BaseException | None) -> None:
+    after_iter(made[0], made[1] if error is None else None, error)
+
+
 def begin_pass(number: int, epoch: int, kept: bool) -> int:
     """The loop asks for the first batch of an epoch. Returns the epoch's number."""
     mark_wrappers()

@@ -32,8 +32,11 @@ static long woken(const struct st_call *call, const sem_t *semaphore, int result
 {
     if (call->state == ST_THREAD && st_self) {
         pid_t poster = result == 0 ? *poster_of(semaphore) : 0;
-        if (poster && poster != st_self->tid)
+        if (poster && poster != st_self->tid) {
+            st_self->wakes = poster == st_self->waker ? st_self->wakes + 1 : 1;
             st_self->waker = poster;
+            st_self->woken_at = st_now();
+        }
         st_self->timed_out = result != 0 && errno == ETIMEDOUT;
         st_span_blocked(call->ticks, poster);
     }

@@ -12,7 +12,8 @@ from pathlib import Path
 
 
 class Action(ctypes.Structure):
-    _fields_ = [("iterates", ctypes.c_bool), ("callee", ctypes.c_long)]
+    _fields_ = [(flag, ctypes.c_bool) for flag in ("iterates", "multiplies", "is_attribute")]
+    _fields_ += [("callee", ctypes.c_long)]
 
 
 library = ctypes.CDLL(sys.argv[1])
@@ -21,12 +22,16 @@ library.st_action_at.restype = Action
 library.st_action_at.argtypes = [ctypes.c_void_p, ctypes.c_char_p, ctypes.c_size_t]
 layout = library.py_layout_of(sys.version_info.minor, bool(sysconfig.get_config_var("Py_GIL_DISABLED")))
 HAS_COLUMNS = sys.version_info >= (3, 11)
-result = {"calls": 0, "loops": 0, "specialized": 0, "missed": [], "wrong": []}
+result = {"calls": 0, "loops": 0, "specialized": 0, "named": 0, "misnamed": 0, "missed": [], "wrong": []}
 
 
 def action_at(code, units, offset):
     action = library.st_action_at(layout, units, offset // 2 + 1)
-    return action.iterates, code.co_names[action.callee] if action.callee >= 0 else None
+    return action.iterates, "." * action.is_attribute + code.co_names[action.callee] if action.callee >= 0 else None
+
+
+def name_called(call):
+    return "." + call.func.attr if isinstance(call.func, ast.Attribute) else getattr(call.func, "id", None)
 
 
 def codes_in(code):
@@ -52,6 +57,11 @@ def check_file(path, source):
         for node in ast.walk(ast.parse(source))
         if isinstance(node, ast.Call) and getattr(node.func, "id", None) == "next"
     }
+    named = {
+        ((node.end_lineno, node.end_col_offset) if HAS_COLUMNS else None, name_called(node))
+        for node in ast.walk(ast.parse(source))
+        if isinstance(node, ast.Call)
+    }
     found = set()
     for code in codes_in(compile(source, str(path), "exec")):
         for instruction, place in placed_instructions(code):
@@ -62,6 +72,8 @@ def check_file(path, source):
             is_call = "CALL" in instruction.opname and place in calls
             if iterates != (instruction.opname == "FOR_ITER") or (callee == "next" and not is_call):
                 result["wrong"].append(f"{path}: {instruction}")
+            if callee and "__" not in callee:  # a private name is changed by the compiler
+                result["named" if (place if HAS_COLUMNS else None, callee) in named else "misnamed"] += 1
             if callee == "next":
                 found.add(place)
     result["calls"] += len(calls)

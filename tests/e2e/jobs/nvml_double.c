@@ -1,7 +1,8 @@
 /* A double of libnvidia-ml.so.1, against NVIDIA's own header. It has three devices: the first is forbidden, the second
- * is idle, and the third, /dev/nvidia5, runs the kernels that simulated_gpu.py lists in $NVML_DOUBLE/kernels.
+ * is idle, and the third, /dev/nvidia5, runs the kernels that device.py lists in $NVML_DOUBLE/kernels.
  *
- * $NVML_FAULT is no_driver, mig, stranger (another job keeps the third busy), or after some calls lost, hang or crash.
+ * $NVML_FAULT is no_driver, mig, uncounted (it lists no processes), stranger (another job keeps the third busy), or
+ * after some calls lost, hang or crash.
  */
 #include <nvml.h>
 #include <stdbool.h>
@@ -119,7 +120,7 @@ nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v3(nvmlDevice_t device, unsign
 {
     FILE *kernels = open_kernels();
     unsigned room = *infoCount;
-    *infoCount = device->index == SIMULATED ? (kernels != NULL) + has_fault("stranger") : 0;
+    *infoCount = device->index == SIMULATED && !has_fault("uncounted") ? (kernels != NULL) + has_fault("stranger") : 0;
     if (kernels)
         fclose(kernels);
     for (unsigned i = 0; i < *infoCount && i < room; i++)

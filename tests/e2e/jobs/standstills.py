@@ -1,6 +1,10 @@
-"""standstills.py WAY: a job that hangs, or that only pauses, in the way named. It prints a line 20 s into a pause."""
+"""standstills.py WAY: a job that hangs, or that only pauses, in the way named. It prints a line 20 s into a pause.
+
+A thread writes a log all the while.
+"""
 
 import concurrent.futures
+import hashlib
 import multiprocessing
 import os
 import queue
@@ -99,13 +103,19 @@ def nodes(method):
     train(nodes.Loader(nodes.ParallelMapper(source, after_a_while(stuck), 2, method=method, **options)))
 
 
+def tell_when_long():
+    """By a process, as a thread that the step starts would be taken for what it waits for."""
+    command = f"(sleep {LONG_PAUSE_S}; echo paused) &"
+    subprocess.run(["sh", "-c", command], check=True)
+
+
 def pause(work):
     def last():
-        threading.Timer(LONG_PAUSE_S, lambda: print("paused", flush=True)).start()
+        tell_when_long()
         while True:
             work()
 
-    train(loader(), after_a_while(last))
+    train(loader() if work in (evaluate, compile_anew) else rows(int), after_a_while(last))
 
 
 def save():
@@ -116,6 +126,59 @@ def save():
 
 def copy():
     subprocess.run(["sh", "-c", "while :; do head -c 20000 /dev/zero > copy; sleep 0.3; done"], check=True)
+
+
+def ask_server():
+    def answer():
+        while theirs.recv(1):
+            time.sleep(1)
+            theirs.send(b"a")
+
+    ours, theirs = socket.socketpair()
+    threading.Thread(target=answer, daemon=True).start()
+    while ours.send(b"q"):
+        ours.recv(1)
+
+
+def run_child(*args):
+    return lambda: subprocess.run([sys.executable, "-u", *args], stdout=subprocess.DEVNULL, check=True)
+
+
+def in_process_pool():
+    concurrent.futures.ProcessPoolExecutor(1).submit(time.sleep, 1000).result()
+
+
+def in_thread():
+    thread = threading.Thread(target=lambda: [save() for _ in range(10**6)])
+    thread.start()
+    thread.join()
+
+
+def on_device():
+    os.nice(10)
+    end = time.monotonic() + 1
+    while time.monotonic() < end:
+        os.sched_yield()
+
+
+def in_native_call():
+    os.nice(10)
+    hashlib.pbkdf2_hmac("sha256", b"a", b"b", 2**31 - 1)
+
+
+def compile_anew():
+    import torch
+
+    os.nice(10)
+    torch._dynamo.reset()
+    torch.compile(lambda x: x.sin().cos(), backend="aot_eager")(torch.ones(4, requires_grad=True))
+
+
+def write_log():
+    with open("log", "ab", buffering=0) as file:
+        while True:
+            file.write(bytes(8000))
+            time.sleep(0.5)
 
 
 def evaluate():
@@ -140,6 +203,16 @@ def uneven(rank, dist):
     threading.Event().wait()
 
 
+def rank_of_its_own_recorder():
+    import torch.distributed as dist
+
+    dist.init_process_group("gloo", f"file://{sys.argv[2]}", rank=int(os.environ["RANK"]), world_size=2)
+    train(loader(workers=0, sampler=range(HEALTHY)))
+    if dist.get_rank() == 0:
+        evaluate_alone()
+    dist.barrier()
+
+
 def one_rank(trouble):
     def main(rank, dist):
         train(loader(workers=0), lambda number: (rank == 2 and after_a_while(trouble)(number), dist.barrier()))
@@ -148,7 +221,7 @@ def one_rank(trouble):
 
 
 def evaluate_alone():
-    threading.Timer(LONG_PAUSE_S, lambda: print("paused", flush=True)).start()
+    tell_when_long()
     while True:
         evaluate()
 
@@ -182,6 +255,9 @@ def lightning_hook():
 
 WAYS = {
     "step": lambda: train(loader(), after_a_while(stuck)),
+    "before the first batch": stuck,
+    "step's child": lambda: train(rows(int), after_a_while(run_child(__file__, "before the first batch"))),
+    "step reconnects": lambda: train(rows(int), after_a_while(reconnect)),
     "lightning hook": lightning_hook,
     "worker polls": lambda: train(loader(after_a_while(poll))),
     "worker reconnects": lambda: train(loader(after_a_while(reconnect))),
@@ -200,7 +276,18 @@ WAYS = {
     "rank stopped": one_rank(stop),
     "checkpoint": lambda: pause(save),
     "copy": lambda: pause(copy),
+    "server": lambda: pause(ask_server),
+    "child prints": lambda: pause(run_child("-c", "import time\nwhile True: time.sleep(1); print()")),
+    "child sleeps": lambda: pause(lambda: subprocess.run(["sleep", "1000"], check=True)),
+    "process pool": lambda: pause(in_process_pool),
+    "checkpoint in a thread": lambda: pause(in_thread),
+    "device": lambda: pause(on_device),
+    "native call": lambda: pause(in_native_call),
+    "compiling": lambda: pause(compile_anew),
+    "sleep": lambda: pause(lambda: time.sleep(1000)),
     "evaluation": lambda: pause(evaluate),
+    "rank of its own recorder": rank_of_its_own_recorder,
     "one rank evaluates": one_rank(evaluate_alone),
 }
+threading.Thread(target=write_log, daemon=True).start()
 WAYS[sys.argv[1]]()

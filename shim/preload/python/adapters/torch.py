@@ -11,10 +11,10 @@ if TYPE_CHECKING:
 
     from decoders import codes_in
     from describe import libraries
-    from loaders import mark_loader
+    from loaders import after_own_iterator, before_own_iterator, mark_loader
     from native import activate, emit_note, fetching_for, on_collection
     from sections import end_section, switch_section
-    from watching import FUNCTION, OWN_FILE, around, emit, watch, when_imported
+    from watching import FUNCTION, OWN_FILE, around, emit, monitoring, watch, when_imported
 
 
 libraries.add("torch")
@@ -24,6 +24,7 @@ libraries.add("torch")
 def mark_torch(module: Any) -> None:
     base, utils = module._BaseDataLoaderIter, module._utils
     mark_loader(module.DataLoader, module._MultiProcessingDataLoaderIter)
+    around(module._MultiProcessingDataLoaderIter, "__init__", before_own_iterator, after_own_iterator)
     watch(base, "__next__", "next", vital=True)
     watch(base, "_next_index", "sampler")
     watch(base, "_reset", "sampler")
@@ -33,6 +34,18 @@ def mark_torch(module: Any) -> None:
     watch(utils.fetch._IterableDatasetFetcher, "fetch", "fetch", vital=True)
     gc.callbacks.append(on_collection)
     activate()
+
+
+@when_imported("torch.autograd")
+def mark_backward(module: Any) -> None:
+    for name in ("backward", "grad") if monitoring else ():
+        watch(module, name, "training")
+
+
+@when_imported("torch.optim.optimizer")
+def mark_optimizers(module: Any) -> None:
+    if monitoring and "_optimizer_step_code" in vars(module.Optimizer):  # which follows each step of any optimizer
+        watch(module.Optimizer, "_optimizer_step_code", "training")
 
 
 def before_save(_: object, target: object) -> str | None:

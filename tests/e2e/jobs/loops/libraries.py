@@ -74,6 +74,39 @@ def restarted():
     train(iter(lambda: next(iter(batches)).item(), None), ROWS)
 
 
+def generated():
+    import torch
+
+    model = torch.nn.Linear(512, 512)
+    for _ in map(read, range(ROWS)):
+        model(torch.ones(256, 512)).sum().backward()
+
+
+def count_batches(loaders):
+    print(sum(1 for _ in range(2) for each in loaders for _ in each))
+
+
+def clients():
+    count_batches([loader(sampler=range(2)) for _ in range(12)])
+
+
+def phases():
+    count_batches([loader(sampler=range(2)) for _ in ("train", "validation")])
+
+
+def split():
+    from torch.utils.data import DataLoader, SubsetRandomSampler
+
+    rows = Naps()
+    count_batches([DataLoader(rows, sampler=SubsetRandomSampler(part)) for part in (range(4), range(4, 6))])
+
+
+def own_iterator():
+    from torch.utils.data.dataloader import _MultiProcessingDataLoaderIter
+
+    print(sum(1 for _ in _MultiProcessingDataLoaderIter(loader(num_workers=1, sampler=range(9)))))
+
+
 def evaluated():
     import torch
 

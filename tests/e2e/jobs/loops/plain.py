@@ -6,6 +6,7 @@ import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from multiprocessing.pool import ThreadPool
 
 STEPS = 200
 waited = 0.0
@@ -45,6 +46,11 @@ def through_futures():
     with ThreadPoolExecutor(1) as pool:
         for _ in range(STEPS):
             yield pool.submit(read).result()
+
+
+def through_thread_pool():
+    with ThreadPool(2) as pool:
+        yield from pool.imap(lambda _: [read(), read()], range(STEPS))
 
 
 def by_for(batches):
@@ -106,6 +112,7 @@ SHAPES = {
     "long for": lambda: by_long_for(map(time.sleep, [0.015] * STEPS)),
     "queue": lambda: by_for(through_queue()),
     "futures": lambda: by_for(through_futures()),
+    "thread pool": lambda: by_for(through_thread_pool()),
     "function": by_call,
     "no data": without_data,
 }

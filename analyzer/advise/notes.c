@@ -1,0 +1,75 @@
+/* The sentences that follow a report: what is missing from it, and what else happened to the job. */
+#include "advise/words.h"
+
+static const char *say_in(const struct where *where)
+{
+    const struct place *place = where_telling_place(where);
+    return place ? intern_printf(" in %s", say_place(place)) : "";
+}
+
+static const char *say_long_pause(const struct standing *standing)
+{
+    const struct finding *pause = &standing->finding;
+    const char *lead =
+        intern_printf("%s batch for %s", standing->rank >= 0 ? intern_printf("Rank %d had no", standing->rank) : "No",
+                      say_time(pause->seconds));
+    if (!standing->waits_for_unseen_rank)
+        return intern_printf("%s; busy%s.", lead, say_in(&pause->where));
+    const struct place *call = pause->where.places;
+    return intern_printf("%s; it waits%s%s, and not all ranks are in this recording.", lead,
+                         pause->where.count && !call->own ? intern_printf(" for %s", call->function) : "",
+                         say_in(&pause->where));
+}
+
+const char *say_pause(const struct diagnosis *diagnosis)
+{
+    const struct standing *longest = NULL;
+    EACH(struct standing, standing, diagnosis->standings) {
+        bool is_busy = standing->condition <= CONDITION_ENDED && standing->finding.cause == CAUSE_hang &&
+                       (standing->batches || !diagnosis->loaders->len || standing->rank < 0);
+        if ((is_busy || standing->waits_for_unseen_rank) &&
+            (!longest || standing->finding.seconds > longest->finding.seconds))
+            longest = standing;
+    }
+    return longest && diagnosis->verdict.cause != CAUSE_hang ? say_long_pause(longest) : NULL;
+}
+
+static const char *say_end_of(const struct standing *standing)
+{
+    const struct finding *death = &standing->finding;
+    if (death->subject)
+        return intern_printf("was ended by %s%s", death->subject, say_in(&death->where));
+    return intern_printf("was killed by signal %d (%s)", death->death.signal, g_strsignal(death->death.signal));
+}
+
+/* A failure that is not the verdict, or NULL. */
+static const char *say_other_failure(const struct diagnosis *diagnosis)
+{
+    const struct standing *first = NULL;
+    guint trials = 0;
+    EACH(struct standing, standing, diagnosis->standings) {
+        bool had_no_loader = standing->condition == CONDITION_ENDED && standing->finding.cause == CAUSE_trainer_died;
+        trials += standing->is_failed_trial;
+        first = !first && (had_no_loader || standing->is_failed_trial) ? standing : first;
+    }
+    if (trials)
+        return intern_printf("%u of %u training processes failed, and the job went on. Pid %d %s.", trials,
+                             diagnosis->standings->len, first->pid, say_end_of(first));
+    if (cause_kind(diagnosis->verdict.cause) == KIND_FAILURE)
+        return NULL;
+    if (first)
+        return intern_printf("Pid %d %s.", first->pid, say_end_of(first));
+    return diagnosis->job_status > 0 ? intern_printf("The job failed with status %d.", diagnosis->job_status) : NULL;
+}
+
+GPtrArray *say_notes(const struct diagnosis *diagnosis)
+{
+    GPtrArray *sentences = g_ptr_array_new();
+    EACH(struct note, note, diagnosis->notes)
+        g_ptr_array_add(sentences, (void *)say_note(note));
+    const char *others[] = {say_gpu_doubt(diagnosis), say_other_failure(diagnosis), say_pause(diagnosis)};
+    for (size_t i = 0; i < G_N_ELEMENTS(others); i++)
+        if (others[i] && !strstr(say_verdict(diagnosis), others[i]))
+            g_ptr_array_add(sentences, (void *)others[i]);
+    return sentences;
+}
