@@ -16,7 +16,7 @@ static bool is_without_training(const struct words *words)
 {
     if (words->finding->cause == CAUSE_not_loader)
         return !diagnosis_shows_training(words->diagnosis);
-    return cause_kind(words->finding->cause) == KIND_WAIT && words->loader->without_training;
+    return cause_kind(words->finding->cause) == KIND_WAIT && words->loader && words->loader->without_training;
 }
 
 static void words_without_training(struct words *words)

@@ -161,6 +161,7 @@ static enum cause judge_loader(const struct loader_diagnosis *loader)
 
 static void set_share(struct diagnosis *diagnosis, double wait_s, double training_s)
 {
+    wait_s = MIN(wait_s, training_s); /* in a damaged trace, one thread's waits can overlap */
     diagnosis->wait_s = rounded(wait_s);
     diagnosis->training_s = rounded(training_s);
     diagnosis->wait_share = rounded(training_s > 0 ? wait_s / training_s : 0);

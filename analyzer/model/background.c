@@ -72,7 +72,7 @@ static bool is_in_background(const struct model *model, const struct loader *loa
 {
     struct frames *frames = model->frames;
     profile *between_waits = loader->thread->training_steps;
-    if (profile_share(frames, between_waits, stack_updates_model) > 0)
+    if (loader->thread->updates_model)
         return false;
     return wakes(model, loader, trainer) || 2 * profile_share(frames, between_waits, puts_on_queue) > 1 ||
            is_task_of_pool(frames, loader) || has_own_loader(model, trainer, time_in_use(loader)) ||

@@ -90,6 +90,7 @@ struct thread {
     struct process *process;
     int32_t tid;
     bool has_spans, runs_tasks, is_enlisted, is_fed;
+    bool updates_model; /* known only of a thread with spans that is not the main one */
     const char *name, *library;
     uint32_t creator_stack, creator_native_stack;
     struct st_thread_totals totals, last_totals; /* within the window; as last read */

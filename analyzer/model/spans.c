@@ -54,6 +54,8 @@ static void add_outside(struct model *model, struct thread *thread, const struct
     if (is_main_thread(thread) && thread->process->python[0])
         keep_run(thread, sample, state);
     if (thread->has_spans) {
+        if (!thread->updates_model && !is_main_thread(thread) && !sample->followed)
+            thread->updates_model = stack_updates_model(model->frames, stack);
         if (!thread->section_depth)
             profile_add(&thread->since_wait, stack, state, seconds);
         if (stack && thread->last_loader && profile_has(thread->training_steps, stack, state))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import importlib.util
 import json
 import os
 import subprocess
@@ -22,10 +23,12 @@ WAYS = (
     "profiled, pinned",
     "one rank",
     "small kernels",
+    "accelerate",
 )
 SMALL_STEPS = 20  # for each of another job's
 MOST_OVERHEAD = 0.05
 MOST_ERROR = 0.05  # of the busy share, against the profiler's kernels
+MOST_WAITING = 0.1  # of a job that its GPU bounds
 LIMIT_S = 600
 Json = dict[str, Any]
 
@@ -53,6 +56,9 @@ def percent(share: float | None) -> str:
 
 
 def check(way: str, options: argparse.Namespace) -> bool:
+    if way == "accelerate" and not importlib.util.find_spec("accelerate"):
+        print(f"{way:26} not run: this Python has no accelerate", flush=True)
+        return True
     steps = options.steps * (SMALL_STEPS if way == "small kernels" else 1)
     job = [sys.executable, "-B", str(HERE / "job.py"), way, options.device, str(steps)]
     with tempfile.TemporaryDirectory() as folder:
@@ -64,6 +70,8 @@ def check(way: str, options: argparse.Namespace) -> bool:
             print(f"{way:26} FAILED: {error}", flush=True)
             return False
     faults = list(faults_on_gpu(plain, traced, report)) if options.device == "cuda" else []
+    if way == "accelerate" and options.device == "cuda" and (report["wait_share"] or 0) > MOST_WAITING:
+        faults.append("waiting for the GPU is counted as waiting for data")
     if traced["losses"] != plain["losses"]:
         faults.append("the losses differ")
     if [loader["batches"] for loader in report["loaders"]] != [steps]:

@@ -16,7 +16,7 @@ ON_GPU = DEVICE == "cuda"
 WIDTH = 4096 if ON_GPU and WAY != "small kernels" else 64
 ROWS = 256
 WORKERS = 2
-FETCH_S = 0 if WAY == "small kernels" else 0.08
+FETCH_S = 0 if WAY in ("small kernels", "accelerate") else 0.08
 WARM_UP = 3
 Step = Callable[[torch.Tensor], torch.Tensor]
 
@@ -98,12 +98,16 @@ def main() -> None:
         step(torch.zeros(ROWS, 64, device=DEVICE))
     synchronize()
     pins = ON_GPU and WAY.endswith("pinned")  # a copy from other memory may wait for the device
-    loader = torch.utils.data.DataLoader(Batches(), batch_size=None, num_workers=WORKERS, pin_memory=pins)
+    loader = torch.utils.data.DataLoader(Batches(), num_workers=WORKERS, pin_memory=pins)
+    if WAY == "accelerate":  # its blocking copy waits for the previous step's kernels, inside the loader
+        import accelerate
+
+        loader = accelerate.Accelerator(cpu=not ON_GPU).prepare(loader)
     losses = []
     with torch.profiler.profile() if WAY.startswith("profiled") else contextlib.nullcontext() as profile:
         began = time.perf_counter()
         for batch in loader:
-            losses.append(step(batch.to(DEVICE, non_blocking=True)))
+            losses.append(step(batch[0].to(DEVICE, non_blocking=True)))
             if WAY.endswith("synchronizing"):
                 losses[-1].item()
         synchronize()

@@ -1,7 +1,7 @@
 """A job that a scheduler starts again records beside its earlier attempts, and a report covers one of them."""
 
-import json
 import contextlib
+import json
 import os
 import re
 import signal
