@@ -99,7 +99,9 @@ void words_for_not_loader(struct words *words)
         words->title = "The loader kept up for most of the run, but not all of it.";
     SAY(words->fix, "%s",
         trap ? advise_on_trap(words->diagnosis, trap).fix
-             : "A faster loader would gain little. To speed the job up, start with the training thread's lines above.");
+        : words->finding->where.count
+            ? "A faster loader would gain little. To speed the job up, start with the training thread's lines above."
+            : "A faster loader would gain little.");
 }
 
 static void say_loop_alone(struct words *words)

@@ -80,7 +80,8 @@ void words_for_unknown(struct words *words)
 
 void words_for_no_workers(struct words *words)
 {
-    words->title = "The training thread loads its own data.";
+    words->title =
+        words->loader->in_background ? "One thread loads all the data." : "The training thread loads its own data.";
     double states[STATE_COUNT] = {0};
     double total = 0;
     for (int part = 0; part < PART_COUNT; part++) {

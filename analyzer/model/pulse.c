@@ -44,6 +44,7 @@ static void add_wait(struct pulse *pulse, const struct st_wait *wait)
         return;
     }
     if (wait->phase == ST_PHASE_SHUTDOWN) { /* an interrupted loop also ends its workers */
+        loader->was_left |= !loader->ran_out;
         loader->ran_out |= !pulse->fatal.name;
         return;
     }
@@ -53,6 +54,7 @@ static void add_wait(struct pulse *pulse, const struct st_wait *wait)
     uint32_t batches = wait->outcome == ST_BATCH ? MAX(wait->grouped, 1) : 0;
     loader->batches += batches;
     loader->ran_out = wait->outcome == ST_EXHAUSTED;
+    loader->was_left = false;
     pulse->batches += batches;
     pulse->asked_at = wait->time;
 }
@@ -221,6 +223,8 @@ void pulse_add(struct model *model, struct process *process, enum st_event_type 
         called->stack = frames_stack(model->frames, called->stack);
     } else if (type == ST_EVENT_exception) {
         *(event->exception.ends ? &pulse->fatal : &pulse->in_fetch) = thrown_by(&event->exception);
+        EACH(struct loader_pulse, loader, pulse->loaders)
+            loader->ran_out &= !(loader->was_left && event->exception.ends);
     } else if (type == ST_EVENT_batch) {
         add_size(&find_or_add_loader(pulse, event->batch.loader)->batch, &event->batch);
     } else if (type == ST_EVENT_stopped) {

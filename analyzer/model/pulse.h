@@ -61,7 +61,8 @@ struct loader_pulse {
     uint64_t batches;
     struct batch_size batch;
     struct rhythm waits;
-    bool ran_out; /* its latest pass is over */
+    bool ran_out;  /* its latest pass is over */
+    bool was_left; /* before its end, which an exception may turn out to explain */
 };
 
 struct thrown {

@@ -122,6 +122,7 @@ def test_a_malformed_name_is_refused_before_the_job(tmp_path, name):
         ("stream", "no_workers", "read"),
         ("nodes_in_processes", "sleep", "read"),
         ("wrapped", "main_process", "augment"),
+        ("awaited", "no_workers", "read"),
         ("cycled", "no_workers", "read"),
         ("restarted", "no_workers", "read"),
     ],

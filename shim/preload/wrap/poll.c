@@ -1,5 +1,6 @@
 /* Waits for several descriptors. The wait is named after the most remote of them. */
 #include "preload/core/call.h"
+#include "preload/core/span.h"
 #include "preload/wrap/net.h"
 
 #include <poll.h>
@@ -63,12 +64,20 @@ static void on_epoll(struct st_call *call)
     st_on_kind(call, ST_EVENT_poll, -1, st_last_peer[0] ? ST_FD_INET : ST_FD_NONE);
 }
 
+/* An event loop that was woken, and not by its timer, may have awaited a thread that iterates a loader. */
+static long after_epoll(const struct st_call *call, int ready)
+{
+    if (ready > 0 && st_self)
+        st_span_blocked(call->ticks, 0);
+    return ready;
+}
+
 /* clang-format off */
 ST_WRAP(int, poll, (struct pollfd *fds, nfds_t count, int limit), (fds, count, limit), on_poll(call, fds, count))
 ST_WRAP(int, __poll_chk, (struct pollfd *fds, nfds_t count, int limit, size_t room), (fds, count, limit, room), on_poll(call, fds, count))
 ST_WRAP(int, ppoll, (struct pollfd *fds, nfds_t count, const void *limit, const void *mask), (fds, count, limit, mask), on_poll(call, fds, count))
 ST_WRAP(int, select, (int count, fd_set *reads, fd_set *writes, fd_set *errors, void *limit), (count, reads, writes, errors, limit), on_select(call, count, reads, writes))
 ST_WRAP(int, pselect, (int count, fd_set *reads, fd_set *writes, fd_set *errors, const void *limit, const void *mask), (count, reads, writes, errors, limit, mask), on_select(call, count, reads, writes))
-ST_WRAP(int, epoll_wait, (int set, void *events, int count, int limit), (set, events, count, limit), on_epoll(call))
-ST_WRAP(int, epoll_pwait, (int set, void *events, int count, int limit, const void *mask), (set, events, count, limit, mask), on_epoll(call))
+ST_WRAP_AFTER(int, epoll_wait, (int set, void *events, int count, int limit), (set, events, count, limit), on_epoll(call), after_epoll(call, result))
+ST_WRAP_AFTER(int, epoll_pwait, (int set, void *events, int count, int limit, const void *mask), (set, events, count, limit, mask), on_epoll(call), after_epoll(call, result))
 /* clang-format on */

@@ -111,3 +111,5 @@ model = Model()
 optimizer = torch.optim.SGD(model.parameters(), 0.01)
 loader = DataLoader(Images(), num_workers=1)
 globals()["by_" + FRAMEWORK]()
+if torch.distributed.is_initialized():  # or gloo's threads may abort the interpreter's exit
+    torch.distributed.destroy_process_group()

@@ -1,5 +1,6 @@
 """Loops over a library's iterators, or around a DataLoader's: libraries.py SHAPE. Each prints its own clock."""
 
+import asyncio
 import itertools
 import json
 import sys
@@ -72,6 +73,19 @@ def cycled():
 def restarted():
     batches = loader()
     train(iter(lambda: next(iter(batches)).item(), None), ROWS)
+
+
+def awaited():
+    async def main():
+        batches, waited, began = iter(loader()), 0.0, time.monotonic()
+        for _ in range(ROWS):
+            asked = time.monotonic()
+            await asyncio.to_thread(next, batches)
+            waited += time.monotonic() - asked
+            await asyncio.sleep(0.005)
+        print("clock", json.dumps({"name": "loop", "wait": waited, "wall": time.monotonic() - began}))
+
+    asyncio.run(main())
 
 
 def generated():
