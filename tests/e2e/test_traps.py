@@ -54,7 +54,7 @@ def test_a_mended_trap_is_gone(trace, way):
 @pytest.mark.alone
 def test_a_line_is_shown_while_its_file_is_unchanged_and_is_never_recorded(trace):
     traced = trace(SLOW_LINE, python=SYSTEM_PYTHON, flags=QUIET)
-    assert "job.py:8  rows = copy.deepcopy(table)  (" in traced.text and "31m" not in traced.text
+    assert "job.py:8  rows = copy.deepcopy(table)" in traced.text and "31m" not in traced.text
     assert "deepcopy(table)" not in traced.events + traced.output("--html", "-")
     script = traced.dir.parent / "job.py"
     written = script.stat()

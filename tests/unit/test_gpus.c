@@ -79,7 +79,8 @@ static void with_monitor_and_newcomer(struct stream *stream)
 static void with_runtime(struct stream *stream)
 {
     ADD(stream, note, note, .pid = TRAINER, .time = AT(1), .topic = "gpu", .text = "");
-    idle_9(stream);
+    tie(stream, TRAINER, 1, true);
+    add_readings(stream, (struct st_gpu){.processes = 1}, 0.91, READINGS);
 }
 
 static void only_visible(struct stream *stream)

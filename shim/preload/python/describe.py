@@ -31,6 +31,7 @@ REMEMBERED = 4096  # of each kind, so that a job that makes loaders without end 
 UNKNOWN_LOADER = 999_999
 INSTALLED = ("/site-packages/", "/dist-packages/", "/lib/python3", "/lib64/python3")  # in the path of a file
 MOST_ROLES = 3  # one loop may train, validate and test in turn. More datasets than that are parts of one whole
+DEEPEST_SAMPLER = 4
 ITERABLE_KIND = 1  # _DatasetKind.Iterable
 
 
@@ -83,10 +84,25 @@ def is_whole_number(thing: Any) -> bool:
     return type(thing) is int or package_of(thing) == "numpy" and not thing.shape and thing.dtype.kind in "iu"
 
 
+def batch_samplers_of(loader: Any) -> list[dict[str, Any]]:
+    """Their fields, the outermost first. A library wraps a batch sampler to shard or skip its batches."""
+    layers = [fields_of(loader)]
+    while layers[-1].get("batch_sampler") is not None and len(layers) <= DEEPEST_SAMPLER:
+        layers.append(fields_of(layers[-1]["batch_sampler"]))
+    return layers[1:]
+
+
 def batch_size_of(loader: Any) -> int:
     """0 if unknown. A batch sampler of the job's own may keep anything under that name, such as a size by bucket."""
-    size: Any = getattr(loader, "batch_size", 0) or fields_of(getattr(loader, "batch_sampler", 0)).get("batch_size")
-    return int(size) if is_whole_number(size) else 0
+    sizes = getattr(loader, "batch_size", 0), *(layer.get("batch_size") for layer in batch_samplers_of(loader))
+    size: Any = next((size for size in sizes if size is not None and is_whole_number(size) and size), 0)
+    return int(size)
+
+
+def sampler_of(loader: Any) -> object:
+    """What draws the indices. A DataLoader that was given a batch sampler has a sampler that it never uses."""
+    layers = fields_of(loader), *batch_samplers_of(loader)
+    return next((layer["sampler"] for layer in reversed(layers) if "sampler" in layer), None)
 
 
 def own_dataset(loader: Any) -> Any:
@@ -268,7 +284,7 @@ def identify(loader: Any, dispatches: bool) -> tuple[int, int]:
         has_init_fn=fields_of(loader).get("worker_init_fn") is not None,
         stateful="snapshot_every_n_steps" in fields_of(loader),
     )
-    record = loader_for_dataset(dataset, fields_of(loader).get("sampler"), (file, line), fields)
+    record = loader_for_dataset(dataset, sampler_of(loader), (file, line), fields)
     remember(dataset_loaders, id(loader.dataset), record.number)
     fields.update(adapters_fields(dataset))
     if not record.fields:
