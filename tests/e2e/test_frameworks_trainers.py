@@ -24,7 +24,7 @@ def check_whole_fit(traced, quiet_machine):
     if quiet_machine:
         assert_share(report["wait_s"], report["training_s"], clocks_in(traced.stdout)["fit"])
     verdict_finding(report, "sleep", quiet_machine)
-    assert re.search(r"Apart from the steps: evaluation .* checkpoint ", traced.text)
+    assert re.search(r"Apart from the steps: (pauses .* )?evaluation .* checkpoint ", traced.text)
     return report["trainers"][0]["sections"]
 
 
