@@ -109,4 +109,6 @@ def test_a_forked_child_that_blocks_at_once_is_recorded(trace):
 
 def test_a_child_forked_while_the_tracer_is_held_up_is_noted(trace):
     job = same_as_untraced(trace, [program("processes.c"), "held_tracer"])
-    assert job.stdout == "ok\n" and "forked while its parent's tracer was held up" in journal(job.dir, "gap")[-1]
+    (gap,) = journal(job.dir, "gap")  # the parent's tracer gets free as it exits, and loses nothing
+    assert job.stdout == "ok\n" and "forked while its parent's tracer was held up" in gap
+    assert [each.status for each in Events(job.dir)("exit")] == [0]

@@ -235,6 +235,14 @@ void st_tracer_flush(void)
     errno = saved;
 }
 
+/* A stuck tracer may just have got free, and would die in the middle of an event. It is waited for once more. */
+static void trust_tracer_again(void)
+{
+    static _Atomic uint32_t trusted_at;
+    if (atomic_exchange(&trusted_at, stuck_at) != stuck_at)
+        stuck_at = 0;
+}
+
 void st_tracer_park(const char *how, int status)
 {
     static _Atomic uint32_t parkings; /* an exit right after a failed exec must not look like that exec */
@@ -242,6 +250,7 @@ void st_tracer_park(const char *how, int status)
         return;
     st_emit(ST_EVENT_exit, &(struct st_exit){.how = how, .status = status});
     st_shim.parked = ++parkings;
+    trust_tracer_again();
     st_tracer_flush();
 }
 
