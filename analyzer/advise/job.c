@@ -140,8 +140,9 @@ void words_for_gap(struct words *words)
         say_loop_alone(words);
         return;
     case GAP_BETWEEN_BATCHES:
-        words->title =
-            say_pause(words->diagnosis) ? say_pause(words->diagnosis) : "The job asked for no batch in this time.";
+        words->title = say_pause(words->diagnosis);
+        if (!words->title)
+            words->title = "The job asked for no batch in this time.";
         SAY(words->evidence, "it had batches before, and is not seen to be stuck");
         SAY(words->fix, "Look at a stretch of the job that has some steps.");
         return;

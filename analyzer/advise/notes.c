@@ -67,9 +67,10 @@ GPtrArray *say_notes(const struct diagnosis *diagnosis)
     GPtrArray *sentences = g_ptr_array_new();
     EACH(struct note, note, diagnosis->notes)
         g_ptr_array_add(sentences, (void *)say_note(note));
+    const char *verdict = say_verdict(diagnosis);
     const char *others[] = {say_gpu_doubt(diagnosis), say_other_failure(diagnosis), say_pause(diagnosis)};
     for (size_t i = 0; i < G_N_ELEMENTS(others); i++)
-        if (others[i] && !strstr(say_verdict(diagnosis), others[i]))
+        if (others[i] && !strstr(verdict, others[i]))
             g_ptr_array_add(sentences, (void *)others[i]);
     return sentences;
 }

@@ -13,6 +13,7 @@
 #include <unistd.h>
 
 #define LARGEST_CHUNK (32U << 20) /* space is given back by whole chunks */
+#define FEWEST_CHUNKS 2
 #define PART_FOR_SUMMARIES 4
 #define PART_OF_FREE_UNREAD 4   /* of the free space: the most that is held for the analyst */
 #define FASTEST_BYTES_PER_US 20 /* far above what a traced job writes */
@@ -20,14 +21,15 @@
 #define SUMMARIZED_US (10 * G_TIME_SPAN_SECOND) /* after a chunk is closed, by which the analyst has read it */
 #define EVICTION_LIMIT_US (10 * G_TIME_SPAN_SECOND)
 
-static uint64_t smallest_chunk(void)
+static uint64_t smallest_chunk(const struct cap *cap)
 {
-    return chunks_empty_size() * 3 / 2;
+    return cap->facts.least / FEWEST_CHUNKS;
 }
 
 static struct allowance_facts first_facts(uint64_t max_size, uint64_t free)
 {
-    return (struct allowance_facts){max_size, 2 * smallest_chunk(), free, free, .sharers = 1};
+    uint64_t chunk = chunks_empty_size() * 3 / 2;
+    return (struct allowance_facts){max_size, FEWEST_CHUNKS * chunk, free, free, .sharers = 1};
 }
 
 bool cap_has_room(const char *folder, uint64_t max_size)
@@ -126,7 +128,7 @@ static void keep_to_allowance(struct keeper *keeper, int64_t now)
     struct cap *cap = &keeper->cap;
     measure(keeper);
     uint64_t limit = cap->allowance.now;
-    uint64_t chunk_limit = MAX(MIN(limit / CAP_CHUNKS, LARGEST_CHUNK), smallest_chunk());
+    uint64_t chunk_limit = MAX(MIN(limit / CAP_CHUNKS, LARGEST_CHUNK), smallest_chunk(cap));
     uint64_t open = keeper->daemon.pid ? chunks_open_size(keeper->recording.fd, keeper->daemon.session.output) : 0;
     if (open >= chunk_limit && session_rotate(&keeper->daemon.session))
         note_closed_chunk(keeper);
@@ -138,7 +140,7 @@ static void keep_to_allowance(struct keeper *keeper, int64_t now)
     trim(keeper, 1, cap->allowance.most - MIN(cap->allowance.most, ahead));
     trim(keeper, 0, cap->allowance.most);
     trim(keeper, 1, MAX(limit, cap->facts.free / PART_OF_FREE_UNREAD));
-    uint64_t needed = cap->facts.own + (keeper->daemon.pid ? 0 : smallest_chunk());
+    uint64_t needed = cap->facts.own + (keeper->daemon.pid ? 0 : smallest_chunk(cap));
     cap->has_room = cap->allowance.most >= cap->facts.least && (needed <= limit || (unread && keeper->daemon.pid));
     cap->next_walk = now + (unread ? 0 : MIN((int64_t)(growth / FASTEST_BYTES_PER_US), LONGEST_PAUSE_US));
 }

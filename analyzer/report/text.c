@@ -316,7 +316,9 @@ static bool finish_text(struct writer *writer, const struct diagnosis *diagnosis
 static bool finish_line(struct writer *writer, const struct diagnosis *diagnosis)
 {
     const char *verdict = say_verdict(diagnosis);
-    const char *pause = say_pause(diagnosis) && !strstr(verdict, say_pause(diagnosis)) ? say_pause(diagnosis) : NULL;
+    const char *pause = say_pause(diagnosis);
+    if (pause && strstr(verdict, pause))
+        pause = NULL;
     print_line(writer->out, "stalltrace: %s%s%s [%s]", verdict, pause ? " " : "", pause ? pause : "",
                cause_name(diagnosis->verdict.cause));
     return true;

@@ -34,11 +34,6 @@ static void raise_to(uint64_t *latest, uint64_t time)
     *latest = time > *latest ? time : *latest;
 }
 
-static bool is_live(uint32_t position)
-{
-    return shim->threads[position].status == ST_THREAD_LIVE && st_watches[position].tid;
-}
-
 static void measure_thread(const struct st_thread *thread, struct st_activity *activity, uint64_t now)
 {
     uint64_t cpu_ns = st_thread_cpu(thread->tid);
@@ -123,7 +118,7 @@ static void find_partners(uint32_t waiter, uint32_t count, uint8_t steps_away[ST
     for (uint8_t step = 1; step <= PARTNER_STEPS; step++)
         for (uint32_t near = 0; near < count; near++)
             for (uint32_t i = 0; steps_away[near] == step && i < count; i++)
-                if (!steps_away[i] && is_live(i) && have_met(near, i))
+                if (!steps_away[i] && st_is_live(i) && have_met(near, i))
                     steps_away[i] = step + 1;
 }
 
@@ -133,7 +128,7 @@ static void look_at_other_threads(uint32_t waiter, uint32_t count, struct st_pro
     find_partners(waiter, count, steps_away);
     for (uint32_t i = 0; i < count; i++) {
         const struct st_watch *other = &st_watches[i];
-        if (i == waiter || !is_live(i))
+        if (i == waiter || !st_is_live(i))
             continue;
         raise_to(&awaited->partners_at, steps_away[i] ? other->activity.active_at : 0);
         raise_to(&awaited->started_at, other->born > shim->first_span ? other->activity.active_at : 0);
@@ -144,7 +139,7 @@ static void look_at_other_threads(uint32_t waiter, uint32_t count, struct st_pro
 static bool may_be_training(uint32_t position)
 {
     const struct st_thread *thread = &shim->threads[position];
-    return is_live(position) && (!position || thread->marked) && thread->span.phase != ST_PHASE_IDLE;
+    return st_is_live(position) && (!position || thread->marked) && thread->span.phase != ST_PHASE_IDLE;
 }
 
 void st_report_activity(uint64_t now, uint64_t last_batch)
@@ -156,7 +151,7 @@ void st_report_activity(uint64_t now, uint64_t last_batch)
     for (uint32_t i = 0; i < count; i++)
         any_waits |= may_be_training(i) && st_watches[i].follows;
     for (uint32_t i = 0; i < count; i++)
-        if (may_be_training(i) || (any_waits && is_live(i)))
+        if (may_be_training(i) || (any_waits && st_is_live(i)))
             measure_thread(&shim->threads[i], &st_watches[i].activity, now);
     for (uint32_t i = 0; i < count; i++) {
         struct st_activity *activity = &st_watches[i].activity;

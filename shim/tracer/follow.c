@@ -113,7 +113,7 @@ static int find_best(const struct search *search, enum st_state *best_state)
         int i = (int)((turn + search->now / ST_US) % count); /* no thread is always asked first */
         const struct st_thread *thread = &shim->threads[i];
         struct st_watch *watch = &st_watches[i];
-        if (thread == search->waiter || thread->status != ST_THREAD_LIVE || !watch->tid)
+        if (thread == search->waiter || !st_is_live((uint32_t)i))
             continue;
         enum st_state state = st_call_state(thread);
         bool ran = watch->looked_at ? watch->active_at == search->now : st_watch_has_run(watch, search->now);

@@ -61,7 +61,7 @@ static void call_roll(uint64_t now)
     for (uint32_t i = 1; i < shim->thread_count && called < MOST_CALLED; i++) {
         const struct st_thread *thread = &shim->threads[i];
         struct st_watch *watch = &st_watches[i];
-        if (thread->status != ST_THREAD_LIVE || !watch->tid)
+        if (!st_is_live(i))
             continue;
         struct st_sample place = {.tid = thread->tid, .time = now, .stack = st_python_stack_of(thread, watch, 0)};
         if (!place.stack || watch->courier)

@@ -123,6 +123,11 @@ bool st_watch_has_run(struct st_watch *watch, uint64_t now); /* since the last l
 bool st_is_polling(const struct st_thread *thread, const struct st_watch *watch, const struct st_sample *sample);
 void st_follow(const struct st_thread *waiter, struct st_sample *sample, uint64_t now, uint64_t period);
 
+static inline bool st_is_live(uint32_t position)
+{
+    return shim->threads[position].status == ST_THREAD_LIVE && st_watches[position].tid;
+}
+
 /* A thread and its creator wake each other as it starts, which does not show that it works for it. */
 static inline bool st_was_woken_by(const struct st_thread *thread, const struct st_watch *other)
 {

@@ -112,7 +112,7 @@ uint32_t st_threads_report(uint64_t now, bool all)
     for (uint32_t i = 0; i < shim->thread_count; i++) {
         const struct st_thread *thread = &shim->threads[i];
         struct st_watch *watch = &st_watches[i];
-        if (thread->status != ST_THREAD_LIVE || !watch->tid)
+        if (!st_is_live(i))
             continue;
         uint64_t cpu = st_thread_cpu(thread->tid);
         busy += cpu != watch->counted_cpu_ns;
