@@ -159,10 +159,10 @@ def test_recording_resumes_after_tmp_is_cleaned(tmp_path, victim):
         run(["rm", "-r", job.home.with_name(f"cleaned-{job.pid}")], check=True)
         later = wait_until(lambda: list(job.dir.glob("*/ctf-1")), "a new daemon records")[0]
         job.recorded_mark(later)
-        assert before in marks_in(job.dir)
         with started(PUPPET_COMMAND, {"LD_PRELOAD": SHIM, "STALLTRACE_HOME": job.home}) as newcomer:
             Puppet(newcomer, later).recorded_mark()
         wait_until(lambda: job.mark(20) and list(later.glob("archives/*")), "the cap begins a chunk", timeout=240)
         trace = job.finish()
         assert job.left_nothing()
+    assert before in marks_in(trace.dir)  # babeltrace2 may give nothing while a chunk is being begun
     assert trace.status == 0 and "temporary folder were removed" in journal(trace.dir, "gap")[0]
