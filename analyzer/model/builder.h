@@ -54,7 +54,8 @@ void keep_run(struct thread *thread, const struct st_sample *sample, enum st_sta
 void estimate_loaders(struct model *model);
 
 /* feeds.c */
-void feed_add_sample(struct loader *loader, enum st_phase phase, struct profile_entry sample, int32_t followed);
+void feed_add_sample(struct frames *frames, struct loader *loader, enum st_phase phase, struct profile_entry sample,
+                     int32_t followed);
 bool feed_is_ending(struct model *model, struct loader *loader, const struct st_sample *sample);
 bool feeds_may_be_startup(const struct model *model, const struct thread *thread);
 void feeds_become_startup(struct model *model, struct thread *thread);

@@ -75,8 +75,8 @@ static void add_loader(struct model *model, struct thread *thread, const struct 
             g_array_append_val(loader->waits,
                                ((struct wait){.begin = run->time.begin, .phase = ST_PHASE_NEXT, .index = -1}));
         g_array_index(loader->waits, struct wait, loader->waits->len - 1).end = run->time.end;
-        feed_add_sample(loader, ST_PHASE_NEXT, (struct profile_entry){run->stack, run->state, length_of(run->time)},
-                        run->followed);
+        feed_add_sample(model->frames, loader, ST_PHASE_NEXT,
+                        (struct profile_entry){run->stack, run->state, length_of(run->time)}, run->followed);
         is_waiting[*position] = true;
     }
 }

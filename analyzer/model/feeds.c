@@ -7,12 +7,24 @@
 #define FOR_CHILDREN 0.1    /* of the waiting, on pipes: with less, any children do something else */
 #define LIFE_IN_LOOPS 0.5   /* of a child's life or of the loops: it was there to feed them */
 
-void feed_add_sample(struct loader *loader, enum st_phase phase, struct profile_entry sample, int32_t followed)
+/* A pool has one thread that passes tasks to its workers, and one that passes their results on. */
+static bool is_relay_of_pool(struct frames *frames, uint32_t stack)
+{
+    struct frame all[MAX_FRAMES];
+    int depth = frames_expand(frames, stack, all);
+    for (int i = 0; i < depth && all[i].origin == ORIGIN_RUNTIME; i++)
+        if (frame_is(&all[i], "_handle_tasks", "/pool.py"))
+            return true;
+    return frames_pass_through(frames, stack, "_handle_results", "/pool.py");
+}
+
+void feed_add_sample(struct frames *frames, struct loader *loader, enum st_phase phase, struct profile_entry sample,
+                     int32_t followed)
 {
     followed = phase == ST_PHASE_NEXT ? followed : 0;
     profile_add(followed ? &loader->feeding : &loader->phase_stacks[phase], sample.stack, MIN(sample.state, ST_IDLE),
                 sample.seconds);
-    if (!followed)
+    if (!followed || is_relay_of_pool(frames, sample.stack))
         return;
     EACH(struct feeder, feeder, loader->feeders)
         if (feeder->tid == followed) {

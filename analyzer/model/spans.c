@@ -301,7 +301,7 @@ static void add_wait(struct model *model, struct thread *thread, const struct st
         return;
     for (guint i = 0; i < count && loader->options.feed; i++)
         feed_add_sample(
-            loader, span->phase,
+            model->frames, loader, span->phase,
             (struct profile_entry){(uint32_t)samples[i].stack, samples[i].state, samples[i].weight_ms / 1e3},
             samples[i].followed);
     for (guint i = 0; i < count && !loader->options.feed; i++) {

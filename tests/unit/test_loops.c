@@ -45,6 +45,19 @@ static void fed_by_sampled_thread(struct stream *stream)
     stream_add_samples(stream, TRAINER, FEEDER, AT(500), &(struct span)SPAN(ST_NETWORK, 400));
 }
 
+static void fed_through_a_pool(struct stream *stream)
+{
+    const char *relaying =
+        "get@/lib/python3/queue.py < _handle_results@/lib/python3/multiprocessing/pool.py < " IN_GENERATOR;
+    add_turns(stream,
+              stream_add_samples(stream, TRAINER, TRAINER, add_start(stream),
+                                 &(struct span)SPAN(ST_NETWORK, 30, relaying, .followed = FEEDER + 1)),
+              (struct span){{PART(ST_NETWORK, 30, "download@job.py:2 < " IN_GENERATOR, .followed = FEEDER),
+                             PART(ST_CPU, 10, IN_STEP)}});
+    stream_add_samples(stream, TRAINER, FEEDER, AT(500), &(struct span)SPAN(ST_NETWORK, 430));
+    stream_add_samples(stream, TRAINER, FEEDER + 1, AT(500), &(struct span)SPAN(ST_IDLE, 430));
+}
+
 static void name(struct stream *stream, const char *names)
 {
     ADD(stream, note, note, .pid = TRAINER, .time = AT(900), .topic = "data", .text = names);
@@ -145,6 +158,8 @@ static const struct rule_case cases[] = {
     {FIRES(network, "a generator that waits for a thread"), .add_events = fed_by_sampled_thread,
      .verdict = CAUSE_network, .waited_ms = {[CAUSE_network] = 300},
      .figures = {FIGURE(loader.options.num_workers, 1), TEXT(finding.where.places[0].function, "download")}},
+    {FIRES(network, "the thread that passes a pool's results on is no worker"), .add_events = fed_through_a_pool,
+     .verdict = CAUSE_network, .waited_ms = {[CAUSE_network] = 330}, .figures = {FIGURE(loader.options.num_workers, 1)}},
 
     {NEAR_MISS(no_workers, "a plain function is only suggested"), .add_events = plain_function,
      .verdict = CAUSE_unknown, .figures = {TEXT(job.verdict.subject, "get_batch"), FIGURE(job.startup.seconds, 0.5)}},
