@@ -42,7 +42,7 @@ struct st_board {
     _Atomic uint32_t generation; /* raised after each rotation: processes repeat their definitions */
     _Atomic uint32_t flush;      /* raised to ask every process for its open spans and counters, within 0.2 s */
     _Atomic uint32_t tickets;
-    /* A process holds a unique non-zero ticket here while it is inside tracepoints, for a few milliseconds at most.
+    /* A process holds a unique non-zero ticket here while it is inside a tracepoint.
      * A ticket that stays for seconds is a process that died there, and may have wedged a buffer. */
     _Atomic uint32_t writers[ST_BOARD_WRITERS];
     struct st_shared_code code;

@@ -10,7 +10,6 @@
 #define AGE_SHARE 150  /* a start-up or a training run that has lasted long needs fewer samples per second */
 #define COST_MEMORY 8  /* ticks, of the moving average of their cost */
 #define COST_LEEWAY (20 * ST_US)
-#define NEVER_ZERO (1U << 31) /* set in every ticket */
 #define ATTACH_POLL (500 * ST_US)
 #define DEFINITIONS_LIFE (300 * ST_SECOND) /* covers rotations by the user, and lost events */
 
@@ -30,20 +29,6 @@ static struct loop {
     uint64_t estimated_ns;
     float asking; /* the main thread's recent share of that */
 } loop;
-
-static _Atomic uint32_t *take_ticket(void)
-{
-    if (!shim->board)
-        return NULL;
-    uint32_t ticket = ++shim->board->tickets | NEVER_ZERO;
-    for (uint32_t i = 0; i < ST_BOARD_WRITERS; i++) {
-        _Atomic uint32_t *place = &shim->board->writers[((uint32_t)shim->pid + i) % ST_BOARD_WRITERS];
-        uint32_t empty = 0;
-        if (atomic_compare_exchange_strong(place, &empty, ticket))
-            return place;
-    }
-    return NULL;
-}
 
 static bool changed(uint32_t *known, uint32_t value)
 {
@@ -66,7 +51,6 @@ static bool define_if_due(uint64_t now)
 
 static void tick(uint64_t now, bool flush)
 {
-    _Atomic uint32_t *ticket = take_ticket();
     uint64_t head = shim->head; /* so that a span follows the samples that were taken in it */
     flush |= shim->board && changed(&loop.flush, shim->board->flush);
     bool defined = define_if_due(now);
@@ -83,8 +67,6 @@ static void tick(uint64_t now, bool flush)
         st_watch_for_standstill(now);
         st_report_counters(now, busy);
     }
-    if (ticket)
-        *ticket = 0;
 }
 
 static void discard(void)

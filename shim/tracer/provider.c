@@ -4,6 +4,8 @@
 
 #include "tracer/emit.h"
 
+#define NEVER_ZERO (1U << 31) /* set in every ticket */
+
 uint64_t st_written;
 
 bool st_recording(void)
@@ -25,6 +27,21 @@ static void fire(enum st_event_type type, void *event, const struct st_remarks *
     }
 }
 
+/* Only a death inside a tracepoint can wedge a buffer, so a ticket is held for no longer than one. */
+static _Atomic uint32_t *take_ticket(void)
+{
+    if (!shim->board)
+        return NULL;
+    uint32_t ticket = ++shim->board->tickets | NEVER_ZERO;
+    for (uint32_t i = 0; i < ST_BOARD_WRITERS; i++) {
+        _Atomic uint32_t *place = &shim->board->writers[((uint32_t)shim->pid + i) % ST_BOARD_WRITERS];
+        uint32_t empty = 0;
+        if (atomic_compare_exchange_strong(place, &empty, ticket))
+            return place;
+    }
+    return NULL;
+}
+
 void st_fire(enum st_event_type type, void *event)
 {
     st_fire_with(type, event, &(struct st_remarks){.worker = -1});
@@ -39,7 +56,10 @@ void st_fire_with(enum st_event_type type, void *event, const struct st_remarks 
     if (!common->time)
         common->time = st_now();
     st_written++;
+    _Atomic uint32_t *ticket = take_ticket();
     fire(type, event, remarks);
+    if (ticket)
+        *ticket = 0;
 }
 
 /* For the recorder's own events. It loads this library without the shim. */

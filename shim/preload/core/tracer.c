@@ -11,6 +11,7 @@
 #define LOAD_LIMIT (200 * ST_MS)
 #define ATTACH_LIMIT (500 * ST_MS)
 #define FLUSH_LIMIT (500 * ST_MS)
+#define BUSY_LIMIT (5 * ST_SECOND) /* for a tracer that runs, but has to share its core */
 #define CENSUS_EVERY (60 * ST_SECOND)
 
 /* Loading the tracing half takes about 10 ms, so a process is not recorded until it has lasted or shown a loader. A
@@ -25,6 +26,7 @@ bool st_starts_at_first_wait;
 
 static _Atomic uint32_t life;
 static uint64_t launched;
+static clockid_t tracer_clock;
 static _Atomic uint32_t stuck_at; /* the round in which the tracer last outlasted a wait, plus one */
 static st_tracer_main_fn *tracer_main;
 static void (*prepare_load)(void);
@@ -68,6 +70,7 @@ static void *run_tracer(void *wake)
     bool forked = tracer_main != NULL;
     st_on_tracer = true;
     prctl(PR_SET_NAME, "stalltrace");
+    pthread_getcpuclockid(pthread_self(), &tracer_clock);
     if ((life != WAITING || await_need((uint32_t)(uintptr_t)wake)) && st_load_own_descriptors() &&
         (forked || (tracer_main = st_load_tracer()))) {
         set_life(RUNNING);
@@ -218,18 +221,37 @@ static bool running(void)
     return true;
 }
 
+/* Returns false if the tracer is stuck: it did not run at all for a while, or took far too long. */
+static bool await_change(_Atomic uint32_t *word, uint32_t value)
+{
+    for (uint64_t last_chance = st_now() + BUSY_LIMIT; *word == value;) {
+        uint64_t cpu = st_clock(tracer_clock);
+        uint64_t deadline = st_now() + FLUSH_LIMIT;
+        wait_while(word, value, deadline);
+        if (st_now() < deadline)
+            break;
+        if (*word == value && (st_clock(tracer_clock) == cpu || st_now() >= last_chance))
+            return false;
+    }
+    return true;
+}
+
+static bool await_flush(uint32_t request)
+{
+    for (uint32_t served = st_shim.served; (int32_t)(request - served) > 0; served = st_shim.served)
+        if (!await_change(&st_shim.served, served))
+            return false;
+    return true;
+}
+
 void st_tracer_flush(void)
 {
     int saved = errno;
     if (st_self && getpid() == st_shim.pid && running()) {
         uint32_t round = st_shim.rounds;
-        uint32_t ticket = ++st_shim.requested;
-        uint64_t deadline = st_now() + FLUSH_LIMIT;
+        uint32_t request = ++st_shim.requested;
         st_tracer_wake();
-        for (uint32_t served = st_shim.served; (int32_t)(ticket - served) > 0 && st_now() < deadline;
-             served = st_shim.served)
-            wait_while(&st_shim.served, served, deadline);
-        if (st_now() >= deadline)
+        if (!await_flush(request))
             stuck_at = round + 1;
     }
     errno = saved;
@@ -295,9 +317,7 @@ bool st_tracer_before_fork(void)
     forking_in = st_self ? st_self->span : (struct st_span){0};
     st_shim.forking++;
     uint32_t round = st_shim.rounds;
-    uint64_t deadline = is_stuck() ? 0 : st_now() + FLUSH_LIMIT;
-    wait_while(&st_shim.ticking, 1, deadline);
-    if (st_now() < deadline)
+    if (!is_stuck() && await_change(&st_shim.ticking, 1))
         return running() || life <= WAITING; /* `ticking` may rise again, but only for a look at `forking` */
     stuck_at = round + 1;
     return false;
