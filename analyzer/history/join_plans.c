@@ -50,7 +50,7 @@ static struct fix range_in(const struct loader_diagnosis *loader, const struct f
 {
     const struct fix *own = same_fix(loader, wanted);
     if (!own || own->high_s <= 0)
-        return (struct fix){.low_s = (1 - RERUN_ERROR) * loader->loop_s, .high_s = loader->loop_s};
+        return (struct fix){.low_s = loader->loop_s, .high_s = loader->loop_s};
     double scale = own->kind == FIX_OPTIONS ? loop_with(loader, wanted->setting) / loop_with(loader, own->setting) : 1;
     return (struct fix){.low_s = scale * own->low_s, .high_s = scale * own->high_s};
 }
@@ -112,8 +112,8 @@ void prediction_conclude(const struct diagnosis *whole, struct loader_diagnosis 
     struct prediction *prediction = &loader->prediction;
     for (guint i = prediction->fixes->len; i-- > 0;) {
         struct fix *fix = &g_array_index(prediction->fixes, struct fix, i);
-        bool promises = fix->kind == FIX_OPTIONS ||
-                        (fix->high_s > 0 && fix->low_s <= (1 - RERUN_ERROR) * (1 - RERUN_ERROR) * loader->loop_s);
+        bool promises =
+            fix->kind == FIX_OPTIONS || (fix->high_s > 0 && fix->low_s <= (1 - RERUN_ERROR) * loader->loop_s);
         fix->low_s = promises ? rounded(fix->low_s) : 0;
         fix->high_s = !promises ? 0 : fix->kind == FIX_OPTIONS ? rounded(fix->high_s) : loader->loop_s;
         if (!is_worth_advising(whole, loader, id, fix))

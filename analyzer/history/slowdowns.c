@@ -73,7 +73,7 @@ static void add_trap(struct diagnosis *diagnosis, const struct candidate *rise, 
     g_array_append_val(diagnosis->traps, trap);
     struct fix fix = {FIX_TRAP, .trap = TRAP_slowdown};
     if (trap.seconds >= RERUN_ERROR * loader->loop_s) {
-        fix.low_s = rounded((1 - RERUN_ERROR) * MAX(loader->loop_s - trap.seconds, 0));
+        fix.low_s = rounded(MAX(loader->loop_s - trap.seconds, 0));
         fix.high_s = loader->loop_s;
     }
     guint place = 0; /* after those that gain more */

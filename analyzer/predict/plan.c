@@ -17,17 +17,11 @@ static double seconds_of(const struct loader_diagnosis *loader, cause_set causes
     return seconds;
 }
 
-/* A share comes from samples, and a fix often takes the work around its line along. */
-static double generously(double share)
-{
-    return 1 - (1 - MIN(share, 1)) / 2;
-}
-
 static double without_waiting(const struct planner *planner, cause_set causes, double seconds)
 {
     const struct loader_diagnosis *loader = planner->loader;
     bool of_fetches = !(causes & ~FETCH_CAUSES);
-    double share = generously(seconds / MAX(seconds_of(loader, of_fetches ? FETCH_CAUSES : causes), 1e-9));
+    double share = MIN(seconds / MAX(seconds_of(loader, of_fetches ? FETCH_CAUSES : causes), 1e-9), 1);
     if (!of_fetches || !loader->options.num_workers)
         return loader->loop_s - share * seconds_of(loader, of_fetches ? FETCH_CAUSES : causes);
     if (planner->replay)
@@ -40,7 +34,7 @@ static double without_trap(const struct planner *planner, const struct trap_find
     const struct loader_diagnosis *loader = planner->loader;
     const struct replay *replay = planner->replay;
     if (trap->trap == TRAP_work_in_loop)
-        return replay ? replay_loop(replay, replay->now, (struct relief){.step = generously(trap->share)})
+        return replay ? replay_loop(replay, replay->now, (struct relief){.step = trap->share})
                       : loader->loop_s - trap->seconds;
     if (trap->trap == TRAP_view_storage) /* with the fetches that it queued behind, and the steps that free it */
         return loader->loop_s - loader->wait_s -
@@ -59,8 +53,7 @@ static struct fix at_best(const struct planner *planner, struct fix fix, double 
 {
     const struct loader_diagnosis *loader = planner->loader;
     if (loop_s <= (1 - RERUN_ERROR) * loader->loop_s) {
-        fix.low_s = best_case(loader->loop_s, MAX(loop_s, 0),
-                              fix.trap == TRAP_work_in_loop ? 0 : loader->loop_s - loader->wait_s);
+        fix.low_s = rounded(MAX(loop_s, fix.trap == TRAP_work_in_loop ? 0 : loader->loop_s - loader->wait_s));
         fix.high_s = loader->loop_s;
     }
     return fix;
