@@ -133,5 +133,4 @@ cross:
 		CPPFLAGS="-isystem $(SYSROOT)/usr/include/aarch64-linux-gnu" \
 		LDFLAGS="-L$(SYSROOT)/lib/aarch64-linux-gnu -Wl,--allow-shlib-undefined"
 	printf '#!/bin/sh\nexec $(QEMU) $(CROSS)/stalltrace "$$@"\n' | install -D /dev/stdin $(CROSS)/emulated/stalltrace
-	STALLTRACE_BUILD=$(CROSS)/emulated $(PYTEST) -n $(JOBS) tests/e2e/test_golden.py \
-		-k 'unchanged and (format-1 or straggler or two-loaders-2 or compare)'
+	STALLTRACE_BUILD=$(CROSS)/emulated $(PYTEST) -n $(JOBS) tests/e2e/test_golden.py -k unchanged

@@ -2,7 +2,7 @@
 #ifndef ADVISE_ADVISE_H
 #define ADVISE_ADVISE_H
 
-#include "diagnose/diagnosis.h"
+#include "diagnosis/diagnosis.h"
 
 struct advice {
     const char *title;    /* a sentence */
@@ -46,7 +46,7 @@ const char *say_line(const struct place *place); /* without its function */
 
 /* hangs.c */
 const char *say_ranks(const GArray *ranks); /* of int32_t, ascending */
-const char *say_condition(const struct standing *standing);
+const char *say_condition(const struct rank_status *status);
 
 /* labels.c */
 const char *say_loader(const struct loader_diagnosis *loader);

@@ -1,6 +1,6 @@
 /* The words of each failure and warning. */
 #include "advise/words.h"
-#include "diagnose/thresholds.h"
+#include "diagnosis/thresholds.h"
 
 #include <signal.h>
 

@@ -1,6 +1,6 @@
 /* The words of a finding, and of a verdict. */
 #include "advise/words.h"
-#include "diagnose/thresholds.h"
+#include "diagnosis/thresholds.h"
 
 #define WORDS_ROW(name, kind) words_for_##name,
 static void (*const words_for[CAUSE_COUNT])(struct words *) = {CAUSES(WORDS_ROW)};

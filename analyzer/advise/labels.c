@@ -53,7 +53,7 @@ const char *say_note(const struct note *note)
 const char *say_caveat(const struct prediction *prediction, enum caveat caveat)
 {
     static const char *const sentences[CAVEAT_COUNT] = {
-        [CAVEAT_NOT_A_DATALOADER] = "No prediction: it needs the marks and options of a PyTorch DataLoader.",
+        [CAVEAT_NOT_A_DATALOADER] = "No prediction: it needs the probes and options of a PyTorch DataLoader.",
         [CAVEAT_THREAD_WORKERS] =
             "No prediction: the workers are threads, and the trace does not show how they share the GIL.",
         [CAVEAT_IN_BACKGROUND] =

@@ -7,13 +7,13 @@ static const char *say_in(const struct where *where)
     return place ? intern_printf(" in %s", say_place(place)) : "";
 }
 
-static const char *say_long_pause(const struct standing *standing)
+static const char *say_long_pause(const struct rank_status *status)
 {
-    const struct finding *pause = &standing->finding;
+    const struct finding *pause = &status->finding;
     const char *lead =
-        intern_printf("%s batch for %s", standing->rank >= 0 ? intern_printf("Rank %d had no", standing->rank) : "No",
+        intern_printf("%s batch for %s", status->rank >= 0 ? intern_printf("Rank %d had no", status->rank) : "No",
                       say_time(pause->seconds));
-    if (!standing->waits_for_unseen_rank)
+    if (!status->waits_for_unseen_rank)
         return intern_printf("%s; busy%s.", lead, say_in(&pause->where));
     const struct place *call = pause->where.places;
     return intern_printf("%s; it waits%s%s, and not all ranks are in this recording.", lead,
@@ -23,20 +23,20 @@ static const char *say_long_pause(const struct standing *standing)
 
 const char *say_pause(const struct diagnosis *diagnosis)
 {
-    const struct standing *longest = NULL;
-    EACH(struct standing, standing, diagnosis->standings) {
-        bool is_busy = standing->condition <= CONDITION_ENDED && standing->finding.cause == CAUSE_hang &&
-                       (standing->batches || !diagnosis->loaders->len || standing->rank < 0);
-        if ((is_busy || standing->waits_for_unseen_rank) &&
-            (!longest || standing->finding.seconds > longest->finding.seconds))
-            longest = standing;
+    const struct rank_status *longest = NULL;
+    EACH(struct rank_status, status, diagnosis->statuses) {
+        bool is_busy = status->condition <= CONDITION_ENDED && status->finding.cause == CAUSE_hang &&
+                       (status->batches || !diagnosis->loaders->len || status->rank < 0);
+        if ((is_busy || status->waits_for_unseen_rank) &&
+            (!longest || status->finding.seconds > longest->finding.seconds))
+            longest = status;
     }
     return longest && diagnosis->verdict.cause != CAUSE_hang ? say_long_pause(longest) : NULL;
 }
 
-static const char *say_end_of(const struct standing *standing)
+static const char *say_end_of(const struct rank_status *status)
 {
-    const struct finding *death = &standing->finding;
+    const struct finding *death = &status->finding;
     if (death->subject)
         return intern_printf("was ended by %s%s", death->subject, say_in(&death->where));
     return intern_printf("was killed by signal %d (%s)", death->death.signal, g_strsignal(death->death.signal));
@@ -45,16 +45,16 @@ static const char *say_end_of(const struct standing *standing)
 /* A failure that is not the verdict, or NULL. */
 static const char *say_other_failure(const struct diagnosis *diagnosis)
 {
-    const struct standing *first = NULL;
+    const struct rank_status *first = NULL;
     guint trials = 0;
-    EACH(struct standing, standing, diagnosis->standings) {
-        bool had_no_loader = standing->condition == CONDITION_ENDED && standing->finding.cause == CAUSE_trainer_died;
-        trials += standing->is_failed_trial;
-        first = !first && (had_no_loader || standing->is_failed_trial) ? standing : first;
+    EACH(struct rank_status, status, diagnosis->statuses) {
+        bool had_no_loader = status->condition == CONDITION_ENDED && status->finding.cause == CAUSE_trainer_died;
+        trials += status->is_failed_trial;
+        first = !first && (had_no_loader || status->is_failed_trial) ? status : first;
     }
     if (trials)
         return intern_printf("%u of %u training processes failed, and the job went on. Pid %d %s.", trials,
-                             diagnosis->standings->len, first->pid, say_end_of(first));
+                             diagnosis->statuses->len, first->pid, say_end_of(first));
     if (cause_kind(diagnosis->verdict.cause) == KIND_FAILURE)
         return NULL;
     if (first)

@@ -1,6 +1,6 @@
 /* Advice on a loader's options. */
 #include "advise/words.h"
-#include "diagnose/thresholds.h"
+#include "diagnosis/thresholds.h"
 #include "predict/predict.h"
 
 const char *option_name(const struct loader_diagnosis *loader, const char *option)
@@ -67,8 +67,8 @@ const char *say_if_workers_are_vain(const struct loader_diagnosis *loader, const
     return sentence;
 }
 
-/* Nothing is known of a feed's options, so there is no number to give. */
-static const char *say_parallel_feed(const struct loader_diagnosis *loader, enum cause cause)
+/* Nothing is known of a custom loader's options, so there is no number to give. */
+static const char *say_parallel_custom_loader(const struct loader_diagnosis *loader, enum cause cause)
 {
     const char *framework = loader->options.framework;
     bool needs_core = cause == CAUSE_worker_cpu ||
@@ -88,7 +88,7 @@ static const char *say_parallel_feed(const struct loader_diagnosis *loader, enum
 static const char *say_more_workers(const struct loader_diagnosis *loader, enum cause cause)
 {
     if (loader->options.feed)
-        return say_parallel_feed(loader, cause);
+        return say_parallel_custom_loader(loader, cause);
     if (loader->prediction.loops->len || loader->useful_workers <= loader->options.num_workers)
         return NULL;
     return intern_printf("Set %s=%u; %.1f of %.3g cores are free.", option_name(loader, "num_workers"),

@@ -24,7 +24,7 @@ const char *say_place(const struct place *place)
     return intern_printf("%s (%s)", place->function, say_line(place));
 }
 
-/* Without the marks of libc's variants, as in __xstat64 and __open_2. */
+/* Without the affixes of libc's variants, as in __xstat64 and __open_2. */
 static const char *plain_name(const char *function)
 {
     g_autoptr(GRegex) variant = g_regex_new("^__|x(?=stat)|64|_2$|_chk$", 0, 0, NULL);

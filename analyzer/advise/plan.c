@@ -1,6 +1,6 @@
 /* The job's plan: which of its loaders' fixes the summary numbers, and in which words. */
 #include "advise/words.h"
-#include "diagnose/thresholds.h"
+#include "diagnosis/thresholds.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 /* How to make a fetch's largest part cheaper, by the library that it is in. */
 #include "advise/words.h"
-#include "diagnose/thresholds.h"
+#include "diagnosis/thresholds.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 /* The words of each cause of waiting: its title, its evidence in this run's figures, and its fix. */
 #include "advise/words.h"
-#include "diagnose/thresholds.h"
+#include "diagnosis/thresholds.h"
 
 #define SHOWN_STEPS 3
 #define SHOWN_STEP 0.05 /* of a fetch, as these are */

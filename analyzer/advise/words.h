@@ -18,7 +18,7 @@ struct words {
     bool beside_options;             /* the plan's options are a fix of their own, and are not to be said again */
 };
 
-/* One for each row of diagnose/causes.h: in waits.c, failures.c, hangs.c or job.c, by its kind. */
+/* One for each row of diagnosis/causes.h: in waits.c, failures.c, hangs.c or job.c, by its kind. */
 #define DECLARE_WORDS(name, kind) void words_for_##name(struct words *words);
 CAUSES(DECLARE_WORDS)
 

@@ -2,12 +2,12 @@
 #include "advise/advise.h"
 #include "base/problem.h"
 #include "base/units.h"
-#include "history/survey.h"
+#include "history/analyze.h"
 #include "record/task.h"
 
 #include <errno.h>
 #include <signal.h>
-#include <stalltrace/board.h>
+#include <stalltrace/shared_state.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -74,7 +74,7 @@ static struct reader start_reader(struct recording *recording, struct window win
     reader.pid = reader.result < 0 ? -1 : task_fork_follower();
     if (reader.pid == 0) {
         FILE *out = fdopen(reader.result, "w");
-        _exit(!out || !diagnosis_write(survey(recording, window), out) || fclose(out) != 0);
+        _exit(!out || !diagnosis_write(analyze_window(recording, window), out) || fclose(out) != 0);
     }
     return reader;
 }
@@ -104,7 +104,7 @@ static void read_side_by_side(const GPtrArray *recordings, struct window window,
         diagnosis_merge(whole, finish_reader(readers[done]));
         /* The first has proved safe to read. Read here too, it leaves its native symbols for the readers to come. */
         if (!done && recordings->len > MANY_FOR_EACH_READER * started && whole->events)
-            diagnosis_free(survey(recordings->pdata[0], window));
+            diagnosis_free(analyze_window(recordings->pdata[0], window));
         if (isatty(STDERR_FILENO))
             fprintf(stderr, done + 1 < recordings->len ? "\rRead %u of %u recordings\033[K" : "\r\033[K", done + 1,
                     recordings->len);
@@ -116,13 +116,13 @@ static void read_in_turn(const GPtrArray *recordings, struct window window, cons
 {
     EACH_POINTER(struct recording, recording, recordings) {
         if (!format->add_recording) {
-            diagnosis_merge(whole, survey(recording, window));
+            diagnosis_merge(whole, analyze_window(recording, window));
             continue;
         }
-        struct model *model = survey_model(recording, window, format->most_bytes / recordings->len);
+        struct model *model = read_window_model(recording, window, format->most_bytes / recordings->len);
         g_autoptr(GArray) attributions = ARRAY_OF(struct attribution);
         struct examined examined = {model, attributions, (int)whole->loaders->len, (int)recordings->len};
-        diagnosis_merge(whole, survey_diagnose(recording, model, attributions));
+        diagnosis_merge(whole, analyze_model(recording, model, attributions));
         if (model->events)
             format->add_recording(writer, &examined);
         EACH(struct attribution, attribution, attributions)

@@ -1,15 +1,15 @@
 #include "cli/follow.h"
 #include "cli/analysis.h"
+#include "history/analyze.h"
 #include "history/reader.h"
 #include "history/summaries.h"
-#include "history/survey.h"
-#include "record/analyst.h"
+#include "record/summarizer.h"
 #include "record/tree.h"
 #include "report/metrics.h"
 
 #include <fcntl.h>
 #include <poll.h>
-#include <stalltrace/board.h>
+#include <stalltrace/shared_state.h>
 #include <unistd.h>
 
 #define PART_EVENTS 100000
@@ -30,7 +30,7 @@ struct follower {
     struct metrics *metrics;
     char *wanted, *latest;
     uint64_t every_ns;
-    struct analyst_news latest_news;
+    struct summarizer_news latest_news;
     int quick_reads;
 };
 
@@ -42,9 +42,9 @@ static enum news await_news(struct follower *follower)
     uint64_t pause_ms = follower->cutter.held_from ? start_of(due, (uint64_t)g_get_monotonic_time() * 1000) / 1000000
                                                    : LONGEST_PAUSE_MS;
     uint64_t longest_ms = follower->quick_reads ? QUICK_PAUSE_MS : LONGEST_PAUSE_MS;
-    struct analyst_news news[MOST_NEWS];
-    struct pollfd keeper = {.fd = STDIN_FILENO, .events = POLLIN};
-    if (poll(&keeper, 1, (int)CLAMP(pause_ms, SHORTEST_PAUSE_MS, longest_ms)) <= 0)
+    struct summarizer_news news[MOST_NEWS];
+    struct pollfd supervisor = {.fd = STDIN_FILENO, .events = POLLIN};
+    if (poll(&supervisor, 1, (int)CLAMP(pause_ms, SHORTEST_PAUSE_MS, longest_ms)) <= 0)
         return NEWS_NONE;
     ssize_t count = read(STDIN_FILENO, news, sizeof news) / (ssize_t)sizeof *news;
     if (count <= 0)
@@ -58,8 +58,8 @@ static enum news await_news(struct follower *follower)
 static void write_interval(struct follower *follower, const struct recording *recording, uint64_t end)
 {
     struct cutter *cutter = &follower->cutter;
-    struct model *model = model_of_tapes((struct tape *[]){cutter->tape, NULL},
-                                         (struct interval){cutter->held_from, end}, cutter->began, recording);
+    struct model *model = model_of_buffers((struct event_buffer *[]){cutter->buffer, NULL},
+                                           (struct interval){cutter->held_from, end}, cutter->began, recording);
     g_autoptr(diagnosis_t) interval = diagnosis_new();
     double unix_s = (double)((int64_t)model->window.end + model->unix_offset_ns) / 1e9;
     diagnosis_merge(interval, diagnose(model, NULL));
@@ -73,7 +73,7 @@ static void write_interval(struct follower *follower, const struct recording *re
 static void write_intervals(struct follower *follower, const struct recording *recording)
 {
     struct cutter *cutter = &follower->cutter;
-    uint64_t latest = tape_latest(cutter->tape);
+    uint64_t latest = event_buffer_latest(cutter->buffer);
     uint64_t known = recording->ended ? latest : start_of(follower->reader.read_to, SPANS_KNOWN_NS);
     if (!cutter->held_from && follower->wanted && g_file_test(follower->wanted, G_FILE_TEST_EXISTS))
         cutter->held_from = MAX(start_of(known, follower->every_ns), cutter->began);
@@ -125,9 +125,9 @@ int follow_recording(const struct follow_orders *orders)
     g_autofree char *wanted = home ? g_build_filename(home, ST_WANTED_FILE, NULL) : NULL;
     g_autofree char *latest = home ? g_build_filename(home, ST_LATEST_FILE, NULL) : NULL;
     g_autoptr(GArray) parts = parts_new();
-    g_autoptr(tape_t) tape = tape_new();
+    g_autoptr(event_buffer_t) buffer = event_buffer_new();
     struct follower follower = {orders,
-                                .cutter = {parts, tape, 0, {0, UINT64_MAX}, PART_EVENTS, LONGEST_PART_NS, 0, 0},
+                                .cutter = {parts, buffer, 0, {0, UINT64_MAX}, PART_EVENTS, LONGEST_PART_NS, 0, 0},
                                 .wanted = wanted,
                                 .latest = latest,
                                 .every_ns = (uint64_t)(orders->every_s * 1e9),

@@ -8,7 +8,7 @@ struct follow_orders {
     double every_s;
 };
 
-/* Its input is a pipe from the keeper: a byte says that a chunk has closed, and its end that the recording has. */
+/* Its input is a pipe from the supervisor: a byte says that a chunk has closed, and its end that the recording has. */
 int follow_recording(const struct follow_orders *orders);
 
 #endif

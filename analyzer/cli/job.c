@@ -31,7 +31,7 @@ int job_check(const char *program)
     return exists && strchr(program, '/') ? CANNOT_EXECUTE : NOT_FOUND;
 }
 
-/* A closed stderr would otherwise become the link to the keeper. The command finds it closed again. */
+/* A closed stderr would otherwise become the link to the supervisor. The command finds it closed again. */
 static void fill_standard_descriptors(void)
 {
     int fd;

@@ -1,19 +1,19 @@
 #include "cli/live_job.h"
 #include "cli/attempts.h"
+#include "history/analyze.h"
 #include "history/reader.h"
-#include "history/survey.h"
 
 #define LONGEST_REST_NS (10 * SECOND_NS) /* that each update reads again, which costs less than a second read would */
 
 struct followed {
     struct live_reader reader;
-    struct tape *tape;
+    struct event_buffer *buffer;
     uint64_t window_ns, events;
 };
 
 static void free_followed(void *followed)
 {
-    tape_free(((struct followed *)followed)->tape);
+    event_buffer_free(((struct followed *)followed)->buffer);
     g_free(followed);
 }
 
@@ -37,7 +37,7 @@ static struct followed *follow(struct live_job *job, const struct recording *rec
     if (followed)
         return followed;
     followed = g_new0(struct followed, 1);
-    followed->tape = tape_new();
+    followed->buffer = event_buffer_new();
     followed->window_ns = (uint64_t)(job->last_s * 1e9);
     followed->reader.least_ns = LONGEST_REST_NS;
     followed->reader.read_to = start_of(trace_extent(recording).end, followed->window_ns + DEFINITIONS_NS);
@@ -48,24 +48,25 @@ static struct followed *follow(struct live_job *job, const struct recording *rec
 static void take(void *pointer, enum st_event_type type, const union st_event *event)
 {
     struct followed *followed = pointer;
-    tape_add(followed->tape, type, event);
+    event_buffer_add(followed->buffer, type, event);
     if (++followed->events % FORGET_EVERY == 0)
-        tape_forget(followed->tape, start_of(tape_latest(followed->tape), followed->window_ns));
+        event_buffer_forget(followed->buffer, start_of(event_buffer_latest(followed->buffer), followed->window_ns));
 }
 
 static void add_recording(struct live_job *job, struct recording *recording)
 {
     struct followed *followed = follow(job, recording);
     live_read(&followed->reader, recording, take, followed);
-    g_autoptr(tape_t) rest = live_read_rest(&followed->reader, recording);
-    uint64_t latest = MAX(tape_latest(followed->tape), tape_latest(rest));
+    g_autoptr(event_buffer_t) rest = live_read_rest(&followed->reader, recording);
+    uint64_t latest = MAX(event_buffer_latest(followed->buffer), event_buffer_latest(rest));
     uint64_t began = recording_start(recording, followed->reader.extent);
     job->has_ended &= recording->ended;
     job->quiet_s = MIN(job->quiet_s, live_quiet_seconds(&followed->reader));
     if (!latest)
         return;
     struct interval time = {MAX(start_of(latest, followed->window_ns), began), UINT64_MAX};
-    struct model *model = model_of_tapes((struct tape *[]){followed->tape, rest, NULL}, time, began, recording);
+    struct model *model =
+        model_of_buffers((struct event_buffer *[]){followed->buffer, rest, NULL}, time, began, recording);
     screen_add(job->screen, model);
     diagnosis_merge(job->window, diagnose(model, NULL));
     model_free(model);

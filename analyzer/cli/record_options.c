@@ -15,7 +15,7 @@
 #define IDENTIFIER "[^\\W\\d]\\w*"
 #define DATA_NAME "^([^:]+:)?" IDENTIFIER "(\\." IDENTIFIER ")*(?<!\\.py)$"
 
-/* Adds the names in `list` to the options' own, in the form that the marks expect. */
+/* Adds the names in `list` to the options' own, in the form that the probes expect. */
 static bool add_data_names(struct record_options *options, const char *source, const char *list)
 {
     g_auto(GStrv) names = g_strsplit(list, ",", -1);

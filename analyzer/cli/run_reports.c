@@ -6,7 +6,7 @@
 
 #include <glib.h>
 #include <poll.h>
-#include <stalltrace/board.h>
+#include <stalltrace/shared_state.h>
 #include <stdio.h>
 #include <sys/wait.h>
 #include <unistd.h>

@@ -3,7 +3,7 @@
 #include "cli/analysis.h"
 #include "cli/commands.h"
 #include "cli/follow.h"
-#include "history/survey.h"
+#include "history/analyze.h"
 
 #include <getopt.h>
 #include <unistd.h>
@@ -28,7 +28,7 @@ static int summarize(void *pointer)
     }
     trace_shows_progress = isatty(STDERR_FILENO);
     EACH_POINTER(struct recording, recording, recordings)
-        if (!survey_store(recording, orders->to_end))
+        if (!summarize_recording(recording, orders->to_end))
             return problem_print(1);
     return 0;
 }

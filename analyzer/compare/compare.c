@@ -1,7 +1,7 @@
 #include "compare/compare.h"
 #include "advise/advise.h"
 #include "base/units.h"
-#include "diagnose/thresholds.h"
+#include "diagnosis/thresholds.h"
 
 #include <math.h>
 

@@ -2,8 +2,8 @@
 #ifndef COMPARE_COMPARE_H
 #define COMPARE_COMPARE_H
 
-#include "diagnose/attribute.h"
-#include "diagnose/diagnosis.h"
+#include "attribute/attribute.h"
+#include "diagnosis/diagnosis.h"
 
 /* An iteration is a wait for a batch and the step after it. */
 enum period { FIRST_BATCH, EPOCH_START, EPOCH_END, STEADY, STEADY_WAIT, STEADY_STEP, PERIOD_COUNT, STARTUP };

@@ -1,8 +1,8 @@
 /* Sorts a loader's iterations into warm-up, turns of epoch, and steady state. */
 #include "base/units.h"
 #include "compare/compare.h"
-#include "diagnose/thresholds.h"
-#include "diagnose/where.h"
+#include "diagnosis/thresholds.h"
+#include "diagnosis/where.h"
 
 #include <math.h>
 

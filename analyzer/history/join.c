@@ -1,5 +1,5 @@
 #include "history/join.h"
-#include "diagnose/rules.h"
+#include "attribute/describe.h"
 
 #define MOST_THREADS 1000 /* those that used least are dropped, as a week's epochs start many */
 
@@ -102,7 +102,7 @@ static void join_trainer(struct trainer *earlier, const struct trainer *later)
     EACH(int, id, later->loaders)
         if (!has_loader(earlier, *id))
             g_array_append_val(earlier->loaders, *id);
-    shape_join(&trainer_shape, earlier, later, 0);
+    schema_join(&trainer_schema, earlier, later, 0);
 }
 
 static void join_trainers(struct diagnosis *earlier, struct diagnosis *later, const struct joined *joined)
@@ -138,25 +138,25 @@ static void join_traps(struct diagnosis *earlier, const struct diagnosis *later,
         double weight = weight_of(known->seconds, added->seconds);
         where_join(&known->where, &added->where, weight);
         hot_lines_join(&known->hot, &added->hot, weight);
-        shape_join(&trap_shape, known, added, weight);
+        schema_join(&trap_schema, known, added, weight);
     }
 }
 
 /* How a trainer stands is for the last part to say, unless it had ended before. */
-static void join_standings(struct diagnosis *earlier, const struct diagnosis *later, const struct joined *joined)
+static void join_statuses(struct diagnosis *earlier, const struct diagnosis *later, const struct joined *joined)
 {
-    g_autoptr(GArray) before = g_steal_pointer(&earlier->standings);
-    earlier->standings = g_array_copy(later->standings);
-    EACH(struct standing, standing, earlier->standings)
-        standing->finding.loader = standing->finding.loader < 0 ? NO_LOADER : joined[standing->finding.loader].id;
-    EACH(struct standing, old, before) {
-        struct standing *now = NULL;
-        EACH(struct standing, standing, earlier->standings)
-            now = standing->pid == old->pid ? standing : now;
+    g_autoptr(GArray) before = g_steal_pointer(&earlier->statuses);
+    earlier->statuses = g_array_copy(later->statuses);
+    EACH(struct rank_status, status, earlier->statuses)
+        status->finding.loader = status->finding.loader < 0 ? NO_LOADER : joined[status->finding.loader].id;
+    EACH(struct rank_status, old, before) {
+        struct rank_status *now = NULL;
+        EACH(struct rank_status, status, earlier->statuses)
+            now = status->pid == old->pid ? status : now;
         if (now && old->has_ended && now->has_ended)
             *now = *old;
         else if (!now && old->has_ended)
-            append(earlier->standings, old);
+            append(earlier->statuses, old);
         if (now) { /* which the process may have said only once */
             now->rank = MAX(now->rank, old->rank);
             now->world_size = MAX(now->world_size, old->world_size);
@@ -177,7 +177,7 @@ static void join_pools(struct diagnosis *earlier, struct diagnosis *later)
             double weight = weight_of(known->wall_s, added->wall_s);
             workers_join(known->workers, added->workers, weight);
             where_join(&known->where, &added->where, weight);
-            shape_join(&pool_shape, known, added, weight);
+            schema_join(&pool_schema, known, added, weight);
             i++;
         } else {
             append(earlier->pools, added);
@@ -195,7 +195,7 @@ static void join_threads(GArray *earlier, const GArray *later)
     EACH(struct thread_row, added, later) {
         guint place = GPOINTER_TO_UINT(g_hash_table_lookup(known, GINT_TO_POINTER(added->tid)));
         if (place && g_array_index(earlier, struct thread_row, place - 1).pid == added->pid)
-            shape_join(&thread_shape, element_at(earlier, place - 1), added, 0);
+            schema_join(&thread_schema, element_at(earlier, place - 1), added, 0);
         else
             append(earlier, added);
     }
@@ -212,7 +212,7 @@ static void join_gpus(GArray *earlier, const GArray *later)
         EACH(struct gpu_row, row, earlier)
             known = row->pid == added->pid && row->index == added->index ? row : known;
         if (known)
-            shape_join(&gpu_shape, known, added, 0);
+            schema_join(&gpu_schema, known, added, 0);
         else
             append(earlier, added);
     }
@@ -248,12 +248,12 @@ void diagnosis_join(struct diagnosis *earlier, struct diagnosis *later)
     g_autofree struct joined *joined = join_loaders(earlier, later);
     join_trainers(earlier, later, joined);
     join_traps(earlier, later, joined);
-    join_standings(earlier, later, joined);
+    join_statuses(earlier, later, joined);
     join_pools(earlier, later);
     join_threads(earlier->threads, later->threads);
     join_gpus(earlier->gpus, later->gpus);
     join_notes(earlier->notes, later->notes);
-    shape_join(&diagnosis_shape, earlier, later, 0);
+    schema_join(&diagnosis_schema, earlier, later, 0);
     diagnosis_free(later);
 }
 

@@ -2,7 +2,7 @@
 #ifndef HISTORY_JOIN_H
 #define HISTORY_JOIN_H
 
-#include "history/shapes.h"
+#include "diagnosis/schema.h"
 
 /* join.c. `later` begins where `earlier` ends, and is freed. */
 void diagnosis_join(struct diagnosis *earlier, struct diagnosis *later);

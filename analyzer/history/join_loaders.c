@@ -1,5 +1,5 @@
 /* One loader over two parts. */
-#include "diagnose/rules.h"
+#include "attribute/describe.h"
 #include "history/join.h"
 
 #include <math.h>
@@ -28,7 +28,7 @@ void workers_join(GArray *earlier, const GArray *later, double weight)
             g_array_append_val(earlier, *added);
             continue;
         }
-        shape_join(&worker_shape, &g_array_index(earlier, struct worker_row, i), added, weight);
+        schema_join(&worker_schema, &g_array_index(earlier, struct worker_row, i), added, weight);
         join_timelines(g_array_index(earlier, struct worker_row, i).timeline, added->timeline, weight);
     }
 }
@@ -42,7 +42,7 @@ static void join_finding(struct finding *earlier, const struct finding *later, b
         return;
     where_join(&earlier->where, &later->where, weight);
     hot_lines_join(&earlier->hot, &later->hot, weight);
-    shape_join(&finding_shape, earlier, later, weight);
+    schema_join(&finding_schema, earlier, later, weight);
     earlier->wait.epochs -= in_one_epoch && earlier->wait.epochs > 1;
 }
 
@@ -72,7 +72,7 @@ static void join_loads(struct loader_diagnosis *earlier, const struct loader_dia
         mean_of(load->setup_s, later->load.setup_s, weight_of((double)load->setups, (double)later->load.setups));
     load->step_s =
         mean_of(load->step_s, later->load.step_s, weight_of((double)earlier->batches, (double)later->batches));
-    shape_join(&load_shape, load, &later->load, weight_of(earlier->loop_s + between_s, later->loop_s));
+    schema_join(&load_schema, load, &later->load, weight_of(earlier->loop_s + between_s, later->loop_s));
 }
 
 static void join_steps(GArray *earlier, const GArray *later, double weight)
@@ -129,7 +129,7 @@ double loader_join(struct loader_diagnosis *earlier, struct loader_diagnosis *la
     earlier->without_training &= later->without_training;
 
     bool had_gradients = !earlier->options.no_grad || !later->options.no_grad;
-    shape_join(&loader_shape, earlier, later, weight_of(earlier->wait_s, later->wait_s));
+    schema_join(&loader_schema, earlier, later, weight_of(earlier->wait_s, later->wait_s));
     earlier->options.no_grad = !had_gradients;
     earlier->options.num_workers = earlier->workers->len;
     earlier->epochs -= in_one_epoch && earlier->epochs > 1;

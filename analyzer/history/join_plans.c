@@ -1,6 +1,6 @@
 /* Predictions add up: a change gains in each part what was predicted for that part, and nothing where none was. */
 #include "base/units.h"
-#include "diagnose/thresholds.h"
+#include "diagnosis/thresholds.h"
 #include "history/join.h"
 #include "predict/predict.h"
 

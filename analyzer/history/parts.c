@@ -81,12 +81,12 @@ static void play(void *pointer, enum st_event_type type, const union st_event *e
     model_add(player->model, type, event);
 }
 
-struct model *model_of_tapes(struct tape *const *tapes, struct interval time, uint64_t began,
-                             const struct recording *recording)
+struct model *model_of_buffers(struct event_buffer *const *buffers, struct interval time, uint64_t began,
+                               const struct recording *recording)
 {
     struct player player = {model_of_part(time, began), 0};
-    for (; *tapes; tapes++)
-        tape_play(*tapes, play, &player);
+    for (; *buffers; buffers++)
+        event_buffer_play(*buffers, play, &player);
     if (recording)
         model_take_recording(player.model, recording);
     model_finish(player.model);
@@ -97,7 +97,8 @@ struct model *model_of_tapes(struct tape *const *tapes, struct interval time, ui
 static void add_part(struct cutter *cutter, uint64_t end, const struct recording *recording)
 {
     struct interval time = {cutter->left.begin, end};
-    struct model *model = model_of_tapes((struct tape *[]){cutter->tape, NULL}, time, cutter->began, recording);
+    struct model *model =
+        model_of_buffers((struct event_buffer *[]){cutter->buffer, NULL}, time, cutter->began, recording);
     struct diagnosis *diagnosis = diagnose(model, NULL);
     predict(model, diagnosis);
     model_free(model);
@@ -108,12 +109,13 @@ static void add_part(struct cutter *cutter, uint64_t end, const struct recording
 
 static void forget(struct cutter *cutter)
 {
-    tape_forget(cutter->tape, cutter->held_from ? MIN(cutter->held_from, cutter->left.begin) : cutter->left.begin);
+    event_buffer_forget(cutter->buffer,
+                        cutter->held_from ? MIN(cutter->held_from, cutter->left.begin) : cutter->left.begin);
 }
 
 void cutter_cut(struct cutter *cutter)
 {
-    uint64_t end = start_of(tape_latest(cutter->tape), LEAD_OUT_NS);
+    uint64_t end = start_of(event_buffer_latest(cutter->buffer), LEAD_OUT_NS);
     if (end < cutter->left.begin + SECOND_NS || end + LEAD_OUT_NS >= cutter->left.end)
         return;
     add_part(cutter, end, NULL);
@@ -122,17 +124,17 @@ void cutter_cut(struct cutter *cutter)
 
 void cutter_cut_all(struct cutter *cutter)
 {
-    if (tape_latest(cutter->tape) > cutter->left.begin)
-        add_part(cutter, tape_latest(cutter->tape), NULL);
+    if (event_buffer_latest(cutter->buffer) > cutter->left.begin)
+        add_part(cutter, event_buffer_latest(cutter->buffer), NULL);
 }
 
 void cutter_add(void *pointer, enum st_event_type type, const union st_event *event)
 {
     struct cutter *cutter = pointer;
-    tape_add(cutter->tape, type, event);
-    uint64_t length = start_of(tape_latest(cutter->tape), cutter->left.begin);
+    event_buffer_add(cutter->buffer, type, event);
+    uint64_t length = start_of(event_buffer_latest(cutter->buffer), cutter->left.begin);
     if (++cutter->events % FORGET_EVERY == 0 && !length) { /* all of it is before the first part */
-        tape_forget(cutter->tape, tape_latest(cutter->tape));
+        event_buffer_forget(cutter->buffer, event_buffer_latest(cutter->buffer));
         cutter->events = 0;
     }
     if (cutter->events >= cutter->most_events || length >= cutter->longest_ns)
@@ -141,6 +143,6 @@ void cutter_add(void *pointer, enum st_event_type type, const union st_event *ev
 
 void cutter_finish(struct cutter *cutter, const struct recording *recording)
 {
-    if (tape_latest(cutter->tape) >= cutter->left.begin)
+    if (event_buffer_latest(cutter->buffer) >= cutter->left.begin)
         add_part(cutter, cutter->left.end, recording);
 }

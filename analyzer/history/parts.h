@@ -2,8 +2,8 @@
 #ifndef HISTORY_PARTS_H
 #define HISTORY_PARTS_H
 
-#include "diagnose/diagnosis.h"
-#include "history/tape.h"
+#include "diagnosis/diagnosis.h"
+#include "history/event_buffer.h"
 
 #define LEAD_OUT_NS (6 * SECOND_NS) /* after a part, in which its spans and totals are written */
 
@@ -23,11 +23,11 @@ struct diagnosis *parts_join(GArray *parts); /* which empties the array; NULL if
 /* Takes events, and adds a part whenever it has enough of them. */
 struct cutter {
     GArray *parts;
-    struct tape *tape;
+    struct event_buffer *buffer;
     uint64_t began;       /* the recording's start */
     struct interval left; /* the time that is in no part yet; it may end at UINT64_MAX */
     uint64_t most_events, longest_ns;
-    uint64_t held_from; /* unless 0, the tape also keeps what a window from this time needs */
+    uint64_t held_from; /* unless 0, the buffer also keeps what a window from this time needs */
     uint64_t events;
 };
 void cutter_add(void *cutter, enum st_event_type type, const union st_event *event);
@@ -36,8 +36,8 @@ void cutter_cut_all(struct cutter *cutter); /* where no more are coming for now 
 /* Makes a part of the rest. `recording` has been read, or is NULL. */
 void cutter_finish(struct cutter *cutter, const struct recording *recording);
 
-/* The finished model of a part of the tapes, whose list ends with NULL. */
-struct model *model_of_tapes(struct tape *const *tapes, struct interval time, uint64_t began,
-                             const struct recording *recording);
+/* The finished model of a part of the buffers, whose list ends with NULL. */
+struct model *model_of_buffers(struct event_buffer *const *buffers, struct interval time, uint64_t began,
+                               const struct recording *recording);
 
 #endif

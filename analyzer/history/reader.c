@@ -2,13 +2,13 @@
 
 #define LONGEST_STEP_NS (120 * SECOND_NS) /* that is held in memory at once */
 
-static struct tape *read_range(struct recording *recording, struct interval range)
+static struct event_buffer *read_range(struct recording *recording, struct interval range)
 {
-    struct tape *tape = tape_new();
+    struct event_buffer *buffer = event_buffer_new();
     recording->range = range;
     if (range.begin < range.end)
-        trace_read(recording, tape_add, tape);
-    return tape;
+        trace_read(recording, event_buffer_add, buffer);
+    return buffer;
 }
 
 /* A rotation moves a chunk, and one that moved while it was read may have been missed. */
@@ -32,17 +32,17 @@ void live_read(struct live_reader *reader, struct recording *recording, trace_ha
     uint64_t settled = is_still ? extent.end : start_of(extent.end, SETTLED_NS);
     while (reader->read_to + reader->least_ns < settled) {
         uint64_t end = MIN(MAX(reader->read_to, extent.begin) + LONGEST_STEP_NS, settled);
-        g_autoptr(tape_t) tape = read_range(recording, (struct interval){reader->read_to, end});
+        g_autoptr(event_buffer_t) buffer = read_range(recording, (struct interval){reader->read_to, end});
         if (!is_in_place(recording))
             return;
-        tape_play(tape, handler, user);
+        event_buffer_play(buffer, handler, user);
         reader->read_to = end;
         reader->unix_offset_ns = recording->unix_offset_ns ? recording->unix_offset_ns : reader->unix_offset_ns;
     }
     recording->unix_offset_ns = reader->unix_offset_ns;
 }
 
-struct tape *live_read_rest(const struct live_reader *reader, struct recording *recording)
+struct event_buffer *live_read_rest(const struct live_reader *reader, struct recording *recording)
 {
     return read_range(recording, (struct interval){reader->read_to, reader->extent.end});
 }

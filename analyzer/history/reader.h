@@ -2,7 +2,7 @@
 #ifndef HISTORY_READER_H
 #define HISTORY_READER_H
 
-#include "history/tape.h"
+#include "history/event_buffer.h"
 
 /* Each CPU's events reach the disk by themselves, so only what is older than the latest by this much is complete. */
 #define SETTLED_NS (2500 * SECOND_NS / 1000)
@@ -21,6 +21,6 @@ void live_read(struct live_reader *reader, struct recording *recording, trace_ha
 double live_quiet_seconds(const struct live_reader *reader); /* since it was seen to grow */
 
 /* The events after those, which may have gaps. */
-struct tape *live_read_rest(const struct live_reader *reader, struct recording *recording);
+struct event_buffer *live_read_rest(const struct live_reader *reader, struct recording *recording);
 
 #endif

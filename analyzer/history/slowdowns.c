@@ -1,5 +1,5 @@
 #include "history/slowdowns.h"
-#include "diagnose/rules.h"
+#include "attribute/describe.h"
 #include "history/join.h"
 
 #define MOST_READS 4 /* of one recording. The loaders of its ranks mostly change together */

@@ -2,7 +2,7 @@
 #ifndef HISTORY_SLOWDOWNS_H
 #define HISTORY_SLOWDOWNS_H
 
-#include "diagnose/diagnosis.h"
+#include "diagnosis/diagnosis.h"
 
 /* The diagnosis of that time of the same recording, or of enough of it; or NULL. */
 typedef struct diagnosis *stretch_reader(void *user, struct interval time);

@@ -1,6 +1,6 @@
 #include "history/summaries.h"
 #include "base/problem.h"
-#include "history/shapes.h"
+#include "diagnosis/schema.h"
 
 #include <errno.h>
 #include <fcntl.h>

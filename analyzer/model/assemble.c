@@ -19,20 +19,20 @@ static struct worker *worker_of(struct loader *loader, int32_t id)
 
 static void find_workers(struct model *model, struct loader *loader)
 {
-    g_autoptr(GHashTable) hired = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) started = g_hash_table_new(NULL, NULL);
     loader->options.num_workers = MIN(loader->options.num_workers, MAX_WORKERS);
     if (loader->options.num_workers)
         worker_of(loader, (int32_t)loader->options.num_workers - 1);
-    EACH(struct st_worker, hiring, loader->hirings) {
-        if (hiring->worker < 0 || hiring->worker >= MAX_WORKERS)
+    EACH(struct st_worker, identity, loader->identities) {
+        if (identity->worker < 0 || identity->worker >= MAX_WORKERS)
             continue;
-        struct thread *life = model_worker_at(model, hiring->worker_pid, hiring->time);
+        struct thread *life = model_worker_at(model, identity->worker_pid, identity->time);
         if (!life) /* it left no event, but the trainer's still tell which batches were its own */
-            life = process_new(model, hiring->worker_pid, hiring->time)->threads->pdata[0];
+            life = process_new(model, identity->worker_pid, identity->time)->threads->pdata[0];
         if (is_main_thread(life))
             life->life = life->process->life;
-        if (g_hash_table_add(hired, life))
-            g_ptr_array_add(worker_of(loader, hiring->worker)->lives, life);
+        if (g_hash_table_add(started, life))
+            g_ptr_array_add(worker_of(loader, identity->worker)->lives, life);
     }
     EACH(struct worker, worker, loader->workers)
         g_ptr_array_sort(worker->lives, by_start);
@@ -108,7 +108,7 @@ static void join_to_first(const struct model *model, struct loader *loader)
     EACH(struct wait, wait, loader->waits)
         wait->epoch += loader->options.first_epoch;
     g_array_append_vals(first->waits, loader->waits->data, loader->waits->len);
-    g_array_append_vals(first->hirings, loader->hirings->data, loader->hirings->len);
+    g_array_append_vals(first->identities, loader->identities->data, loader->identities->len);
     g_array_set_size(loader->waits, 0);
     first->thread = first->thread ? first->thread : loader->thread;
     for (int phase = 0; phase < ST_PHASE_COUNT; phase++)
@@ -125,7 +125,7 @@ void assemble_loaders(struct model *model)
         join_to_first(model, loader);
         find_role(model, loader);
     }
-    feeds_unnest(model);
+    custom_loaders_unnest(model);
     for (guint i = model->loaders->len; i-- > 0;)
         if (is_unused(model->loaders->pdata[i]))
             g_ptr_array_remove_index(model->loaders, i);
@@ -141,7 +141,7 @@ void assemble_loaders(struct model *model)
         loader_find_loops(model, loader);
         count_waits(model, loader);
         if (loader->options.feed)
-            feed_find_workers(model, loader);
+            custom_loader_find_workers(model, loader);
     }
     g_ptr_array_sort(model->loaders, by_first_use);
 }

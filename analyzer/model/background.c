@@ -1,7 +1,7 @@
 /* Only the training thread waits. A loader that another thread iterates costs only the time in which both wait. */
 #include "model/builder.h"
 
-#define NO_STEPS 0.1 /* of the time in a feed */
+#define NO_STEPS 0.1 /* of the time in a custom loader */
 
 static bool puts_on_queue(struct frames *frames, uint32_t stack)
 {
@@ -30,7 +30,8 @@ static bool is_in_task(struct frames *frames, uint32_t stack)
     return loop && !g_str_equal(loop->calls, "get");
 }
 
-/* The feed is itself what a pool's threads are given to do, where a trial that runs in one has steps between its calls.
+/* The custom loader is itself what a pool's threads are given to do, where a trial that runs in one has steps between
+ * its calls.
  */
 static bool is_task_of_pool(struct frames *frames, const struct loader *loader)
 {
@@ -79,14 +80,15 @@ static bool is_in_background(const struct model *model, const struct loader *loa
            profile_share(frames, trainer->outside, stack_updates_model) > 0;
 }
 
-/* The threads that call a feed are its workers, and time in which several are in it counts once. */
+/* The threads that call a custom loader are its workers, and time in which several are in it counts once. */
 static void make_callers_workers(struct loader *loader)
 {
-    if (loader->options.feed && !loader->feeding) {
-        loader->feeding = g_steal_pointer(&loader->phase_stacks[ST_PHASE_NEXT]);
+    if (loader->options.feed && !loader->producing) {
+        loader->producing = g_steal_pointer(&loader->phase_stacks[ST_PHASE_NEXT]);
         EACH_POINTER(struct thread, thread, loader->process->threads)
             if (thread->last_loader == loader && !is_main_thread(thread))
-                g_array_append_val(loader->feeders, ((struct feeder){thread->tid, profile_seconds(loader->feeding)}));
+                g_array_append_val(loader->producers,
+                                   ((struct producer){thread->tid, profile_seconds(loader->producing)}));
     }
     uint64_t reached = 0;
     EACH(struct wait, wait, loader->waits) {

@@ -221,7 +221,7 @@ static void add_to_process(struct model *model, enum st_event_type type, const u
     process->life.end = MAX(process->life.end, common->time);
     bool in_window = common->time >= model->window.begin && common->time <= model->window.end;
 
-    pulse_add(model, process, type, event);
+    progress_add(model, process, type, event);
     switch (type) { /* no default, so that a new event has to be given its place */
     case ST_EVENT_sample:
     case ST_EVENT_native_sample:
@@ -268,7 +268,7 @@ static void add_to_process(struct model *model, enum st_event_type type, const u
         add_loader(loader_of(model, process, event->loader.loader), &event->loader);
         break;
     case ST_EVENT_worker:
-        g_array_append_val(loader_of(model, process, event->worker.loader)->hirings, event->worker);
+        g_array_append_val(loader_of(model, process, event->worker.loader)->identities, event->worker);
         break;
     case ST_EVENT_section:
         add_section(thread_of(model, process, common->tid), &event->section);
@@ -302,7 +302,7 @@ static void add_to_process(struct model *model, enum st_event_type type, const u
     case ST_EVENT_stopped:
         add_stop(process, &event->stopped);
         break;
-    case ST_EVENT_failure: /* these five are the pulse's alone */
+    case ST_EVENT_failure: /* these five are for progress.c alone */
     case ST_EVENT_progress:
     case ST_EVENT_exception:
     case ST_EVENT_batch:

@@ -30,8 +30,8 @@ void work_set_sightings(struct model *model, struct work *work, GArray *sighting
 void add_usage(const struct model *model, struct process *process, const struct st_counters *event);
 void add_thread_usage(const struct model *model, struct thread *thread, const struct st_thread_totals *event);
 
-/* intake.c */
-void add_intake(struct intake *intake, const struct st_work *fetch);
+/* fetch_io.c */
+void add_fetch_io(struct fetch_io *fetch_io, const struct st_work *fetch);
 void add_decoded(struct process *process, const struct st_decoded *event);
 void add_reopened(struct process *process, const struct st_reopened *event);
 
@@ -53,14 +53,14 @@ void split_span(struct thread *thread, const struct st_work *whole, bool exact, 
 void keep_run(struct thread *thread, const struct st_sample *sample, enum st_state state);
 void estimate_loaders(struct model *model);
 
-/* feeds.c */
-void feed_add_sample(struct frames *frames, struct loader *loader, enum st_phase phase, struct profile_entry sample,
-                     int32_t followed);
-bool feed_is_ending(struct model *model, struct loader *loader, const struct st_sample *sample);
-bool feeds_may_be_startup(const struct model *model, const struct thread *thread);
-void feeds_become_startup(struct model *model, struct thread *thread);
-void feeds_unnest(struct model *model);
-void feed_find_workers(struct model *model, struct loader *loader);
+/* custom_loaders.c */
+void custom_loader_add_sample(struct frames *frames, struct loader *loader, enum st_phase phase,
+                              struct profile_entry sample, int32_t followed);
+bool custom_loader_is_ending(struct model *model, struct loader *loader, const struct st_sample *sample);
+bool custom_loaders_may_be_startup(const struct model *model, const struct thread *thread);
+void custom_loaders_become_startup(struct model *model, struct thread *thread);
+void custom_loaders_unnest(struct model *model);
+void custom_loader_find_workers(struct model *model, struct loader *loader);
 
 /* step_edges.c */
 void loader_find_step_edges(const struct model *model, struct loader *loader);

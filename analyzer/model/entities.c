@@ -13,7 +13,7 @@ static void free_thread(void *pointer)
     g_array_unref(thread->sections);
     g_array_unref(thread->blocked);
     g_array_unref(thread->pending);
-    thread_pulse_clear(&thread->pulse);
+    thread_progress_clear(&thread->progress);
     g_free(thread->timeline);
     g_free(thread);
 }
@@ -34,7 +34,7 @@ static void free_process(void *pointer)
     g_array_unref(process->fetch_steps);
     g_array_unref(process->items);
     g_array_unref(process->decodings);
-    g_array_unref(process->pulse.loaders);
+    g_array_unref(process->progress.loaders);
     g_clear_pointer(&process->channel_calls, g_array_unref);
     for (int state = 0; state < STATE_COUNT; state++)
         g_clear_pointer(&process->targets[state], g_hash_table_unref);
@@ -46,14 +46,14 @@ static void free_loader(void *pointer)
     struct loader *loader = pointer;
     EACH(struct worker, worker, loader->workers)
         g_ptr_array_unref(worker->lives);
-    GArray *arrays[] = {loader->waits,  loader->hirings, loader->workers, loader->loops,
-                        loader->pauses, loader->exposed, loader->feeders, loader->stops};
+    GArray *arrays[] = {loader->waits,  loader->identities, loader->workers,   loader->loops,
+                        loader->pauses, loader->exposed,    loader->producers, loader->stops};
     for (size_t i = 0; i < G_N_ELEMENTS(arrays); i++)
         g_array_unref(arrays[i]);
     profile_clear(&loader->sampler_stacks);
     profile_clear(&loader->snapshot_stacks);
     profile_clear(&loader->wrapper_stacks);
-    profile_clear(&loader->feeding);
+    profile_clear(&loader->producing);
     for (int phase = 0; phase < ST_PHASE_COUNT; phase++)
         profile_clear(&loader->phase_stacks[phase]);
     g_free(loader);
@@ -148,7 +148,7 @@ struct process *process_new(struct model *model, int32_t pid, uint64_t time)
     process->thefts = ARRAY_OF(struct theft);
     process->channel_calls = ARRAY_OF(struct channel_call);
     process->fetch_steps = ARRAY_OF(struct fetch_step);
-    process->pulse.loaders = ARRAY_OF(struct loader_pulse);
+    process->progress.loaders = ARRAY_OF(struct loader_progress);
     process->decodings = ARRAY_OF(struct st_decoded);
     process->items = ARRAY_OF(struct item);
     g_array_set_clear_func(process->items, clear_item);
@@ -172,13 +172,13 @@ struct loader *loader_of(struct model *model, struct process *process, uint32_t 
     loader->options =
         (struct st_loader){.dataset = "", .file = "", .role = "", .framework = "", .start_method = "", .in_order = 1};
     loader->waits = ARRAY_OF(struct wait);
-    loader->hirings = ARRAY_OF(struct st_worker);
+    loader->identities = ARRAY_OF(struct st_worker);
     loader->workers = ARRAY_OF(struct worker);
     loader->loops = intervals_new();
     loader->pauses = intervals_new();
     loader->stops = intervals_new();
     loader->exposed = intervals_new();
-    loader->feeders = ARRAY_OF(struct feeder);
+    loader->producers = ARRAY_OF(struct producer);
     g_ptr_array_add(model->loaders, loader);
     return loader;
 }

@@ -1,4 +1,5 @@
-/* Makes loaders of the places at which a loop without marks was seen to wait, and parts its start-up from its steps. */
+/* Makes loaders of the places at which a loop without probes was seen to wait, and parts its start-up from its steps.
+ */
 #include "model/builder.h"
 #include "model/loop.h"
 #include "model/names.h"
@@ -11,7 +12,7 @@
 #define LIKELY_LOADER 0.1       /* of the loop, in a function: enough to be worth another run */
 #define LAUNCHER_SHARE 0.97     /* of a life, imports included, in waiting for children */
 #define STANDARD_ERRORS 2       /* 95% */
-#define FIRST_ESTIMATED 1000000 /* no marked loader has such a number */
+#define FIRST_ESTIMATED 1000000 /* no probed loader has such a number */
 
 void keep_run(struct thread *thread, const struct st_sample *sample, enum st_state state)
 {
@@ -75,8 +76,8 @@ static void add_loader(struct model *model, struct thread *thread, const struct 
             g_array_append_val(loader->waits,
                                ((struct wait){.begin = run->time.begin, .phase = ST_PHASE_NEXT, .index = -1}));
         g_array_index(loader->waits, struct wait, loader->waits->len - 1).end = run->time.end;
-        feed_add_sample(model->frames, loader, ST_PHASE_NEXT,
-                        (struct profile_entry){run->stack, run->state, length_of(run->time)}, run->followed);
+        custom_loader_add_sample(model->frames, loader, ST_PHASE_NEXT,
+                                 (struct profile_entry){run->stack, run->state, length_of(run->time)}, run->followed);
         is_waiting[*position] = true;
     }
 }
@@ -150,8 +151,8 @@ static bool has_pool(const struct model *model, const struct process *process)
     return false;
 }
 
-/* Whether a loop that follows the thread's feeds is the training that they prepared. */
-static bool outweighs_feeds(const struct model *model, const struct thread *thread, struct main_loop loop)
+/* Whether a loop that follows the thread's custom loaders is the training that they prepared. */
+static bool outweighs_custom_loaders(const struct model *model, const struct thread *thread, struct main_loop loop)
 {
     double fed_s = seconds_between(thread->first_wait, g_array_index(thread->runs, struct run, 0).time.begin);
     return loop.frame && thread->last_step < loop.time.end &&
@@ -162,16 +163,16 @@ static void estimate(struct model *model, struct thread *thread)
 {
     g_autofree bool *is_waiting = g_new0(bool, thread->runs->len + 1);
     struct main_loop loop = loop_find(model->frames, thread->runs);
-    for (guint i = 0; loop.frame && thread->pulse.stays && i < thread->pulse.stays->len; i++) {
-        const struct stay *stay = &g_array_index(thread->pulse.stays, struct stay, i);
+    for (guint i = 0; loop.frame && thread->progress.stays && i < thread->progress.stays->len; i++) {
+        const struct stay *stay = &g_array_index(thread->progress.stays, struct stay, i);
         if (frames_activation(model->frames, stay->frame.stack) == frames_activation(model->frames, loop.frame))
             loop.halted_s = seconds_between(MAX(stay->since, loop.time.begin), loop.time.end);
     }
     if (thread->has_spans) {
-        if (length_of(loop.time) < SHORTEST_LOOP_S || !outweighs_feeds(model, thread, loop))
+        if (length_of(loop.time) < SHORTEST_LOOP_S || !outweighs_custom_loaders(model, thread, loop))
             return;
         profile_clear(&thread->since_wait);
-        feeds_become_startup(model, thread);
+        custom_loaders_become_startup(model, thread);
     }
     guint before = model->loaders->len;
     if (!add_named(model, thread, &loop, is_waiting) && length_of(loop.time) >= SHORTEST_LOOP_S)
@@ -204,13 +205,13 @@ static bool is_launcher(const struct model *model, const struct thread *thread)
 
 void estimate_loaders(struct model *model)
 {
-    bool has_loader = model->has_marks;
+    bool has_loader = model->has_probes;
     EACH_POINTER(struct loader, loader, model->loaders)
         has_loader |= loader->waits->len > 0;
     EACH_POINTER(struct process, process, model->processes) {
         struct thread *thread = process->threads->pdata[0];
         if (thread->runs && thread->runs->len && !is_helper(model, process) && !is_launcher(model, thread) &&
-            (!has_loader || feeds_may_be_startup(model, thread)))
+            (!has_loader || custom_loaders_may_be_startup(model, thread)))
             estimate(model, thread);
         g_clear_pointer(&thread->runs, g_array_unref);
     }

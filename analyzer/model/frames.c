@@ -14,7 +14,7 @@ struct node {
     bool asks;
     const char *calls;
     struct frame *symbolized;
-    enum errand errand; /* 0 until asked */
+    enum task_state task_state; /* 0 until asked */
 };
 
 struct frames {
@@ -161,29 +161,29 @@ int frames_expand(struct frames *frames, uint32_t stack, struct frame *out)
 }
 
 /* A child of multiprocessing runs tasks once it has been seen to take them from a queue in its target function. */
-static enum errand errand_of(const struct frame *frames, int depth)
+static enum task_state task_state_of(const struct frame *frames, int depth)
 {
     enum { QUEUE_UNDER_TARGET = 4 }; /* _bootstrap, run, the target, get */
     if (depth && is_task_loop(&frames[depth - 1]))
-        return depth > 1 && frame_is(&frames[depth - 2], "get", "/queues.py") ? ERRAND_WAITS_FOR_TASK
-                                                                              : ERRAND_RUNS_TASK;
+        return depth > 1 && frame_is(&frames[depth - 2], "get", "/queues.py") ? TASK_STATE_WAITS_FOR_TASK
+                                                                              : TASK_STATE_RUNS_TASK;
     if (!depth || !is_child_start(&frames[depth - 1]))
-        return ERRAND_NONE;
+        return TASK_STATE_NONE;
     for (int i = MAX(depth - QUEUE_UNDER_TARGET - 1, 0); i < depth; i++)
         if (frame_is(&frames[i], "get", "multiprocessing/queues.py") ||
             frame_is(&frames[i], "put", "multiprocessing/queues.py"))
-            return ERRAND_WAITS_FOR_TASK;
-    return ERRAND_IN_CHILD;
+            return TASK_STATE_WAITS_FOR_TASK;
+    return TASK_STATE_IN_CHILD;
 }
 
-enum errand frames_errand(struct frames *frames, uint32_t stack)
+enum task_state frames_task_state(struct frames *frames, uint32_t stack)
 {
     struct node *node = &g_array_index(frames->nodes, struct node, stack);
-    if (!node->errand) {
+    if (!node->task_state) {
         struct frame all[MAX_FRAMES];
-        node->errand = errand_of(all, frames_expand(frames, stack, all));
+        node->task_state = task_state_of(all, frames_expand(frames, stack, all));
     }
-    return node->errand;
+    return node->task_state;
 }
 
 void *frames_activation(struct frames *frames, uint32_t stack)

@@ -33,9 +33,9 @@ void frames_define_stack(struct frames *frames, const struct st_stack *stack);
 /* Fills `out`, which holds MAX_FRAMES, innermost first, and returns the depth. A worker's stack stops at its loop. */
 int frames_expand(struct frames *frames, uint32_t stack, struct frame *out);
 
-/* What a stack says of a process without marks. */
-enum errand { ERRAND_NONE = 1, ERRAND_WAITS_FOR_TASK, ERRAND_RUNS_TASK, ERRAND_IN_CHILD };
-enum errand frames_errand(struct frames *frames, uint32_t stack);
+/* What a stack says of a process without probes. */
+enum task_state { TASK_STATE_NONE = 1, TASK_STATE_WAITS_FOR_TASK, TASK_STATE_RUNS_TASK, TASK_STATE_IN_CHILD };
+enum task_state frames_task_state(struct frames *frames, uint32_t stack);
 
 /* The same for all lines of one function under one chain of callers. */
 void *frames_activation(struct frames *frames, uint32_t stack);

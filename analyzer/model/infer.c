@@ -62,7 +62,7 @@ static bool is_fed_by(GHashTable *pipes, uint64_t inode, const struct process *w
     return pipe && g_array_index(pipe->messages, struct message, 0).writer == writer;
 }
 
-/* Without marks there are no counters for one fetch, so each gets the states and stacks of the worker's whole life. */
+/* Without probes there are no counters for one fetch, so each gets the states and stacks of the worker's whole life. */
 static void infer_works(struct model *model, struct process *worker, const struct process *trainer, GHashTable *pipes,
                         const GArray *messages)
 {
@@ -203,12 +203,12 @@ static void infer_epoch(struct model *model, struct process *trainer, int32_t ti
     loader->inferred = true;
     loader->thread = thread_of(model, trainer, tid);
     g_array_sort(pipe->messages, by_time);
-    infer_waits(model, loader, pipe, workers, loader->hirings->len / workers->len);
+    infer_waits(model, loader, pipe, workers, loader->identities->len / workers->len);
     for (guint id = 0; id < workers->len; id++) {
         struct process *worker = workers->pdata[id];
         infer_works(model, worker, trainer, pipes, pipe->messages);
         g_array_append_val(
-            loader->hirings,
+            loader->identities,
             ((struct st_worker){.time = worker->life.begin, .worker = (int32_t)id, .worker_pid = worker->pid}));
     }
 }

@@ -1,4 +1,4 @@
-/* What the samples of a thread without marks show: its main loop, and the places at which that may wait for data. */
+/* What the samples of a thread without probes show: its main loop, and the places at which that may wait for data. */
 #ifndef MODEL_LOOP_H
 #define MODEL_LOOP_H
 

@@ -5,7 +5,7 @@
 #ifndef MODEL_MODEL_H
 #define MODEL_MODEL_H
 
-#include "model/pulse.h"
+#include "model/progress.h"
 #include "model/training.h"
 
 /* The parts of a span of work: the states up to ST_IDLE, then kinds of CPU time that have a cause of their own. */
@@ -82,7 +82,7 @@ struct timeline {
 };
 
 /* What fetches took in. An epoch's first is left out, as it may load things for all the rest. */
-struct intake {
+struct fetch_io {
     double fetches, read_bytes, reopens, minor_faults, cpu_s, kernel_s;
 };
 
@@ -98,8 +98,8 @@ struct thread {
     bool waited_before_window;
     struct interval life;
     GArray *works; /* if it is a worker */
-    struct intake intake;
-    struct thread *successor; /* as a worker of a feed */
+    struct fetch_io fetch_io;
+    struct thread *successor; /* as a worker of a custom loader */
 
     /* Outside spans. For a training thread, `outside` is its start-up and the rest the time between its waits. */
     profile *outside, *training_steps, *since_wait, *in_wrapper;
@@ -108,7 +108,7 @@ struct thread {
     struct loader *last_loader;
     uint64_t last_step; /* when it was last seen at a line of its steps, since it waited for that loader */
 
-    /* Of a main thread whose loop has no marks. */
+    /* Of a main thread whose loop has no probes. */
     GArray *runs; /* its samples since its last span */
     struct interval sampled_loop;
     const char *likely_loader; /* a function */
@@ -117,7 +117,7 @@ struct thread {
     GArray *sections, *blocked; /* of struct section; of struct wait */
     int section_depth;
 
-    struct thread_pulse pulse;
+    struct thread_progress progress;
     uint32_t last_stack; /* of the latest sample at work */
     enum st_state last_state;
     struct st_wait open; /* the span that had not ended; phase is none if there is none */
@@ -158,7 +158,7 @@ struct process {
     struct interval life;
     struct process *earlier; /* with the same pid */
     GPtrArray *threads;      /* the first is the main thread */
-    GArray *channel_calls;   /* of struct channel_call, until the process shows marks */
+    GArray *channel_calls;   /* of struct channel_call, until the process shows probes */
     GArray *fetch_steps, *items;
     GArray *decodings;         /* of struct st_decoded: the sums for each loader */
     const char *reopened_path; /* that its fetches opened most often, or NULL */
@@ -184,7 +184,7 @@ struct process {
     uint64_t seen, lost, dropped;
     struct memory_point memory[MEMORY_POINTS];
     uint32_t memory_points;
-    struct pulse pulse;
+    struct progress progress;
 };
 
 /* A worker id over all epochs. Each of its lives is a thread with spans: the main thread of a worker process, or a
@@ -196,8 +196,8 @@ struct worker {
     uint64_t batches;
 };
 
-/* A thread that a feed's waits were followed into. */
-struct feeder {
+/* A thread that a custom loader's waits were followed into. */
+struct producer {
     int32_t tid;
     double seconds;
 };
@@ -215,7 +215,7 @@ struct loader {
     double missing_s;      /* of its loops, whose waits were lost */
     double share_error;    /* of an estimated loader's share of waiting */
     GArray *waits;         /* in order */
-    GArray *hirings;       /* of struct st_worker */
+    GArray *identities;    /* of struct st_worker */
     GArray *workers;
     GArray *loops;   /* of struct interval: one an epoch, less pauses and replay */
     GArray *pauses;  /* of struct interval: gaps in the loops that are no step, and no marked section */
@@ -223,10 +223,10 @@ struct loader {
     GArray *exposed; /* of struct interval: if in_background, when the training thread was waiting too */
 
     profile *sampler_stacks, *snapshot_stacks, *wrapper_stacks, *phase_stacks[ST_PHASE_COUNT];
-    profile *feeding; /* of a feed: what its workers did while the loop waited for them */
-    GArray *feeders;
+    profile *producing; /* of a custom loader: what its workers did while the loop waited for them */
+    GArray *producers;
     double own_parts[PART_COUNT]; /* of the fetches that the training thread made itself */
-    struct intake own_intake;
+    struct fetch_io own_fetch_io;
 
     uint64_t epochs, batches, replayed_batches;
     uint64_t steps;       /* between a batch and the next wait of its loop */
@@ -251,11 +251,11 @@ struct model {
     GPtrArray *loaders;           /* in order of first use, once finished */
     GArray *sightings, *child_exits, *gpus;
     GPtrArray *notes;                 /* interned sentences on missing evidence */
-    GPtrArray *data_names, *data_ran; /* that the user named as loaders, and those of them that the marks saw run */
+    GPtrArray *data_names, *data_ran; /* that the user named as loaders, and those of them that the probes saw run */
     uint64_t events, lost_events, samples;
     uint64_t first_event; /* its time */
     uint32_t format;
-    bool trimmed, has_marks, has_python_frames;
+    bool trimmed, has_probes, has_python_frames;
     struct window wanted;
     struct interval part; /* if it has an end: the window is one of several that must add up */
 
@@ -334,8 +334,8 @@ double loader_exposure(const struct loader *loader, uint64_t begin, uint64_t end
 void worker_states(const struct model *model, const struct worker *worker, double states[STATE_COUNT],
                    struct interval range, double (*bins)[STATE_COUNT], int bin_count);
 
-/* intake.c */
-struct intake loader_intake(const struct loader *loader);
+/* fetch_io.c */
+struct fetch_io loader_fetch_io(const struct loader *loader);
 struct st_decoded loader_decodings(const struct loader *loader);
 const char *loader_reopened_path(const struct loader *loader); /* or NULL */
 /* The processes that fetched for a loader, and its number in them. A worker process calls its one loader 0. */

@@ -20,7 +20,7 @@ const char *last_name(const char *function)
     return last;
 }
 
-/* With a dot before each part, as the marks spell it. */
+/* With a dot before each part, as the probes spell it. */
 static char *dotted(const char *path)
 {
     g_autoptr(GString) plain = g_string_new(path);

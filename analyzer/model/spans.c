@@ -49,7 +49,7 @@ static void add_outside(struct model *model, struct thread *thread, const struct
         profile_add(&thread->in_wrapper, stack, state, seconds);
         return;
     }
-    if (thread->last_loader && !thread->since_wait && feed_is_ending(model, thread->last_loader, sample))
+    if (thread->last_loader && !thread->since_wait && custom_loader_is_ending(model, thread->last_loader, sample))
         return;
     if (is_main_thread(thread) && thread->process->python[0])
         keep_run(thread, sample, state);
@@ -62,9 +62,9 @@ static void add_outside(struct model *model, struct thread *thread, const struct
             thread->last_step = sample->time;
         return;
     }
-    enum errand errand = thread->process->python[0] ? frames_errand(model->frames, stack) : ERRAND_NONE;
-    thread->runs_tasks |= errand == ERRAND_WAITS_FOR_TASK || errand == ERRAND_RUNS_TASK;
-    if (errand == ERRAND_WAITS_FOR_TASK)
+    enum task_state task_state = thread->process->python[0] ? frames_task_state(model->frames, stack) : TASK_STATE_NONE;
+    thread->runs_tasks |= task_state == TASK_STATE_WAITS_FOR_TASK || task_state == TASK_STATE_RUNS_TASK;
+    if (task_state == TASK_STATE_WAITS_FOR_TASK)
         state = ST_IDLE;
     profile_add(&thread->outside, stack, state, seconds);
     add_to_timeline(thread, state, sample->time, seconds, queued > 0 ? queued / seconds : 0);
@@ -130,9 +130,9 @@ void add_sample(struct model *model, struct thread *thread, const struct st_samp
         thread->last_stack = (uint32_t)sample.stack;
     thread->last_state = sample.phase == ST_PHASE_IDLE ? ST_IDLE : sample.state == ST_THREAD ? ST_LOCK : sample.state;
 
-    bool may_feed = !is_main_thread(thread) && !thread->works->len &&
-                    (sample.phase == ST_PHASE_NEXT || (thread->has_spans && sample.phase == ST_PHASE_NONE));
-    if (may_feed) /* it is busy while it is in its loader */
+    bool may_produce = !is_main_thread(thread) && !thread->works->len &&
+                       (sample.phase == ST_PHASE_NEXT || (thread->has_spans && sample.phase == ST_PHASE_NONE));
+    if (may_produce) /* it is busy while it is in its loader */
         add_to_timeline(thread, sample.phase == ST_PHASE_NONE ? ST_IDLE : thread->last_state, sample.time,
                         sample.weight_ms / 1e3, 0);
     if (sample.phase == ST_PHASE_NONE) {
@@ -228,12 +228,12 @@ static void add_work(struct model *model, struct thread *thread, const struct st
         return;
     if (works->len && g_array_index(works, struct work, works->len - 1).phase == ST_PHASE_FETCH &&
         model_counts_span(model, work.end))
-        add_intake(&thread->intake, span);
+        add_fetch_io(&thread->fetch_io, span);
     thread->life = (struct interval){works->len ? thread->life.begin : work.begin, MAX(thread->life.end, work.end)};
     g_autoptr(GArray) sightings = g_array_new(FALSE, FALSE, sizeof(struct sighting));
     reopen_fetch(model, works, &work, parts, sightings);
-    g_autoptr(GArray) before_marks = profile_entries(span->phase == ST_PHASE_SETUP ? thread->outside : NULL);
-    EACH(struct profile_entry, entry, before_marks)
+    g_autoptr(GArray) before_probes = profile_entries(span->phase == ST_PHASE_SETUP ? thread->outside : NULL);
+    EACH(struct profile_entry, entry, before_probes)
         g_array_append_val(sightings, ((struct sighting){entry->stack, entry->state, 0, (float)entry->seconds}));
     for (guint i = 0; i < count; i++)
         g_array_append_val(sightings, ((struct sighting){(uint32_t)samples[i].stack, MIN(samples[i].state, ST_IDLE),
@@ -277,8 +277,8 @@ static void add_wait(struct model *model, struct thread *thread, const struct st
                         span->grouped};
     if (wait.end < wait.begin)
         return;
-    if (!loader->waits->len && !loader->options.feed && feeds_may_be_startup(model, thread))
-        feeds_become_startup(model, thread);
+    if (!loader->waits->len && !loader->options.feed && custom_loaders_may_be_startup(model, thread))
+        custom_loaders_become_startup(model, thread);
     bool took_one = took_one_batch(loader);
     bool begins_pass = wait.phase == ST_PHASE_ITER || (loader->options.feed && wait.outcome == ST_BATCH && !wait.index);
     g_array_append_val(loader->waits, wait);
@@ -300,7 +300,7 @@ static void add_wait(struct model *model, struct thread *thread, const struct st
     if (span->outcome == ST_REPLAY)
         return;
     for (guint i = 0; i < count && loader->options.feed; i++)
-        feed_add_sample(
+        custom_loader_add_sample(
             model->frames, loader, span->phase,
             (struct profile_entry){(uint32_t)samples[i].stack, samples[i].state, samples[i].weight_ms / 1e3},
             samples[i].followed);
@@ -312,7 +312,7 @@ static void add_wait(struct model *model, struct thread *thread, const struct st
     }
     exact &= model_counts_span(model, span->time);
     if (exact && span->index > 0)
-        add_intake(&loader->own_intake, span);
+        add_fetch_io(&loader->own_fetch_io, span);
     if (exact) {
         double parts[PART_COUNT];
         split_span(thread, span, exact, samples, count, parts);
@@ -348,7 +348,7 @@ void add_span(struct model *model, struct thread *thread, const struct st_work *
         MIN(span.duration_ns, start_of(span.time, thread->process->announced ? thread->process->life.begin : 0));
     if (span.phase == ST_PHASE_NONE || span.phase == ST_PHASE_IDLE)
         return;
-    model->has_marks = true;
+    model->has_probes = true;
     g_clear_pointer(&thread->process->channel_calls, g_array_unref);
     if (span.phase == ST_PHASE_BLOCKED) {
         struct wait blocked = {.begin = start_of(span.time, span.duration_ns), .end = span.time, .peer = span.peer};

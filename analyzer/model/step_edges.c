@@ -33,7 +33,7 @@ static double take_device_waits(const struct model *model, struct loader *loader
 
 static void shorten_own_fetches(const struct model *model, struct loader *loader)
 {
-    double sampled_s = profile_seconds(loader->phase_stacks[ST_PHASE_NEXT]) + profile_seconds(loader->feeding) +
+    double sampled_s = profile_seconds(loader->phase_stacks[ST_PHASE_NEXT]) + profile_seconds(loader->producing) +
                        profile_seconds(loader->sampler_stacks);
     double device_s = take_device_waits(model, loader, &loader->phase_stacks[ST_PHASE_NEXT], IN_FETCH);
     if (device_s <= 0 || loader->estimated)

@@ -1,6 +1,6 @@
 /* A loader's plan: the changes to advise, best first, each with what it can gain. */
 #include "base/units.h"
-#include "diagnose/thresholds.h"
+#include "diagnosis/thresholds.h"
 #include "predict/replay.h"
 
 struct planner {

@@ -1,7 +1,7 @@
 /* The settings that are worth simulating, the one to recommend, and the caveats. */
 #include "predict/predict.h"
 #include "base/units.h"
-#include "diagnose/thresholds.h"
+#include "diagnosis/thresholds.h"
 #include "predict/replay.h"
 
 #include <math.h>

@@ -2,7 +2,7 @@
 #ifndef PREDICT_PREDICT_H
 #define PREDICT_PREDICT_H
 
-#include "diagnose/diagnosis.h"
+#include "diagnosis/diagnosis.h"
 
 /* Fills in the prediction of each loader of the diagnosis, which must be that of this model. */
 void predict(const struct model *model, struct diagnosis *diagnosis);

@@ -1,7 +1,7 @@
 /* A simulation held to the run that it is of, and the range in which a rerun should fall. */
 #include "predict/replay.h"
 #include "base/units.h"
-#include "diagnose/thresholds.h"
+#include "diagnosis/thresholds.h"
 
 /* What the simulation of the run itself misses is added back, in step with the waiting that is left. */
 static double corrected(const struct replay *replay, double seconds)

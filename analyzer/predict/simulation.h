@@ -2,7 +2,7 @@
 #ifndef PREDICT_SIMULATION_H
 #define PREDICT_SIMULATION_H
 
-#include "diagnose/diagnosis.h"
+#include "diagnosis/diagnosis.h"
 
 /* Seconds on a core, off it, and waiting for a lock. Time in the run queue is left out: the simulation makes its own.
  */

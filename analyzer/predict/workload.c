@@ -1,6 +1,6 @@
 /* Turns a loader's spans into the efforts that a simulation schedules. A long run is thinned to evenly spaced
  * stretches. */
-#include "diagnose/thresholds.h"
+#include "diagnosis/thresholds.h"
 #include "predict/simulation.h"
 
 #include <math.h>

@@ -5,7 +5,7 @@
 #include "base/units.h"
 #include "record/chunks.h"
 #include "record/eviction.h"
-#include "record/keeper.h"
+#include "record/supervisor.h"
 #include "record/task.h"
 #include "record/tree.h"
 
@@ -15,10 +15,10 @@
 #define LARGEST_CHUNK (32U << 20) /* space is given back by whole chunks */
 #define FEWEST_CHUNKS 2
 #define PART_FOR_SUMMARIES 4
-#define PART_OF_FREE_UNREAD 4   /* of the free space: the most that is held for the analyst */
+#define PART_OF_FREE_UNREAD 4   /* of the free space: the most that is held for the summarizer */
 #define FASTEST_BYTES_PER_US 20 /* far above what a traced job writes */
 #define LONGEST_PAUSE_US (30 * G_TIME_SPAN_SECOND)
-#define SUMMARIZED_US (10 * G_TIME_SPAN_SECOND) /* after a chunk is closed, by which the analyst has read it */
+#define SUMMARIZED_US (10 * G_TIME_SPAN_SECOND) /* after a chunk is closed, by which the summarizer has read it */
 #define EVICTION_LIMIT_US (10 * G_TIME_SPAN_SECOND)
 
 static uint64_t smallest_chunk(const struct cap *cap)
@@ -58,17 +58,17 @@ static bool count_recordings(struct cap *cap)
     cap->is_unsettled = changed;
     cap->listed = status;
     g_array_set_size(cap->ended, 0);
-    cap->facts.sharers = census_sharers(trace, cap->attempt, cap->ended);
+    cap->facts.sharers = recorders_sharing(trace, cap->attempt, cap->ended);
     cap->facts.ended = eviction_size(cap->trace, cap->ended);
     return true;
 }
 
-void cap_start(struct keeper *keeper, uint64_t max_size, unsigned attempt)
+void cap_start(struct supervisor *supervisor, uint64_t max_size, unsigned attempt)
 {
-    struct cap *cap = &keeper->cap;
-    *cap = (struct cap){.facts = first_facts(max_size, buffers_free_space_at(keeper->recording.fd)),
+    struct cap *cap = &supervisor->cap;
+    *cap = (struct cap){.facts = first_facts(max_size, buffers_free_space_at(supervisor->recording.fd)),
                         .attempt = attempt,
-                        .trace = openat(keeper->recording.fd, "..", O_RDONLY | O_DIRECTORY | O_CLOEXEC),
+                        .trace = openat(supervisor->recording.fd, "..", O_RDONLY | O_DIRECTORY | O_CLOEXEC),
                         .ended = ARRAY_OF(struct ended_recording),
                         .evicted_to = UINT64_MAX,
                         .has_room = true};
@@ -90,27 +90,27 @@ static void evict_ended(struct cap *cap)
     }
 }
 
-static void trim(struct keeper *keeper, unsigned spared, uint64_t limit)
+static void trim(struct supervisor *supervisor, unsigned spared, uint64_t limit)
 {
-    uint64_t *own = &keeper->cap.facts.own;
-    const char *output = keeper->daemon.pid ? keeper->daemon.session.output : NULL;
-    uint64_t freed = *own > limit ? chunks_delete(keeper->recording.fd, output, spared, *own - limit) : 0;
+    uint64_t *own = &supervisor->cap.facts.own;
+    const char *output = supervisor->daemon.pid ? supervisor->daemon.session.output : NULL;
+    uint64_t freed = *own > limit ? chunks_delete(supervisor->recording.fd, output, spared, *own - limit) : 0;
     *own -= MIN(*own, freed);
     if (freed)
-        recording_note(&keeper->recording, ST_JOURNAL_TRIMMED, "%s", "");
+        recording_note(&supervisor->recording, ST_JOURNAL_TRIMMED, "%s", "");
 }
 
-static void measure(struct keeper *keeper)
+static void measure(struct supervisor *supervisor)
 {
-    struct cap *cap = &keeper->cap;
-    cap->facts.own = tree_size(keeper->recording.fd, ".");
+    struct cap *cap = &supervisor->cap;
+    cap->facts.own = tree_size(supervisor->recording.fd, ".");
     cap->allowance = allowance_for(&cap->facts);
-    keeper->analyst.most_bytes = cap->allowance.now / PART_FOR_SUMMARIES;
+    supervisor->summarizer.most_bytes = cap->allowance.now / PART_FOR_SUMMARIES;
 }
 
-static void note_closed_chunk(struct keeper *keeper)
+static void note_closed_chunk(struct supervisor *supervisor)
 {
-    keeper->cap.closed_at[keeper->home.board->generation++ % CAP_CHUNKS] = g_get_monotonic_time();
+    supervisor->cap.closed_at[supervisor->home.shared->generation++ % CAP_CHUNKS] = g_get_monotonic_time();
 }
 
 static unsigned count_unread_chunks(const struct cap *cap, int64_t now)
@@ -121,60 +121,61 @@ static unsigned count_unread_chunks(const struct cap *cap, int64_t now)
     return count;
 }
 
-/* Giving space back waits for the analyst unless the disk is nearly full, and keeping the cap does not. The newest
+/* Giving space back waits for the summarizer unless the disk is nearly full, and keeping the cap does not. The newest
  * closed chunk goes last, since the one after it may have only just begun. */
-static void keep_to_allowance(struct keeper *keeper, int64_t now)
+static void keep_to_allowance(struct supervisor *supervisor, int64_t now)
 {
-    struct cap *cap = &keeper->cap;
-    measure(keeper);
+    struct cap *cap = &supervisor->cap;
+    measure(supervisor);
     uint64_t limit = cap->allowance.now;
     uint64_t chunk_limit = MAX(MIN(limit / CAP_CHUNKS, LARGEST_CHUNK), smallest_chunk(cap));
-    uint64_t open = keeper->daemon.pid ? chunks_open_size(keeper->recording.fd, keeper->daemon.session.output) : 0;
-    if (open >= chunk_limit && session_rotate(&keeper->daemon.session))
-        note_closed_chunk(keeper);
+    uint64_t open =
+        supervisor->daemon.pid ? chunks_open_size(supervisor->recording.fd, supervisor->daemon.session.output) : 0;
+    if (open >= chunk_limit && session_rotate(&supervisor->daemon.session))
+        note_closed_chunk(supervisor);
     uint64_t growth = chunk_limit - MIN(open, chunk_limit);
     uint64_t ahead = growth + chunk_limit; /* events reach the disk in bursts */
     unsigned unread = count_unread_chunks(cap, now);
-    trim(keeper, MAX(unread, 1), limit - MIN(limit, ahead));
-    trim(keeper, unread, limit);
-    trim(keeper, 1, cap->allowance.most - MIN(cap->allowance.most, ahead));
-    trim(keeper, 0, cap->allowance.most);
-    trim(keeper, 1, MAX(limit, cap->facts.free / PART_OF_FREE_UNREAD));
-    uint64_t needed = cap->facts.own + (keeper->daemon.pid ? 0 : smallest_chunk(cap));
-    cap->has_room = cap->allowance.most >= cap->facts.least && (needed <= limit || (unread && keeper->daemon.pid));
+    trim(supervisor, MAX(unread, 1), limit - MIN(limit, ahead));
+    trim(supervisor, unread, limit);
+    trim(supervisor, 1, cap->allowance.most - MIN(cap->allowance.most, ahead));
+    trim(supervisor, 0, cap->allowance.most);
+    trim(supervisor, 1, MAX(limit, cap->facts.free / PART_OF_FREE_UNREAD));
+    uint64_t needed = cap->facts.own + (supervisor->daemon.pid ? 0 : smallest_chunk(cap));
+    cap->has_room = cap->allowance.most >= cap->facts.least && (needed <= limit || (unread && supervisor->daemon.pid));
     cap->next_walk = now + (unread ? 0 : MIN((int64_t)(growth / FASTEST_BYTES_PER_US), LONGEST_PAUSE_US));
 }
 
-bool cap_enforce(struct keeper *keeper)
+bool cap_enforce(struct supervisor *supervisor)
 {
-    struct cap *cap = &keeper->cap;
+    struct cap *cap = &supervisor->cap;
     int64_t now = g_get_monotonic_time();
     bool has_news = false;
     if (now >= cap->next_look) {
         cap->next_look = now + G_TIME_SPAN_SECOND;
-        cap->facts.free = buffers_free_space_at(keeper->recording.fd);
+        cap->facts.free = buffers_free_space_at(supervisor->recording.fd);
         has_news = count_recordings(cap) || allowance_for(&cap->facts).now < cap->facts.own;
         evict_ended(cap);
     }
     if (has_news || now >= cap->next_walk)
-        keep_to_allowance(keeper, now);
-    return cap->has_room && cap->facts.free >= (keeper->daemon.pid ? CAP_RESERVE : 2 * CAP_RESERVE);
+        keep_to_allowance(supervisor, now);
+    return cap->has_room && cap->facts.free >= (supervisor->daemon.pid ? CAP_RESERVE : 2 * CAP_RESERVE);
 }
 
-void cap_note_pause(struct keeper *keeper)
+void cap_note_pause(struct supervisor *supervisor)
 {
-    note_closed_chunk(keeper);
-    keeper->cap.next_walk = 0;
+    note_closed_chunk(supervisor);
+    supervisor->cap.next_walk = 0;
 }
 
-void cap_finish(struct keeper *keeper)
+void cap_finish(struct supervisor *supervisor)
 {
-    struct cap *cap = &keeper->cap;
-    cap->facts.free = buffers_free_space_at(keeper->recording.fd);
+    struct cap *cap = &supervisor->cap;
+    cap->facts.free = buffers_free_space_at(supervisor->recording.fd);
     count_recordings(cap);
-    measure(keeper);
-    trim(keeper, 2, cap->allowance.now);
-    trim(keeper, 1, cap->allowance.most);
+    measure(supervisor);
+    trim(supervisor, 2, cap->allowance.now);
+    trim(supervisor, 1, cap->allowance.most);
     evict_ended(cap);
     if (cap->evictor > 0)
         task_has_ended(cap->evictor, EVICTION_LIMIT_US);

@@ -28,15 +28,15 @@ struct cap {
 /* Whether a recording into this folder, which need not exist, would be allowed enough to begin. Sets the problem. */
 bool cap_has_room(const char *folder, uint64_t max_size);
 
-struct keeper;
-void cap_start(struct keeper *keeper, uint64_t max_size, unsigned attempt);
+struct supervisor;
+void cap_start(struct supervisor *supervisor, uint64_t max_size, unsigned attempt);
 
 /* Call it often, also while no daemon runs. Returns false while there is no room to record. */
-bool cap_enforce(struct keeper *keeper);
+bool cap_enforce(struct supervisor *supervisor);
 
 /* The daemon has ended, so its last chunk is closed. */
-void cap_note_pause(struct keeper *keeper);
+void cap_note_pause(struct supervisor *supervisor);
 
-void cap_finish(struct keeper *keeper);
+void cap_finish(struct supervisor *supervisor);
 
 #endif

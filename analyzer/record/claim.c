@@ -1,7 +1,7 @@
 #include "record/claim.h"
 
 #include "base/problem.h"
-#include "record/census.h"
+#include "record/recorder_status.h"
 #include "record/recording.h"
 #include "record/tree.h"
 
@@ -105,13 +105,13 @@ static bool comes_after(const struct claim *claim, bool may_add)
     const struct launch *launch = &claim->launch;
     if (*launch->member && !launch->key_repeats)
         return false;
-    struct census census = census_take(claim->path, claim->attempt, launch->member);
-    bool over = census.all > 0 && census.live == 0;
+    struct recorder_status recorders = recorder_status_read(claim->path, claim->attempt, launch->member);
+    bool over = recorders.all > 0 && recorders.live == 0;
     if (!*launch->member) /* a recorder that was killed on another machine looks alive for a while, so count too */
-        return over || (may_add && launch->machines > 0 && census.all >= launch->machines);
+        return over || (may_add && launch->machines > 0 && recorders.all >= launch->machines);
     /* Short ranks that succeed need not overlap. But this one may have run on while those were restarted. */
     g_autofree char *owner = owner_file(claim, claim->attempt);
-    return over && (census.failed > 0 || census.member_seen_ns > census_written_ns(owner));
+    return over && (recorders.failed > 0 || recorders.member_seen_ns > recorder_written_ns(owner));
 }
 
 static enum outcome join(struct claim *claim, unsigned attempt, bool may_add)
@@ -223,10 +223,10 @@ bool claim_summary(const struct claim *claim)
 {
     if (!*claim->launch.key)
         return true;
-    struct census census = census_take(claim->path, claim->attempt, claim->launch.member);
+    struct recorder_status recorders = recorder_status_read(claim->path, claim->attempt, claim->launch.member);
     g_autofree char *path =
-        g_strdup_printf("%s/" SUMMARY_PREFIX "%u-%s-%u", claim->path, claim->attempt, recording_host(), census.here);
-    return census.live_here == 0 && (create_once(path, "") || errno != EEXIST);
+        g_strdup_printf("%s/" SUMMARY_PREFIX "%u-%s-%u", claim->path, claim->attempt, recording_host(), recorders.here);
+    return recorders.live_here == 0 && (create_once(path, "") || errno != EEXIST);
 }
 
 void claim_clear(struct claim *claim)

@@ -1,10 +1,10 @@
 #include "record/eviction.h"
 
 #include "base/containers.h"
-#include "record/analyst.h"
 #include "record/chunks.h"
 #include "record/layout.h"
 #include "record/recording.h"
+#include "record/summarizer.h"
 #include "record/task.h"
 #include "record/tree.h"
 
@@ -26,7 +26,7 @@ static void summarize(int folder)
 {
     pid_t pid = task_fork_follower();
     if (pid == 0) {
-        analyst_lower_priority();
+        summarizer_lower_priority();
         if (fchdir(folder) == 0)
             execl(layout_executable(), "stalltrace", "summarize", "--to-end", ".", (char *)NULL);
         _exit(1);

@@ -2,7 +2,7 @@
 #ifndef RECORD_EVICTION_H
 #define RECORD_EVICTION_H
 
-#include "record/census.h"
+#include "record/recorder_status.h"
 
 #include <sys/types.h>
 

@@ -101,7 +101,7 @@ static void fire_sums(struct sampling *sampling)
     }
 }
 
-static void sample(const char *home, int keeper)
+static void sample(const char *home, int supervisor)
 {
     static struct sampling sampling;
     sampling.home = home;
@@ -117,7 +117,7 @@ static void sample(const char *home, int keeper)
         if (events % (events < EARLY_EVENTS ? 2 : EVENTS_PER_SCAN) == 0 || !sampling.used)
             scan(&sampling, !events);
         for (int polls = 0; polls < POLLS_PER_EVENT && goes_on; polls++) {
-            goes_on = poll(&(struct pollfd){.fd = keeper, .events = POLLIN}, 1, POLL_MS) == 0;
+            goes_on = poll(&(struct pollfd){.fd = supervisor, .events = POLLIN}, 1, POLL_MS) == 0;
             uint64_t begun = now_ns();
             poll_devices(&sampling, since);
             since = begun;

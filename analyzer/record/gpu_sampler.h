@@ -1,4 +1,5 @@
-/* The keeper's child that records how busy the job's GPUs are. NVML runs in it alone, so it may fail, crash or hang. */
+/* The supervisor's child that records how busy the job's GPUs are. NVML runs in it alone, so it may fail, crash or
+ * hang. */
 #ifndef RECORD_GPU_SAMPLER_H
 #define RECORD_GPU_SAMPLER_H
 

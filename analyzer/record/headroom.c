@@ -8,7 +8,8 @@
 #include <unistd.h>
 
 /* Linux counts processes and threads alike, as tasks. */
-/* The daemons' 28, `run`, its witness, the keeper, its analyst's two, and a report or a step of the keeper's. */
+/* The daemons' 28, `run`, its witness, the supervisor, its summarizer's two, and a report or a step of the
+ * supervisor's. */
 #define RECORDER_TASKS 38
 #define TRACED_PROCESS 4     /* a process and the tracer's three threads */
 #define LEAST_ROOM 64        /* for the job: a trainer and 15 workers, if none has other threads */

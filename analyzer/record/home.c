@@ -50,9 +50,9 @@ void home_sweep(void)
         g_autofree char *path = g_strconcat(base, *name, NULL);
         if (!g_pattern_match_simple(pattern, *name) && !g_str_equal(path, user_wide))
             continue;
-        /* The board is made after the lock is taken, so a home that is being made is left alone. */
-        g_autofree char *board = g_build_filename(path, ST_BOARD_FILE, NULL);
-        int fd = access(board, F_OK) == 0 ? lock_home(path) : -1;
+        /* The shared state is made after the lock is taken, so a home that is being made is left alone. */
+        g_autofree char *shared = g_build_filename(path, ST_SHARED_FILE, NULL);
+        int fd = access(shared, F_OK) == 0 ? lock_home(path) : -1;
         if (fd >= 0) {
             tree_remove(AT_FDCWD, path);
             close(fd);
@@ -60,22 +60,22 @@ void home_sweep(void)
     }
 }
 
-static bool make_board(struct home *home)
+static bool make_shared_state(struct home *home)
 {
-    int fd = openat(home->fd, ST_BOARD_FILE, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    int fd = openat(home->fd, ST_SHARED_FILE, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (fd < 0)
         return problem_set("cannot write to %s: %m", home->path);
-    errno = posix_fallocate(fd, 0, sizeof *home->board);
-    void *page = errno ? MAP_FAILED : mmap(NULL, sizeof *home->board, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    errno = posix_fallocate(fd, 0, sizeof *home->shared);
+    void *page = errno ? MAP_FAILED : mmap(NULL, sizeof *home->shared, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     close(fd);
     if (page == MAP_FAILED)
         return problem_set("cannot write to %s: %m. Free some space there.", home->path);
-    home->board = page;
+    home->shared = page;
     struct buffers buffers = buffers_plan();
-    home->board->magic = ST_BOARD_MAGIC;
-    home->board->buffers = buffers.cpus;
-    home->board->events_per_buffer = buffers.events_per_turn;
-    g_snprintf(home->board->path, sizeof home->board->path, "%s/" ST_BOARD_FILE, home->path);
+    home->shared->magic = ST_SHARED_MAGIC;
+    home->shared->buffers = buffers.cpus;
+    home->shared->events_per_buffer = buffers.events_per_turn;
+    g_snprintf(home->shared->path, sizeof home->shared->path, "%s/" ST_SHARED_FILE, home->path);
     return true;
 }
 
@@ -93,7 +93,7 @@ bool home_create(struct home *home, bool user_wide)
         return problem_set("you are already recording. End that with `stalltrace stop`, or use `stalltrace run`.");
     if (home->fd < 0)
         return problem_set("%s is not a folder of yours (%m). Have it removed, or use `stalltrace run`.", home->path);
-    if (identity_admit(home->fd) && make_board(home))
+    if (identity_admit(home->fd) && make_shared_state(home))
         return true;
     home_destroy(home);
     return false;
@@ -108,7 +108,7 @@ void home_destroy(struct home *home)
 
 bool home_is_whole(const struct home *home)
 {
-    return tree_is_at(home->fd, home->path) && faccessat(home->fd, ST_BOARD_FILE, F_OK, 0) == 0;
+    return tree_is_at(home->fd, home->path) && faccessat(home->fd, ST_SHARED_FILE, F_OK, 0) == 0;
 }
 
 static bool remake_folder(struct home *home)
@@ -125,20 +125,20 @@ bool home_restore(struct home *home)
 {
     if (home_is_whole(home))
         return true;
-    struct st_board *old = home->board;
+    struct st_shared_state *old = home->shared;
     if (!tree_is_at(home->fd, home->path) && !remake_folder(home))
         return false;
-    if (!make_board(home)) {
-        unlinkat(home->fd, ST_BOARD_FILE, 0);
+    if (!make_shared_state(home)) {
+        unlinkat(home->fd, ST_SHARED_FILE, 0);
         return false;
     }
     g_free(home_libraries(home->path));
-    home->board->run = old->run;
-    home->board->daemon = old->daemon;
-    home->board->generation = old->generation;
-    home->board->untraced = old->untraced;
-    memcpy(home->board->untraced_why, old->untraced_why, sizeof old->untraced_why);
-    home->board->recording = 1;
+    home->shared->run = old->run;
+    home->shared->daemon = old->daemon;
+    home->shared->generation = old->generation;
+    home->shared->untraced = old->untraced;
+    memcpy(home->shared->untraced_why, old->untraced_why, sizeof old->untraced_why);
+    home->shared->recording = 1;
     old->replaced = 1;
     munmap(old, sizeof *old);
     return true;

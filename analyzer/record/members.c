@@ -4,7 +4,7 @@
 #include "record/tree.h"
 
 #include <fcntl.h>
-#include <stalltrace/board.h>
+#include <stalltrace/shared_state.h>
 #include <string.h>
 #include <unistd.h>
 

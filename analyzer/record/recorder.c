@@ -1,8 +1,8 @@
 #include "record/recorder.h"
 
 #include "base/problem.h"
-#include "record/keeper.h"
 #include "record/layout.h"
+#include "record/supervisor.h"
 #include "record/version.h"
 
 #include <glib.h>
@@ -13,47 +13,50 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define KEEPER_LIMIT_MS 90000 /* more than the keeper's own limits add up to */
+#define SUPERVISOR_LIMIT_MS 90000 /* more than the supervisor's own limits add up to */
 
-/* Returns the size of the message, 0 once the keeper has gone, or -1 after the limit. */
+/* Returns the size of the message, 0 once the supervisor has gone, or -1 after the limit. */
 static ssize_t hear(int link, void *message, size_t size)
 {
-    if (poll(&(struct pollfd){.fd = link, .events = POLLIN}, 1, KEEPER_LIMIT_MS) <= 0)
+    if (poll(&(struct pollfd){.fd = link, .events = POLLIN}, 1, SUPERVISOR_LIMIT_MS) <= 0)
         return -1;
     ssize_t heard = recv(link, message, size, 0);
     return MAX(heard, 0);
 }
 
-/* Returns true if the keeper ended in good order. */
-static bool reap_keeper(struct recorder *recorder)
+/* Returns true if the supervisor ended in good order. */
+static bool reap_supervisor(struct recorder *recorder)
 {
     char nothing;
     int status = 0;
     if (hear(recorder->link, &nothing, sizeof nothing) < 0)
-        kill(recorder->keeper, SIGKILL);
-    waitpid(recorder->keeper, &status, 0);
+        kill(recorder->supervisor, SIGKILL);
+    waitpid(recorder->supervisor, &status, 0);
     if (status != 0)
         home_sweep();
     return status == 0;
 }
 
-static bool start_keeper(struct recorder *recorder, const struct recorder_options *options, struct live_options live)
+static bool start_supervisor(struct recorder *recorder, const struct recorder_options *options,
+                             struct live_options live)
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
         return problem_set("cannot start the recorder: %m");
-    recorder->keeper = fork();
-    if (recorder->keeper == 0)
-        keeper_main(&(struct keeper_orders){&recorder->claim, options->max_size, !options->command, live}, ends[1]);
+    recorder->supervisor = fork();
+    if (recorder->supervisor == 0)
+        supervisor_main(&(struct supervisor_orders){&recorder->claim, options->max_size, !options->command, live},
+                        ends[1]);
     close(ends[1]);
     recorder->link = ends[0];
-    if (recorder->keeper < 0)
+    if (recorder->supervisor < 0)
         return problem_set("cannot start the recorder: %m");
 
-    struct keeper_greeting greeting = {.text = "the recorder did not answer. `stalltrace doctor` checks this machine."};
+    struct supervisor_greeting greeting = {.text =
+                                               "the recorder did not answer. `stalltrace doctor` checks this machine."};
     hear(recorder->link, &greeting, sizeof greeting);
     if (!greeting.recording) {
-        reap_keeper(recorder);
+        reap_supervisor(recorder);
         return problem_set("%s", greeting.text);
     }
     recorder->home = g_strdup(greeting.text);
@@ -77,7 +80,7 @@ bool recorder_start(struct recorder *recorder, const struct recorder_options *op
         setrlimit(RLIMIT_NPROC, &recorder->headroom.callers);
         return false;
     }
-    if (!live_options_check(&live) || !start_keeper(recorder, options, live)) {
+    if (!live_options_check(&live) || !start_supervisor(recorder, options, live)) {
         claim_withdraw(&recorder->claim);
         recorder_clear(recorder);
         return false;
@@ -109,14 +112,14 @@ void recorder_note_signal(const struct recorder *recorder, int signal)
     if (!asks_to_end || g_get_monotonic_time() < next_time[signal])
         return;
     next_time[signal] = g_get_monotonic_time() + G_TIME_SPAN_MINUTE; /* so that the journal stays small */
-    send(recorder->link, &(struct keeper_news){.signal = signal}, sizeof(struct keeper_news),
+    send(recorder->link, &(struct supervisor_news){.signal = signal}, sizeof(struct supervisor_news),
          MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
 bool recorder_finish(struct recorder *recorder, int status)
 {
-    send(recorder->link, &(struct keeper_news){.status = status}, sizeof(struct keeper_news), MSG_NOSIGNAL);
-    return reap_keeper(recorder) || problem_set("the recorder was killed, so the trace ends early");
+    send(recorder->link, &(struct supervisor_news){.status = status}, sizeof(struct supervisor_news), MSG_NOSIGNAL);
+    return reap_supervisor(recorder) || problem_set("the recorder was killed, so the trace ends early");
 }
 
 void recorder_clear(struct recorder *recorder)
@@ -130,7 +133,7 @@ void recorder_clear(struct recorder *recorder)
     recorder->link = -1;
 }
 
-static bool connect_to_own_keeper(int link)
+static bool connect_to_own_supervisor(int link)
 {
     struct sockaddr_un address = home_control_address();
     struct ucred peer;
@@ -145,7 +148,7 @@ char *recorder_stop_user_wide(void)
     char trace[PATH_MAX] = "";
     char nothing;
     bool stopped = false;
-    if (!connect_to_own_keeper(link))
+    if (!connect_to_own_supervisor(link))
         problem_set("nothing is being recorded for this user. `stalltrace start` begins a recording.");
     else if (hear(link, trace, sizeof trace - 1) <= 0 || hear(link, &nothing, sizeof nothing) < 0)
         problem_set("the recorder does not answer. Kill the process stalltrace-keep; the trace stays readable.");

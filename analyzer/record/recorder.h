@@ -2,9 +2,9 @@
 #ifndef RECORD_RECORDER_H
 #define RECORD_RECORDER_H
 
-#include "record/analyst.h"
 #include "record/claim.h"
 #include "record/headroom.h"
+#include "record/summarizer.h"
 
 #include <stdint.h>
 #include <sys/types.h>
@@ -13,7 +13,7 @@ struct recorder_options {
     const char *output;     /* NULL for a new name */
     uint64_t max_size;      /* or 0 for a share of the folder's cap */
     char **command;         /* NULL to record until recorder_stop_user_wide */
-    const char *data_names; /* for the marks, or NULL */
+    const char *data_names; /* for the probes, or NULL */
     struct live_options live;
     bool quiet; /* print no warning */
 };
@@ -24,7 +24,7 @@ struct recorder {
     struct headroom headroom;
     char *home;
     char *shim; /* a path that LD_PRELOAD can hold */
-    pid_t keeper;
+    pid_t supervisor;
     int link;
     bool lacks_disk; /* is why it did not start */
 };

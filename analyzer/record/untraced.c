@@ -3,9 +3,9 @@
 #include <glib.h>
 
 /* Any process of the job can write anything there, at any time. */
-static char *printable_reason(const struct st_board *board)
+static char *printable_reason(const struct st_shared_state *shared)
 {
-    g_autofree char *bytes = g_strndup(board->untraced_why, sizeof board->untraced_why);
+    g_autofree char *bytes = g_strndup(shared->untraced_why, sizeof shared->untraced_why);
     g_autofree char *valid = g_utf8_make_valid(bytes, -1);
     GString *reason = g_string_new(NULL);
     for (const char *at = valid; *at; at = g_utf8_next_char(at))
@@ -15,12 +15,13 @@ static char *printable_reason(const struct st_board *board)
     return g_string_free(reason, FALSE);
 }
 
-void untraced_note(struct untraced *untraced, const struct st_board *board, const struct recording_folder *recording)
+void untraced_note(struct untraced *untraced, const struct st_shared_state *shared,
+                   const struct recording_folder *recording)
 {
-    uint32_t count = board->untraced;
+    uint32_t count = shared->untraced;
     if (!count)
         return;
-    g_autofree char *reason = printable_reason(board);
+    g_autofree char *reason = printable_reason(shared);
     g_autofree char *sentence =
         g_strdup_printf("%u %s ran unrecorded, because the tracer could not start in %s%s%s.", count,
                         count == 1 ? "process" : "processes", count == 1 ? "it" : "them", *reason ? ": " : "", reason);

@@ -22,134 +22,138 @@ static const char *const troubles[] = {
     [DAEMON_CONSUMER_DEAD] = "The LTTng consumer daemon died",
 };
 
-static void note_gap(const struct keeper *keeper, const char *cause)
+static void note_gap(const struct supervisor *supervisor, const char *cause)
 {
-    recording_note(&keeper->recording, ST_JOURNAL_GAP, "%s, so a few seconds of events may be missing.", cause);
+    recording_note(&supervisor->recording, ST_JOURNAL_GAP, "%s, so a few seconds of events may be missing.", cause);
 }
 
-static void note_no_room(const struct keeper *keeper)
+static void note_no_room(const struct supervisor *supervisor)
 {
-    const char *cause = keeper->cap.has_room ? "The trace's disk was full"
-                                             : "This recorder's share of the size cap was too small (see --max-size)";
-    recording_note(&keeper->recording, ST_JOURNAL_GAP, "%s, so nothing was recorded until it had room again.", cause);
+    const char *cause = supervisor->cap.has_room
+                            ? "The trace's disk was full"
+                            : "This recorder's share of the size cap was too small (see --max-size)";
+    recording_note(&supervisor->recording, ST_JOURNAL_GAP, "%s, so nothing was recorded until it had room again.",
+                   cause);
 }
 
-static bool has_home(const struct keeper *keeper)
+static bool has_home(const struct supervisor *supervisor)
 {
-    return home_is_whole(&keeper->home) && daemon_is_reachable(&keeper->home);
+    return home_is_whole(&supervisor->home) && daemon_is_reachable(&supervisor->home);
 }
 
 /* Returns true if everything reached the disk. */
-static bool retire(struct keeper *keeper, int limit_ms)
+static bool retire(struct supervisor *supervisor, int limit_ms)
 {
-    kill(-keeper->daemon.pid, SIGCONT);
-    bool saved = daemon_health(&keeper->daemon) != DAEMON_DEAD && session_stop(&keeper->daemon.session, limit_ms);
-    if (!saved && !has_home(keeper) && daemon_health(&keeper->daemon) == DAEMON_WELL)
+    kill(-supervisor->daemon.pid, SIGCONT);
+    bool saved =
+        daemon_health(&supervisor->daemon) != DAEMON_DEAD && session_stop(&supervisor->daemon.session, limit_ms);
+    if (!saved && !has_home(supervisor) && daemon_health(&supervisor->daemon) == DAEMON_WELL)
         g_usleep(REACHES_DISK_US); /* it cannot be asked to write its buffers */
-    daemon_kill(&keeper->daemon);
+    daemon_kill(&supervisor->daemon);
     return saved;
 }
 
 /* Frees the slots of writers that died inside a tracepoint, and tells whether there was one. */
-static bool evict_stale_writers(struct watch *watch, struct st_board *board)
+static bool evict_stale_writers(struct watch *watch, struct st_shared_state *shared)
 {
     bool found = false;
-    for (size_t i = 0; i < ST_BOARD_WRITERS; i++) {
-        uint32_t ticket = board->writers[i];
+    for (size_t i = 0; i < ST_SHARED_WRITERS; i++) {
+        uint32_t ticket = shared->writers[i];
         watch->writers[i].ticks = ticket && ticket == watch->writers[i].ticket ? watch->writers[i].ticks + 1 : 0;
         watch->writers[i].ticket = ticket;
         if (watch->writers[i].ticks >= STALE_TICKS)
-            found |= atomic_compare_exchange_strong(&board->writers[i], &ticket, 0);
+            found |= atomic_compare_exchange_strong(&shared->writers[i], &ticket, 0);
     }
     return found;
 }
 
-static const char *find_trouble(struct watch *watch, struct keeper *keeper)
+static const char *find_trouble(struct watch *watch, struct supervisor *supervisor)
 {
-    enum daemon_health health = daemon_health(&keeper->daemon);
+    enum daemon_health health = daemon_health(&supervisor->daemon);
     watch->stopped_ticks = health == DAEMON_STOPPED ? watch->stopped_ticks + 1 : 0;
     if (health != DAEMON_WELL && (health != DAEMON_STOPPED || watch->stopped_ticks >= STOPPED_TICKS))
         return troubles[health];
-    if (!has_home(keeper))
+    if (!has_home(supervisor))
         return HOME_REMOVED;
-    return evict_stale_writers(watch, keeper->home.board) ? WRITER_DIED : NULL;
+    return evict_stale_writers(watch, supervisor->home.shared) ? WRITER_DIED : NULL;
 }
 
-static void revive(struct watch *watch, struct keeper *keeper)
+static void revive(struct watch *watch, struct supervisor *supervisor)
 {
     if (watch->tick < watch->next_attempt)
         return;
-    if (home_restore(&keeper->home) && daemon_start(&keeper->daemon, &keeper->home, keeper->recording.fd)) {
+    if (home_restore(&supervisor->home) &&
+        daemon_start(&supervisor->daemon, &supervisor->home, supervisor->recording.fd)) {
         watch->failed_attempts = 0;
-        keeper->home.board->daemon++;
+        supervisor->home.shared->daemon++;
         return;
     }
     if (watch->failed_attempts++ == 0)
-        recording_note(&keeper->recording, ST_JOURNAL_GAP, "Recording could not be resumed at once: %s",
+        recording_note(&supervisor->recording, ST_JOURNAL_GAP, "Recording could not be resumed at once: %s",
                        problem_text());
     watch->next_attempt = watch->tick + ((unsigned long)TICKS_PER_S << MIN(watch->failed_attempts, LONGEST_BACKOFF));
 }
 
-void watch_tick(struct watch *watch, struct keeper *keeper)
+void watch_tick(struct watch *watch, struct supervisor *supervisor)
 {
     if (++watch->tick % TOUCH_TICKS == 0)
-        recording_touch(&keeper->recording);
-    if (watch->tick % TICKS_PER_S == 0 && !watch->is_abandoned && !recording_exists(&keeper->recording)) {
+        recording_touch(&supervisor->recording);
+    if (watch->tick % TICKS_PER_S == 0 && !watch->is_abandoned && !recording_exists(&supervisor->recording)) {
         watch->is_abandoned = true; /* or it would fill the disk with files that have no name */
-        keeper->home.board->recording = 0;
-        daemon_kill(&keeper->daemon);
+        supervisor->home.shared->recording = 0;
+        daemon_kill(&supervisor->daemon);
     }
     if (watch->is_abandoned)
         return;
-    if (!keeper->daemon.pid) {
-        if (cap_enforce(keeper))
-            revive(watch, keeper);
+    if (!supervisor->daemon.pid) {
+        if (cap_enforce(supervisor))
+            revive(watch, supervisor);
         return;
     }
-    const char *trouble = find_trouble(watch, keeper);
+    const char *trouble = find_trouble(watch, supervisor);
     if (trouble) {
-        note_gap(keeper, trouble);
-        retire(keeper, WEDGED_STOP_LIMIT_MS);
-        revive(watch, keeper);
-    } else if (!cap_enforce(keeper)) {
-        note_no_room(keeper);
-        retire(keeper, WEDGED_STOP_LIMIT_MS);
-        cap_note_pause(keeper);
+        note_gap(supervisor, trouble);
+        retire(supervisor, WEDGED_STOP_LIMIT_MS);
+        revive(watch, supervisor);
+    } else if (!cap_enforce(supervisor)) {
+        note_no_room(supervisor);
+        retire(supervisor, WEDGED_STOP_LIMIT_MS);
+        cap_note_pause(supervisor);
     }
 }
 
-static bool has_writers(const struct st_board *board)
+static bool has_writers(const struct st_shared_state *shared)
 {
-    for (size_t i = 0; i < ST_BOARD_WRITERS; i++)
-        if (board->writers[i])
+    for (size_t i = 0; i < ST_SHARED_WRITERS; i++)
+        if (shared->writers[i])
             return true;
     return false;
 }
 
 /* A living writer gives its ticket back within milliseconds. */
-static bool has_dead_writer(const struct st_board *board)
+static bool has_dead_writer(const struct st_shared_state *shared)
 {
-    for (int tries = 0; tries < 20 && has_writers(board); tries++)
+    for (int tries = 0; tries < 20 && has_writers(shared); tries++)
         g_usleep(5000);
-    return has_writers(board);
+    return has_writers(shared);
 }
 
-void watch_finish(struct keeper *keeper)
+void watch_finish(struct supervisor *supervisor)
 {
-    if (!keeper->daemon.pid)
+    if (!supervisor->daemon.pid)
         return;
-    enum daemon_health health = daemon_health(&keeper->daemon);
-    bool writer_died = has_dead_writer(keeper->home.board); /* LTTng may report a wedged buffer as saved */
+    enum daemon_health health = daemon_health(&supervisor->daemon);
+    bool writer_died = has_dead_writer(supervisor->home.shared); /* LTTng may report a wedged buffer as saved */
     bool doubtful = health != DAEMON_WELL || writer_died;
-    bool saved = retire(keeper, doubtful ? WEDGED_STOP_LIMIT_MS : STOP_LIMIT_MS);
+    bool saved = retire(supervisor, doubtful ? WEDGED_STOP_LIMIT_MS : STOP_LIMIT_MS);
     if (health != DAEMON_WELL)
-        note_gap(keeper, troubles[health]);
-    else if (buffers_free_space_at(keeper->recording.fd) < CAP_RESERVE)
-        note_no_room(keeper);
-    else if (!has_home(keeper))
-        note_gap(keeper, HOME_REMOVED);
+        note_gap(supervisor, troubles[health]);
+    else if (buffers_free_space_at(supervisor->recording.fd) < CAP_RESERVE)
+        note_no_room(supervisor);
+    else if (!has_home(supervisor))
+        note_gap(supervisor, HOME_REMOVED);
     else if (writer_died)
-        note_gap(keeper, WRITER_DIED);
+        note_gap(supervisor, WRITER_DIED);
     else if (!saved)
-        note_gap(keeper, "LTTng did not finish writing its buffers at the end");
+        note_gap(supervisor, "LTTng did not finish writing its buffers at the end");
 }

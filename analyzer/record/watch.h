@@ -2,7 +2,7 @@
 #ifndef RECORD_WATCH_H
 #define RECORD_WATCH_H
 
-#include "record/keeper.h"
+#include "record/supervisor.h"
 
 #define WATCH_TICK_MS 200
 
@@ -16,12 +16,12 @@ struct watch {
     struct {
         uint32_t ticket;
         unsigned ticks;
-    } writers[ST_BOARD_WRITERS];
+    } writers[ST_SHARED_WRITERS];
 };
 
-void watch_tick(struct watch *watch, struct keeper *keeper);
+void watch_tick(struct watch *watch, struct supervisor *supervisor);
 
 /* Saves what can be saved, and ends the daemon. */
-void watch_finish(struct keeper *keeper);
+void watch_finish(struct supervisor *supervisor);
 
 #endif

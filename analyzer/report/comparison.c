@@ -1,6 +1,6 @@
 /* A comparison as text: the differences first, then each loader's periods and what moved. */
 #include "report/comparison.h"
-#include "diagnose/thresholds.h"
+#include "diagnosis/thresholds.h"
 #include "report/text.h"
 
 const char *trend_name(enum trend trend)

@@ -2,8 +2,8 @@
 #ifndef REPORT_FORMAT_H
 #define REPORT_FORMAT_H
 
-#include "diagnose/attribute.h"
-#include "diagnose/diagnosis.h"
+#include "attribute/attribute.h"
+#include "diagnosis/diagnosis.h"
 
 #include <stdio.h>
 

@@ -68,10 +68,10 @@ static json_t *fix_json(const struct planned *planned)
 
 static json_t *rank_group_json(const struct rank_group *group)
 {
-    const struct standing *standing = group->standing;
+    const struct rank_status *status = group->status;
     return json_pack("{so so sb ss so}", "ranks", LIST(int32_t, rank, group->ranks, json_integer(*rank)), "batches",
-                     json_count(standing->batches), "ran_out", standing->ran_out, "state", say_condition(standing),
-                     "where", where_json(&standing->finding.where));
+                     json_count(status->batches), "ran_out", status->ran_out, "state", say_condition(status), "where",
+                     where_json(&status->finding.where));
 }
 
 static void put_failure(json_t *json, const struct diagnosis *diagnosis, const struct finding *finding)
@@ -357,7 +357,7 @@ json_t *json_report(const struct diagnosis *diagnosis, bool with_threads)
     PUT(json, "gpu", json_boolean(diagnosis->gpu));
     PUT(json, "gpu_busy", gpu_busy_json(diagnosis));
     PUT(json, "layers",
-        json_pack("{sb sb sb sb}", "calls", layers->calls, "marks", layers->marks, "samples", layers->samples,
+        json_pack("{sb sb sb sb}", "calls", layers->calls, "marks", layers->probes, "samples", layers->samples,
                   "python_frames", layers->python_frames));
     g_autoptr(GPtrArray) notes = say_notes(diagnosis);
     PUT(json, "notes", json_array());

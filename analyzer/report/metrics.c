@@ -1,6 +1,6 @@
 #include "report/metrics.h"
 #include "advise/advise.h"
-#include "diagnose/thresholds.h"
+#include "diagnosis/thresholds.h"
 #include "history/join.h"
 #include "report/prometheus.h"
 
@@ -56,28 +56,28 @@ static void meet(GArray *loaders, struct known_loader met)
     g_array_append_val(loaders, met);
 }
 
-static const struct standing *standing_of(const struct diagnosis *interval, int32_t pid)
+static const struct rank_status *status_of(const struct diagnosis *interval, int32_t pid)
 {
-    EACH(struct standing, standing, interval->standings)
-        if (standing->pid == pid)
-            return standing;
+    EACH(struct rank_status, status, interval->statuses)
+        if (status->pid == pid)
+            return status;
     return NULL;
 }
 
 static bool hangs(const struct diagnosis *interval, int32_t pid)
 {
-    const struct standing *standing = standing_of(interval, pid);
-    return finding_of(interval->findings, CAUSE_hang) && standing && standing->condition >= CONDITION_QUIET &&
-           standing->condition != CONDITION_DIED;
+    const struct rank_status *status = status_of(interval, pid);
+    return finding_of(interval->findings, CAUSE_hang) && status && status->condition >= CONDITION_QUIET &&
+           status->condition != CONDITION_DIED;
 }
 
 static bool waits_for_ranks(const struct diagnosis *interval, int32_t pid)
 {
-    const struct standing *standing = standing_of(interval, pid);
+    const struct rank_status *status = status_of(interval, pid);
     bool all_stand = true;
-    EACH(struct standing, other, interval->standings)
+    EACH(struct rank_status, other, interval->statuses)
         all_stand &= other->condition != CONDITION_MOVING;
-    return standing && standing->waits_for_unseen_rank && all_stand;
+    return status && status->waits_for_unseen_rank && all_stand;
 }
 
 static double last_use_in(const GArray *loaders, int32_t pid)
@@ -142,11 +142,11 @@ static json_t *row_of(const struct metrics *metrics, const struct diagnosis *int
 static void add_rows_without_loader(const struct metrics *metrics, const struct diagnosis *interval, double unix_s,
                                     json_t *rows)
 {
-    EACH(struct standing, standing, interval->standings) {
-        bool pauses = standing->rank >= 0 && standing->finding.cause == CAUSE_hang &&
-                      standing->finding.seconds >= DOUBTFUL_HANG_S;
-        struct known_loader none = {NULL, "", g_get_host_name(), standing->pid, standing->rank, NO_LOADER, unix_s};
-        if ((pauses || hangs(interval, standing->pid)) && last_use_in(metrics->loaders, standing->pid) <= 0)
+    EACH(struct rank_status, status, interval->statuses) {
+        bool pauses =
+            status->rank >= 0 && status->finding.cause == CAUSE_hang && status->finding.seconds >= DOUBTFUL_HANG_S;
+        struct known_loader none = {NULL, "", g_get_host_name(), status->pid, status->rank, NO_LOADER, unix_s};
+        if ((pauses || hangs(interval, status->pid)) && last_use_in(metrics->loaders, status->pid) <= 0)
             json_array_append_new(rows, row_of(metrics, interval, &none, unix_s));
     }
 }
@@ -159,10 +159,10 @@ static json_t *rows_of(struct metrics *metrics, const struct diagnosis *interval
                                                      loader->pid, loader->rank, 0, unix_s});
     add_rows_without_loader(metrics, interval, unix_s, rows);
     EACH(struct known_loader, known, metrics->loaders) {
-        const struct standing *standing = standing_of(interval, known->pid);
+        const struct rank_status *status = status_of(interval, known->pid);
         bool is_current =
             known->used_at + IDLE_LOADER_S > unix_s || known->used_at >= last_use_in(metrics->loaders, known->pid);
-        if (known->used_at >= unix_s || (is_current && standing && !standing->has_ended))
+        if (known->used_at >= unix_s || (is_current && status && !status->has_ended))
             json_array_append_new(rows, row_of(metrics, interval, known, unix_s));
     }
     return rows;

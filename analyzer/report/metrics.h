@@ -2,7 +2,7 @@
 #ifndef REPORT_METRICS_H
 #define REPORT_METRICS_H
 
-#include "diagnose/diagnosis.h"
+#include "diagnosis/diagnosis.h"
 
 struct metrics_places {
     const char *file;      /* the user's, or NULL */

@@ -1,6 +1,6 @@
 /* A trace in the Trace Event JSON format, which Perfetto reads: alone, or merged with one of torch.profiler's. */
 #include "base/problem.h"
-#include "diagnose/where.h"
+#include "diagnosis/where.h"
 #include "report/json.h"
 
 #include <inttypes.h>

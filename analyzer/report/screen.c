@@ -1,5 +1,5 @@
 #include "report/screen.h"
-#include "diagnose/where.h"
+#include "diagnosis/where.h"
 #include "report/text.h"
 
 #include <math.h>
@@ -146,7 +146,7 @@ static const struct loader_diagnosis *longest_waited_for(const struct diagnosis 
 }
 
 struct rank_row {
-    const struct standing *standing;
+    const struct rank_status *status;
     const struct loader_diagnosis *loader;
     double urgency;
 };
@@ -155,12 +155,12 @@ struct rank_row {
 static void print_rank_rows(FILE *out, const struct diagnosis *window, int room)
 {
     g_autoptr(GArray) rows = ARRAY_OF(struct rank_row);
-    EACH(struct standing, standing, window->standings) {
-        const struct loader_diagnosis *loader = longest_waited_for(window, standing->rank);
+    EACH(struct rank_status, status, window->statuses) {
+        const struct loader_diagnosis *loader = longest_waited_for(window, status->rank);
         double share = loader ? loader->wait_s / window->wall_s : 0;
-        double urgency = (int)window->standings->len > room ? standing->condition + share : -standing->rank;
-        if (standing->rank >= 0)
-            g_array_append_val(rows, ((struct rank_row){standing, loader, urgency}));
+        double urgency = (int)window->statuses->len > room ? status->condition + share : -status->rank;
+        if (status->rank >= 0)
+            g_array_append_val(rows, ((struct rank_row){status, loader, urgency}));
     }
     if (rows->len < 2)
         return;
@@ -169,10 +169,10 @@ static void print_rank_rows(FILE *out, const struct diagnosis *window, int room)
     print_line(out, "%s", "");
     print_line(out, "  rank  waiting  batches/s  %-16s  state", "cause");
     for (const struct rank_row *row = (void *)rows->data; row < (struct rank_row *)(void *)rows->data + shown; row++)
-        print_line(out, "  %4d  %6.0f%%  %9.1f  %-16s  %s", row->standing->rank,
+        print_line(out, "  %4d  %6.0f%%  %9.1f  %-16s  %s", row->status->rank,
                    row->loader ? 100 * row->loader->wait_s / window->wall_s : 0,
                    row->loader ? (double)row->loader->batches / window->wall_s : 0,
-                   row->loader ? cause_name(row->loader->verdict) : "", say_condition(row->standing));
+                   row->loader ? cause_name(row->loader->verdict) : "", say_condition(row->status));
     if (shown < (int)rows->len)
         print_line(out, "  and %d more ranks", (int)rows->len - shown);
 }

@@ -2,7 +2,7 @@
 #ifndef REPORT_SCREEN_H
 #define REPORT_SCREEN_H
 
-#include "diagnose/diagnosis.h"
+#include "diagnosis/diagnosis.h"
 
 struct screen *screen_new(void);
 void screen_free(struct screen *screen);

@@ -102,11 +102,11 @@ static void print_rank_groups(FILE *out, const struct diagnosis *diagnosis, bool
         fputc('\n', out);
     for (guint i = 0; i < shown; i++) {
         const struct rank_group *group = &g_array_index(groups, struct rank_group, i);
-        const struct standing *standing = group->standing;
-        const struct place *place = where_telling_place(&standing->finding.where);
-        print_line(out, "  %s: %s batch%s%s, %s%s%s", say_ranks(group->ranks), say_count((double)standing->batches),
-                   standing->batches == 1 ? "" : "es", standing->ran_out ? " and out of data" : "",
-                   say_condition(standing), place ? " in " : "", place ? say_place(place) : "");
+        const struct rank_status *status = group->status;
+        const struct place *place = where_telling_place(&status->finding.where);
+        print_line(out, "  %s: %s batch%s%s, %s%s%s", say_ranks(group->ranks), say_count((double)status->batches),
+                   status->batches == 1 ? "" : "es", status->ran_out ? " and out of data" : "", say_condition(status),
+                   place ? " in " : "", place ? say_place(place) : "");
     }
     if (shown < groups->len)
         print_line(out, "  and %u more groups of ranks (--all)", groups->len - shown);
@@ -266,9 +266,9 @@ void print_notes(FILE *out, const struct diagnosis *diagnosis)
     bool inferred = false;
     EACH(struct loader_diagnosis, loader, diagnosis->loaders)
         inferred |= loader->inferred;
-    if (inferred && !diagnosis->layers.marks)
+    if (inferred && !diagnosis->layers.probes)
         print_note(out,
-                   "There are no marks, so batches and waits are inferred from libc calls, and states from samples.");
+                   "There are no probes, so batches and waits are inferred from libc calls, and states from samples.");
     if (diagnosis->loaders->len && !diagnosis->layers.samples)
         print_note(out, "There are no samples, so there are no frames.");
     if (diagnosis->lost_events)

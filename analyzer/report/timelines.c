@@ -42,11 +42,11 @@ static json_t *flame_of(struct packer *packer, const struct attribution *attribu
     return flame;
 }
 
-static void add_mark(json_t *marks, json_t *mark)
+static void add_mark(json_t *probes, json_t *mark)
 {
-    json_array_append_new(marks, mark);
-    if (json_array_size(marks) > MOST_MARKS)
-        json_array_remove(marks, 0);
+    json_array_append_new(probes, mark);
+    if (json_array_size(probes) > MOST_MARKS)
+        json_array_remove(probes, 0);
 }
 
 /* SIGTERM is also how PyTorch ends a worker, so only a finding marks that as a death. */

@@ -119,20 +119,20 @@
 #define ST_FIELDS_step(F) F(U32, loader) F(TEXT, name) F(U64, calls) F(U64, total_ns) F(U32, sightings)
 #define ST_FIELDS_item(F) F(U32, loader) F(U64, duration_ns) F(U32, samples) F(TEXT, indices) F(TEXT, files)
 
-/* Remarks: further fields at the end of some layouts, for people who read the trace. The tracer fills them in as it
+/* Annotations: further fields at the end of some layouts, for people who read the trace. The tracer fills them in as it
  * fires the event, so they are in neither the queue nor the analyzer. A layout's row is `~, LIST`; one without a row
  * has none. */
-#define ST_CALL_REMARKS(F) F(I32, worker) F(TEXT, purpose) F(TEXT, caller) F(TEXT, file) F(U32, line)
-#define ST_SPAN_REMARKS(F) F(I32, worker) F(TEXT, function) F(TEXT, file) F(U32, line)
-#define ST_SAMPLE_REMARKS(F) F(TEXT, purpose) F(TEXT, function) F(TEXT, file) F(U32, line)
-#define ST_NO_REMARKS(F)
-#define ST_REMARKS_call_event ~, ST_CALL_REMARKS
-#define ST_REMARKS_wait ~, ST_SPAN_REMARKS
-#define ST_REMARKS_work ~, ST_SPAN_REMARKS
-#define ST_REMARKS_sample ~, ST_SAMPLE_REMARKS
+#define ST_CALL_ANNOTATIONS(F) F(I32, worker) F(TEXT, purpose) F(TEXT, caller) F(TEXT, file) F(U32, line)
+#define ST_SPAN_ANNOTATIONS(F) F(I32, worker) F(TEXT, function) F(TEXT, file) F(U32, line)
+#define ST_SAMPLE_ANNOTATIONS(F) F(TEXT, purpose) F(TEXT, function) F(TEXT, file) F(U32, line)
+#define ST_NO_ANNOTATIONS(F)
+#define ST_ANNOTATIONS_call_event ~, ST_CALL_ANNOTATIONS
+#define ST_ANNOTATIONS_wait ~, ST_SPAN_ANNOTATIONS
+#define ST_ANNOTATIONS_work ~, ST_SPAN_ANNOTATIONS
+#define ST_ANNOTATIONS_sample ~, ST_SAMPLE_ANNOTATIONS
 #define ST_SECOND_ARGUMENT(first, second, ...) second
-#define ST_LIST_IN_ROW(...) ST_SECOND_ARGUMENT(__VA_ARGS__, ST_NO_REMARKS, ~)
-#define ST_REMARKS(layout) ST_LIST_IN_ROW(ST_REMARKS_##layout)
+#define ST_LIST_IN_ROW(...) ST_SECOND_ARGUMENT(__VA_ARGS__, ST_NO_ANNOTATIONS, ~)
+#define ST_ANNOTATIONS(layout) ST_LIST_IN_ROW(ST_ANNOTATIONS_##layout)
 
 /* The layouts, and the events that have each. */
 #define ST_CLASSES(C) \
@@ -180,7 +180,7 @@ enum st_event_type { ST_EVENTS(ST_EVENT_TYPE) ST_EVENT_COUNT };
 #define ST_STRUCT(layout) struct st_##layout { ST_COMMON_FIELDS(ST_MEMBER) ST_FIELDS_##layout(ST_MEMBER) };
 struct st_common { ST_COMMON_FIELDS(ST_MEMBER) };
 ST_CLASSES(ST_STRUCT)
-struct st_remarks { ST_CALL_REMARKS(ST_MEMBER) const char *function; };
+struct st_annotations { ST_CALL_ANNOTATIONS(ST_MEMBER) const char *function; };
 
 #define ST_UNION_MEMBER(layout) struct st_##layout layout;
 union st_event { struct st_common common; ST_CLASSES(ST_UNION_MEMBER) };

@@ -11,7 +11,7 @@
 #include "shared/record.h"
 #include "shared/stacks.h"
 
-#include <stalltrace/board.h>
+#include <stalltrace/shared_state.h>
 
 #define ST_MAX_THREADS 2048
 #define ST_MAX_STEPS 128
@@ -27,9 +27,9 @@ struct st_birth {
 
 struct st_span {
     uint8_t phase;
-    bool exact;   /* a `work` event, with the split of its time */
-    bool brief;   /* one of many that are written together */
-    bool of_feed; /* a wait for a loader whose workers are not known */
+    bool exact;            /* a `work` event, with the split of its time */
+    bool brief;            /* one of many that are written together */
+    bool of_custom_loader; /* a wait for a loader whose workers are not known */
     uint32_t loader, epoch;
     int32_t index, peer;
     uint64_t began;
@@ -52,7 +52,7 @@ struct st_thread {
     struct st_birth *_Atomic birth;
     volatile uintptr_t call_frame; /* non-zero inside a wrapped call */
     volatile uint8_t call_state, aside;
-    bool marked;              /* has been in a span, so it is sampled even if it is not the main thread */
+    bool has_spans;           /* has been in a span, so it is sampled even if it is not the main thread */
     pid_t waker;              /* the thread that last ended one of its waits for a thread */
     uint64_t woken_at;        /* by that thread */
     uint32_t wakes;           /* by it, in a row */
@@ -87,26 +87,26 @@ struct st_step_rule {
     bool subject_in_cell;
 };
 
-enum st_census { ST_CENSUS_DESCRIPTORS = 1, ST_CENSUS_SHM = 2 };
+enum st_usage { ST_USAGE_DESCRIPTORS = 1, ST_USAGE_SHM = 2 };
 
 struct st_shim {
     pid_t pid;
     uint64_t started, first_span;
-    struct st_board *_Atomic board; /* NULL in the user's own LTTng session */
-    char python_version[16];        /* with a final t if it is free-threaded */
+    struct st_shared_state *_Atomic shared; /* NULL in the user's own LTTng session */
+    char python_version[16];                /* with a final t if it is free-threaded */
     bool is_free_threaded;
     const struct st_python_reader *_Atomic python;
     bool is_worker;
     int32_t worker_id;        /* in a worker: its number, or -1 */
     struct st_span forked_in; /* that of the parent's thread */
-    bool has_unmarked_names;  /* the user named loaders, and only samples can find them */
+    bool has_unprobed_names;  /* the user named loaders, and only samples can find them */
     bool starts_late;         /* the tracer waited to see whether the process would last */
     _Atomic bool has_torch;
 
     unsigned char *queue;
     _Atomic uint64_t head, tail, dropped;
 
-    _Atomic uint32_t wake, requested, served, parked, leaving, census;
+    _Atomic uint32_t wake, requested, served, parked, leaving, usage_wanted;
     _Atomic uint32_t forking, ticking, rounds;
     _Atomic uint32_t attached;       /* lttng-ust has had the daemon's answer */
     _Atomic uint32_t tracer_threads; /* the sampler and lttng-ust's listeners */

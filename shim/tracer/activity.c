@@ -84,7 +84,7 @@ static void add_children(struct st_children *sums, pid_t pid, pid_t tid, int gen
     char *rest = text;
     for (size_t count = 0; *rest && rest[1]; rest++) {
         pid_t child = (pid_t)strtol(rest, &rest, 10);
-        if (st_hiring_of(child).worker < 0)
+        if (st_identity_of(child).worker < 0)
             youngest[count++ % MOST_CHILDREN] = child;
     }
     for (size_t i = 0; i < MOST_CHILDREN && youngest[i]; i++) {
@@ -139,7 +139,7 @@ static void look_at_other_threads(uint32_t waiter, uint32_t count, struct st_pro
 static bool may_be_training(uint32_t position)
 {
     const struct st_thread *thread = &shim->threads[position];
-    return st_is_live(position) && (!position || thread->marked) && thread->span.phase != ST_PHASE_IDLE;
+    return st_is_live(position) && (!position || thread->has_spans) && thread->span.phase != ST_PHASE_IDLE;
 }
 
 void st_report_activity(uint64_t now, uint64_t last_batch)

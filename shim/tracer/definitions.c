@@ -68,7 +68,7 @@ void st_definitions_keep(const struct st_record *record, size_t size)
     if (!copy)
         return;
     memcpy((void *)&copy->record, record, size);
-    uint64_t texts = st_shape_of(record->type).texts;
+    uint64_t texts = st_layout_of(record->type).texts;
     for (const char **field = NULL; (field = st_next_text(&copy->record.event, &texts));)
         *field = (const char *)&copy->record + (*field - (const char *)record);
     struct definition **link = &loader->definitions;

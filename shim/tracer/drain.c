@@ -17,7 +17,7 @@ void st_drain(uint64_t head, bool fire)
         st_redact_event(record->type, &record->event);
         st_count_batches(record->type, &record->event);
         if (fire && record->type != ST_PADDING)
-            st_fire_remarked(record->type, (char *)record + offsetof(struct st_record, event));
+            st_fire_annotated(record->type, (char *)record + offsetof(struct st_record, event));
         memset((void *)record, 0, size);
         tail += size;
     }

@@ -10,10 +10,10 @@ extern struct st_shim *shim;
 extern uint64_t st_written;
 bool st_recording(void);
 void st_fire(enum st_event_type type, void *event);
-void st_fire_with(enum st_event_type type, void *event, const struct st_remarks *remarks);
+void st_fire_with(enum st_event_type type, void *event, const struct st_annotations *annotations);
 
-/* remarks.c: fires an event of the host's, with its remarks. */
-void st_fire_remarked(enum st_event_type type, void *event);
+/* annotations.c: fires an event of the host's, with its annotations. */
+void st_fire_annotated(enum st_event_type type, void *event);
 
 /* session.c: lttng-ust's connection to the daemon. */
 void st_session_open(bool forked);

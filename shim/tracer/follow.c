@@ -5,7 +5,7 @@
 #define BEFORE_POLLING (300 * ST_MS) /* a thread that a poll is for has run since the span began, or just before */
 #define POLLING_SLEEPS 2
 #define MAX_QUESTIONED 16 /* threads that wait for the GIL keep waking, so many can seem to have run */
-#define MAX_FEEDERS 32
+#define MAX_PRODUCERS 32
 
 bool st_watch_has_run(struct st_watch *watch, uint64_t now)
 {
@@ -67,12 +67,12 @@ static bool is_in_span(const struct st_thread *thread)
 
 static bool asks_for_batch(const struct st_thread *thread, const struct st_watch *watch)
 {
-    return is_in_span(thread) ? thread->span.of_feed : !thread->marked && watch->asks;
+    return is_in_span(thread) ? thread->span.of_custom_loader : !thread->has_spans && watch->asks;
 }
 
 bool st_is_polling(const struct st_thread *thread, const struct st_watch *watch, const struct st_sample *sample)
 {
-    return (thread == shim->threads || thread->marked) && sample->waits_in == ST_SLEEP &&
+    return (thread == shim->threads || thread->has_spans) && sample->waits_in == ST_SLEEP &&
            thread->sleeps_in_a_row >= POLLING_SLEEPS &&
            (sample->phase == ST_PHASE_FETCH || asks_for_batch(thread, watch));
 }
@@ -88,11 +88,11 @@ static int weight_of(const struct search *search, const struct st_thread *thread
         weight = ON_CPU;
     bool recent = watch->active_at >= search->since;
     if (search->polling)
-        return recent && !watch->courier && !thread->marked && thread != shim->threads ? weight : NO_WEIGHT;
+        return recent && !watch->courier && !thread->has_spans && thread != shim->threads ? weight : NO_WEIGHT;
     if (watch->courier)
         return state == ST_CPU ? COURIER_ON_CPU : NO_WEIGHT;
-    bool hired = watch->creator == waiter->tid && is_in_span(waiter) && watch->born >= waiter->span.began;
-    if (st_was_woken_by(waiter, watch) || hired)
+    bool started = watch->creator == waiter->tid && is_in_span(waiter) && watch->born >= waiter->span.began;
+    if (st_was_woken_by(waiter, watch) || started)
         return weight != NO_WEIGHT || state == ST_SLEEP || state == ST_LOCK ? weight + RELATED : NO_WEIGHT;
     if (!recent)
         return NO_WEIGHT;
@@ -133,12 +133,12 @@ static int find_best(const struct search *search, enum st_state *best_state)
     return best;
 }
 
-static void enlist_feeder(struct st_watch *feeder)
+static void enlist_producer(struct st_watch *producer)
 {
-    int feeders = 0;
-    for (uint32_t i = 0; !feeder->feeds && i < shim->thread_count; i++)
-        feeders += st_watches[i].feeds;
-    feeder->feeds |= feeders < MAX_FEEDERS;
+    int producers = 0;
+    for (uint32_t i = 0; !producer->is_producer && i < shim->thread_count; i++)
+        producers += st_watches[i].is_producer;
+    producer->is_producer |= producers < MAX_PRODUCERS;
 }
 
 static uint64_t native_stack_of(int position, enum st_state state, uint64_t period, uint64_t parent)
@@ -170,7 +170,7 @@ void st_follow(const struct st_thread *waiter, struct st_sample *sample, uint64_
         if (state == ST_SLEEP)
             watch->sleeps_natively = stack == sample->stack;
         stack = stack == sample->stack ? native_stack_of(best, state, period, stack) : stack;
-        enlist_feeder(watch);
+        enlist_producer(watch);
     }
     sample->state = watch->courier ? ST_HANDOFF : state;
     sample->stack = stack;

@@ -13,7 +13,7 @@
 #define ATTACH_POLL (500 * ST_US)
 #define DEFINITIONS_LIFE (300 * ST_SECOND) /* covers rotations by the user, and lost events */
 
-/* While a loop without marks keeps asking an iterator, its share of waiting comes from the samples alone. */
+/* While a loop without probes keeps asking an iterator, its share of waiting comes from the samples alone. */
 #define ESTIMATING_PERIOD (3 * ST_MS)
 #define ESTIMATING_COST_SHARE 60
 #define ESTIMATING_AGE_SHARE 1000
@@ -39,7 +39,7 @@ static bool changed(uint32_t *known, uint32_t value)
 
 static bool define_if_due(uint64_t now)
 {
-    bool rotated = shim->board && changed(&loop.generation, shim->board->generation + shim->board->daemon);
+    bool rotated = shim->shared && changed(&loop.generation, shim->shared->generation + shim->shared->daemon);
     if (loop.was_recording && !rotated && now - loop.defined_at < DEFINITIONS_LIFE)
         return false;
     loop.defined_at = now;
@@ -52,14 +52,14 @@ static bool define_if_due(uint64_t now)
 static void tick(uint64_t now, bool flush)
 {
     uint64_t head = shim->head; /* so that a span follows the samples that were taken in it */
-    flush |= shim->board && changed(&loop.flush, shim->board->flush);
+    flush |= shim->shared && changed(&loop.flush, shim->shared->flush);
     bool defined = define_if_due(now);
     bool report = flush || defined || now - loop.reported_at >= ST_SECOND;
     st_report_stop(now);
     st_threads_update(now);
     st_sample_threads(now, loop.period, report);
     st_drain(head, true);
-    st_take_census(atomic_exchange(&shim->census, 0));
+    st_measure_usage(atomic_exchange(&shim->usage_wanted, 0));
     if (report) {
         loop.reported_at = now;
         uint32_t busy = st_threads_report(now, flush);
@@ -78,10 +78,10 @@ static void discard(void)
 static void work(uint64_t now, bool flush)
 {
     st_session_follow();
-    bool recording = st_recording() && shim->attached && (!shim->board || shim->board->recording);
+    bool recording = st_recording() && shim->attached && (!shim->shared || shim->shared->recording);
     if (recording)
         tick(now, flush);
-    else if (shim->attached && !(shim->board && shim->board->recording))
+    else if (shim->attached && !(shim->shared && shim->shared->recording))
         discard(); /* a recorder that is replacing its daemon gets the backlog instead */
     loop.was_recording = recording;
 }
@@ -95,7 +95,7 @@ static uint64_t age(uint64_t now)
 static bool is_estimating(void)
 {
     loop.asking += ((float)st_watches[0].asks - loop.asking) / ASKING_MEMORY;
-    return !shim->first_span && !shim->is_worker && (loop.asking > KEEPS_ASKING || shim->has_unmarked_names);
+    return !shim->first_span && !shim->is_worker && (loop.asking > KEEPS_ASKING || shim->has_unprobed_names);
 }
 
 static void adapt_period(uint64_t now)
@@ -135,7 +135,7 @@ void stalltrace_tracer_main(struct st_shim *shared, bool forked)
     loop = (struct loop){.period = SHORTEST_PERIOD};
     st_written = 0;
     st_definitions_forget();
-    st_staff_forget();
+    st_identity_forget();
     st_places_forget();
     st_counters_forget();
     st_memory_forget(forked);

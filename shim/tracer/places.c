@@ -95,12 +95,12 @@ struct st_place st_place_during(pid_t tid, uint64_t begin, uint64_t end, bool fo
     return rivals[best].place;
 }
 
-void st_place_spell(struct st_place place, struct st_remarks *remarks)
+void st_place_spell(struct st_place place, struct st_annotations *annotations)
 {
     const struct name *name = place.code ? name_of(place.code) : NULL;
     if (!name)
         return;
-    remarks->caller = remarks->function = name->function;
-    remarks->file = name->file;
-    remarks->line = place.line;
+    annotations->caller = annotations->function = name->function;
+    annotations->file = name->file;
+    annotations->line = place.line;
 }

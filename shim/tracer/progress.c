@@ -69,7 +69,7 @@ static void call_roll(uint64_t now)
         place.state = st_call_state(thread);
         place.waits_in = place.state = place.state == ST_UNKNOWN ? st_thread_whereabouts(watch).state : place.state;
         place.phase = thread->span.phase;
-        place.followed = watch->feeds || st_was_woken_by(shim->threads, watch) ? thread->tid : 0;
+        place.followed = watch->is_producer || st_was_woken_by(shim->threads, watch) ? thread->tid : 0;
         st_fire(ST_EVENT_standstill, &place);
         called++;
     }

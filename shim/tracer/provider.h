@@ -31,13 +31,13 @@ LTTNG_UST_TRACEPOINT_ENUM(stalltrace, kinds, LTTNG_UST_TP_ENUM_VALUES(ST_KINDS(T
 #define TP_OUTCOME(name, value) lttng_ust_field_enum(stalltrace, outcomes, uint8_t, name, value)
 #define TP_KIND(name, value) lttng_ust_field_enum(stalltrace, kinds, uint8_t, name, value)
 #define TP_FIELD(type, name) TP_##type(name, e->name)
-#define TP_REMARK(type, name) TP_##type(name, r->name)
+#define TP_ANNOTATION(type, name) TP_##type(name, r->name)
 
-#define TP_ARGUMENTS(layout) LTTNG_UST_TP_ARGS(const struct st_##layout *, e, const struct st_remarks *, r)
+#define TP_ARGUMENTS(layout) LTTNG_UST_TP_ARGS(const struct st_##layout *, e, const struct st_annotations *, r)
 #define TP_CLASS(layout) \
     LTTNG_UST_TRACEPOINT_EVENT_CLASS(stalltrace, layout##_class, TP_ARGUMENTS(layout), \
                                      LTTNG_UST_TP_FIELDS(ST_COMMON_FIELDS(TP_FIELD) ST_FIELDS_##layout(TP_FIELD) \
-                                                         ST_REMARKS(layout)(TP_REMARK)))
+                                                         ST_ANNOTATIONS(layout)(TP_ANNOTATION)))
 #define TP_EVENT(name, layout) \
     LTTNG_UST_TRACEPOINT_EVENT_INSTANCE(stalltrace, layout##_class, stalltrace, name, TP_ARGUMENTS(layout))
 ST_CLASSES(TP_CLASS)

@@ -17,7 +17,7 @@ struct st_place {
 };
 
 /* What a thread was started for: to receive batches, as for pinning, or to send a worker's. */
-enum st_errand { ST_ERRAND_NONE, ST_ERRAND_RECEIVES, ST_ERRAND_SENDS };
+enum st_thread_role { ST_THREAD_ROLE_NONE, ST_THREAD_ROLE_RECEIVES, ST_THREAD_ROLE_SENDS };
 
 struct st_children {
     uint64_t bytes, written, cpu_ns;
@@ -37,7 +37,7 @@ struct st_watch {
     pid_t tid;
     int syscall_fd, schedstat_fd, stat_fd; /* 0 until opened */
     bool courier;         /* carries batches to the trainer: a queue's feeder, or the thread that shares descriptors */
-    bool feeds;           /* a loop has waited for it while asking for a batch, so it is watched as a worker */
+    bool is_producer;     /* a loop has waited for it while asking for a batch, so it is watched as a worker */
     bool asks;            /* its latest stack was asking an iterator */
     bool sleeps_natively; /* as a library's timers do, which feed nothing */
     bool stall_unwound, was_running, follows;
@@ -52,7 +52,7 @@ struct st_watch {
     struct st_place held_place;
     const char *held_purpose;
     struct st_place place, explaining; /* of its latest stack; and the same, or that of the thread that it follows */
-    enum st_errand errand;
+    enum st_thread_role thread_role;
     struct st_activity activity;
     struct st_interrupter *interrupter;
 };
@@ -86,20 +86,20 @@ enum st_origin st_origin_of(const struct st_python_line *line);
 void st_places_learn(uint64_t code, const struct st_python_reader *reader, const struct st_python_frame *frame);
 void st_places_note(const struct st_watch *watch, uint64_t from, uint64_t to);
 struct st_place st_place_during(pid_t tid, uint64_t begin, uint64_t end, bool follow); /* the one seen most */
-void st_place_spell(struct st_place place, struct st_remarks *remarks);
+void st_place_spell(struct st_place place, struct st_annotations *annotations);
 void st_places_forget(void);
 
-/* staff.c. If it is not known, `worker` is -1 and the rest 0. */
-struct st_hiring {
+/* worker_identity.c. If it is not known, `worker` is -1 and the rest 0. */
+struct st_worker_identity {
     uint32_t loader, epoch;
     int32_t worker;
 };
-struct st_hiring st_hiring_of(pid_t tid);
-void st_staff_post(const struct st_worker *event);
-void st_staff_forget(void);
+struct st_worker_identity st_identity_of(pid_t tid);
+void st_identity_post(const struct st_worker *event);
+void st_identity_forget(void);
 
-/* remarks.c */
-enum st_errand st_errand_from(const struct st_python_stack *creator);
+/* annotations.c */
+enum st_thread_role st_thread_role_from(const struct st_python_stack *creator);
 const char *st_purpose_of_sample(const struct st_thread *thread, const struct st_sample *sample);
 void st_fire_sample(struct st_watch *watch); /* the one that it holds */
 
@@ -176,12 +176,12 @@ void st_progress_forget(void);
 /* activity.c: for each watched thread, when it and what it may wait for last got anywhere. */
 void st_report_activity(uint64_t now, uint64_t last_batch);
 
-/* counters.c and census.c */
+/* counters.c and resource_usage.c */
 void st_report_process(void);
 void st_report_counters(uint64_t now, uint32_t busy_threads);
 void st_report_steps(void);
 void st_counters_forget(void);
 uint32_t st_count_descriptors(void);
-void st_take_census(uint32_t what);
+void st_measure_usage(uint32_t what);
 
 #endif

@@ -1,4 +1,4 @@
-#include "shared/map_board.h"
+#include "shared/map_state.h"
 #include "tracer/emit.h"
 #include "tracer/sample.h"
 
@@ -74,8 +74,8 @@ static void register_again(void)
  * that was written to is flushed as whole pages, however little it holds. */
 static int next_buffer(void)
 {
-    struct st_board *board = shim->board;
-    uint64_t events = atomic_fetch_add_explicit(&board->events, 1, memory_order_relaxed);
+    struct st_shared_state *shared = shim->shared;
+    uint64_t events = atomic_fetch_add_explicit(&shared->events, 1, memory_order_relaxed);
     return (int)(events / events_per_buffer % buffers);
 }
 
@@ -83,35 +83,35 @@ static int next_buffer(void)
 void st_session_open(bool forked)
 {
     has_listener = !forked;
-    if (!forked && shim->board) {
-        known_daemon = shim->board->daemon;
-        buffers = shim->board->buffers;
-        events_per_buffer = shim->board->events_per_buffer;
+    if (!forked && shim->shared) {
+        known_daemon = shim->shared->daemon;
+        buffers = shim->shared->buffers;
+        events_per_buffer = shim->shared->events_per_buffer;
     }
     if (buffers && events_per_buffer)
         lttng_ust_getcpu_override(next_buffer);
-    if (forked && shim->board && st_recording())
+    if (forked && shim->shared && st_recording())
         shim->registration = NULL;
     else if (forked)
         register_again();
 }
 
-/* The old board stays mapped: a thread of the host's may be reading it. */
-static void follow_board(void)
+/* The old shared state stays mapped: a thread of the host's may be reading it. */
+static void follow_shared_state(void)
 {
-    char path[sizeof shim->board->path + 1] = "";
-    memcpy(path, shim->board->path, sizeof shim->board->path);
-    struct st_board *board = st_map_board(path);
-    if (board)
-        shim->board = board;
+    char path[sizeof shim->shared->path + 1] = "";
+    memcpy(path, shim->shared->path, sizeof shim->shared->path);
+    struct st_shared_state *shared = st_map_shared_state(path);
+    if (shared)
+        shim->shared = shared;
 }
 
 void st_session_follow(void)
 {
-    if (shim->board && shim->board->replaced)
-        follow_board();
-    if (shim->board && shim->board->daemon != known_daemon) {
-        known_daemon = shim->board->daemon;
+    if (shim->shared && shim->shared->replaced)
+        follow_shared_state();
+    if (shim->shared && shim->shared->daemon != known_daemon) {
+        known_daemon = shim->shared->daemon;
         if (!has_listener) /* a listener reconnects by itself */
             register_again();
     }

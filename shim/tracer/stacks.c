@@ -135,9 +135,10 @@ uint64_t st_python_stack_of(const struct st_thread *thread, struct st_watch *wat
     bool read = false;
     for (int tries = 0; watch->python_state && !read && tries < MOST_TRIES; tries++)
         read = reader->walk(watch->python_state, thread->handle, thread->python_base, &stack);
-    if (!read || (watch->feeds && !stack.depth)) { /* a native thread gets a new state for each call into Python */
+    if (!read ||
+        (watch->is_producer && !stack.depth)) { /* a native thread gets a new state for each call into Python */
         uint64_t now = st_now();
-        if (thread != shim->threads && !watch->feeds && now - watch->searched_at < SEARCH_INTERVAL)
+        if (thread != shim->threads && !watch->is_producer && now - watch->searched_at < SEARCH_INTERVAL)
             return parent;
         watch->searched_at = now;
         watch->python_state = reader->find_thread(thread->handle);

@@ -22,9 +22,9 @@ void st_samples_skip(uint64_t duration, uint64_t now)
 }
 
 /* Its frames are in the samples of the thread that waits for it, so its own need only its state. */
-static bool is_only_feeder(const struct st_thread *thread, const struct st_watch *watch)
+static bool is_only_producer(const struct st_thread *thread, const struct st_watch *watch)
 {
-    return watch->feeds && thread != shim->threads && !thread->marked;
+    return watch->is_producer && thread != shim->threads && !thread->has_spans;
 }
 
 static void look(struct st_thread *thread, struct st_watch *watch, struct st_sample *sample, uint64_t period)
@@ -41,7 +41,7 @@ static void look(struct st_thread *thread, struct st_watch *watch, struct st_sam
     if (!st_is_python())
         sample->stack =
             where.state == ST_CPU ? st_interrupt_stack(watch, period, 0) : st_native_stack_of(thread, where, 0);
-    else if (sample->phase != ST_PHASE_IDLE && !is_only_feeder(thread, watch))
+    else if (sample->phase != ST_PHASE_IDLE && !is_only_producer(thread, watch))
         sample->stack = st_python_stack_of(thread, watch, 0);
     watch->explaining = watch->place;
 }
@@ -54,7 +54,7 @@ static void watch_for_stall(struct st_thread *thread, struct st_watch *watch, ui
         watch->blocked_since = now;
         watch->stall_unwound = false;
     } else if (!watch->stall_unwound && now - watch->blocked_since >= LONG_STALL &&
-               thread->span.phase != ST_PHASE_IDLE && !is_only_feeder(thread, watch)) {
+               thread->span.phase != ST_PHASE_IDLE && !is_only_producer(thread, watch)) {
         watch->stall_unwound = true;
         uint64_t stack = st_native_stack_of(thread, st_thread_whereabouts(watch), 0);
         if (thread->calls == watch->calls_seen)
@@ -83,7 +83,7 @@ static void sample_thread(struct st_thread *thread, struct st_watch *watch, uint
         uint64_t began = st_now();
         look(thread, watch, &sample, period);
         watch->follows = sample.state == ST_THREAD || st_is_polling(thread, watch, &sample);
-        if (watch->follows && (thread == shim->threads || thread->marked)) {
+        if (watch->follows && (thread == shim->threads || thread->has_spans)) {
             st_follow(thread, &sample, now, period);
         } else if (watch->follows) { /* a pool's thread that waits for work */
             sample.state = ST_IDLE;
@@ -116,8 +116,8 @@ static void sample_thread(struct st_thread *thread, struct st_watch *watch, uint
 /* In Python, other threads matter only if a watched one waits for them. */
 static bool is_watched(const struct st_thread *thread)
 {
-    return thread->status == ST_THREAD_LIVE &&
-           (thread == shim->threads || thread->marked || st_watches[thread - shim->threads].feeds || !st_is_python());
+    return thread->status == ST_THREAD_LIVE && (thread == shim->threads || thread->has_spans ||
+                                                st_watches[thread - shim->threads].is_producer || !st_is_python());
 }
 
 void st_sample_threads(uint64_t now, uint64_t period, bool all)

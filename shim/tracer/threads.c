@@ -13,7 +13,7 @@ static void report_birth(struct st_watch *watch, struct st_birth *birth)
     struct st_watch creator = {0};
     watch->creator = birth->creator;
     watch->born = birth->time;
-    watch->errand = st_errand_from(&birth->python);
+    watch->thread_role = st_thread_role_from(&birth->python);
     struct st_pthread_create event = {.tid = birth->creator, .time = birth->time, .thread = watch->tid};
     event.stack = st_intern_python(0, &birth->python, &creator);
     event.native_stack = st_intern_native(0, &birth->native);
@@ -102,7 +102,7 @@ static void report_open_span(const struct st_thread *thread, uint64_t now, bool 
         .index = span.index,
         .peer = span.peer,
     };
-    st_fire_remarked(ST_EVENT_wait, &event);
+    st_fire_annotated(ST_EVENT_wait, &event);
 }
 
 /* Returns how many threads have run since the last report. */

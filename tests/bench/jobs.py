@@ -71,7 +71,7 @@ def median_ms(action: Callable[[], object], repeats: int) -> float:
 
 
 def fresh_interpreter() -> tuple[float, float]:
-    """Milliseconds until it has started as a spawned worker does, marks and all, and until it has ended at once.
+    """Milliseconds until it has started as a spawned worker does, probes and all, and until it has ended at once.
 
     Its `torch` is empty: the real import takes a second, and varies by more than the whole effect.
     """

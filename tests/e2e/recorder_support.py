@@ -139,16 +139,16 @@ class Puppet:
 class RecordedPuppet(Puppet):
     def __init__(self, process, folder):
         super().__init__(process, folder)
-        self.keeper = child_named(process.pid, "stalltrace-keep")
+        self.supervisor = child_named(process.pid, "stalltrace-keep")
 
     def daemon(self):
-        return child_named(self.keeper, "lttng-sessiond")
+        return child_named(self.supervisor, "lttng-sessiond")
 
     def consumer(self):
         return child_named(self.daemon(), "lttng-consumerd")
 
     def recorder_processes(self):
-        return [pid for pid, status in processes().items() if status[3] == self.keeper]
+        return [pid for pid, status in processes().items() if status[3] == self.supervisor]
 
     def left_nothing(self):
         return not self.recorder_processes() and not self.home.exists()

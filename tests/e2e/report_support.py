@@ -55,7 +55,7 @@ def number_in(fields, name):
 
 
 def worker_lives(traced):
-    """Seconds by worker id, from babeltrace2's events alone. Without marks, every forked child is a worker of id -1."""
+    """Seconds by worker id, from babeltrace2's events alone. Without probes, each forked child is a worker of id -1."""
     began, ended, hired, forked = {}, {}, set(), set()
     for event, pid, tid, time, fields in EVENT.findall(traced.events):
         pid, tid, time = int(pid), int(tid), int(time)

@@ -1,4 +1,4 @@
-"""CPython without the GIL: frames, marks, and threads that really run side by side."""
+"""CPython without the GIL: frames, probes, and threads that really run side by side."""
 
 import pytest
 import support

@@ -15,13 +15,20 @@ pytestmark = pytest.mark.xdist_group("golden")
 SCHEMA = json.loads((ROOT / "docs" / "report.schema.json").read_text())
 
 
-@pytest.mark.parametrize("name", golden.files())
+@pytest.mark.parametrize("name", golden.FILES)
 def test_the_reports_are_unchanged(name):
     assert golden.reports(name) == (golden.REPORTS / f"{name}.txt").read_text(encoding="utf-8")
 
 
+@pytest.mark.parametrize("view", ["report {} --all", "report {} --batches", "report {} --html -", "export {} -o -"])
+def test_every_view_of_every_trace_opens(view):
+    with_loaders = [name for name in golden.names() if golden.trace(name).report["loaders"]]
+    outputs = {name: golden.output_of(view.format(name)) for name in with_loaders}
+    assert [name for name, done in outputs.items() if done.returncode or not done.stdout] == []
+
+
 def test_no_golden_file_is_left_over():
-    assert sorted(path.stem for path in golden.REPORTS.iterdir()) == sorted(golden.files())
+    assert sorted(path.stem for path in golden.REPORTS.iterdir()) == sorted(golden.FILES)
 
 
 def test_the_traces_cover_every_cause_that_can_be_planted():

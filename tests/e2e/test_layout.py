@@ -6,7 +6,8 @@ import pytest
 from support import ROOT
 
 ORDER = {
-    "analyzer": "base trace model diagnose predict history advise compare report record cli".split(),
+    "analyzer": """base trace model diagnosis attribute step failures ranks predict advise rules verdict history compare
+        report record cli""".split(),
     "shim": "shared cpython preload/core preload/lttng preload/python preload/start preload/wrap tracer".split(),
 }
 
@@ -26,7 +27,8 @@ def test_no_folder_includes_a_later_one(top):
 
 
 @pytest.mark.parametrize(
-    "library, owner", [("jansson", "history report"), ("babeltrace2", "trace"), ("lttng", "record"), ("curses", "cli")]
+    "library, owner",
+    [("jansson", "diagnosis report"), ("babeltrace2", "trace"), ("lttng", "record"), ("curses", "cli")],
 )
 def test_few_folders_of_the_analyzer_know_each_library(library, owner):
     assert {file.parent.name for file in sources("analyzer") if f"#include <{library}" in file.read_text()} == set(

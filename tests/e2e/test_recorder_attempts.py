@@ -35,7 +35,7 @@ def contents(folder):
 
 def kill_outright(job):
     os.kill(job.process.pid, signal.SIGSTOP)
-    for pid in job.keeper, *job.recorder_processes():
+    for pid in job.supervisor, *job.recorder_processes():
         with contextlib.suppress(ProcessLookupError):
             os.kill(pid, signal.SIGKILL)
     wait_until(lambda: not job.recorder_processes(), "the daemons have ended")

@@ -55,11 +55,11 @@ def test_signal_that_would_not_end_run_leaves_the_summary(tmp_path, number):
 
 def test_signal_while_the_trace_is_completed(tmp_path):
     with recorded(tmp_path / "trace") as job:
-        os.kill(job.keeper, signal.SIGSTOP)
+        os.kill(job.supervisor, signal.SIGSTOP)
         job.process.stdin.close()
         wait_until(lambda: "signal-witness" not in children(job.process.pid), "run has seen the job end")
         job.process.terminate()
-        os.kill(job.keeper, signal.SIGCONT)
+        os.kill(job.supervisor, signal.SIGCONT)
         assert job.process.wait(60) == 0 and job.left_nothing()
         assert job.process.stderr.read().strip() == f"The trace is in {job.dir}"
     assert journal(job.dir, "end") and not journal(job.dir, "gap")
@@ -83,7 +83,7 @@ def test_stderr_that_nobody_reads_does_not_hold_a_terminated_run(tmp_path):
     os.write(writer, bytes(fcntl.fcntl(writer, fcntl.F_GETPIPE_SZ)))
     with recorded(tmp_path / "trace", stderr=writer) as job:
         job.process.stdin.close()
-        wait_until(lambda: not process_status(job.keeper), "the trace is complete")
+        wait_until(lambda: not process_status(job.supervisor), "the trace is complete")
         job.process.terminate()
         assert job.process.wait(60) == 0
     os.close(reader)

@@ -10,7 +10,7 @@ import pytest
 from recorder_support import PUPPET_COMMAND, Puppet, after_mounting, fill, journal, marks_in, recorded
 from support import SHIM, run, stalltrace, started, wait_until
 
-FIRST_WRITER_OFFSET = 24  # of struct st_board
+FIRST_WRITER_OFFSET = 24  # of struct st_shared_state
 UNTRACED_OFFSET = FIRST_WRITER_OFFSET + 4 * 500 + 16 + 160 * 1024
 
 
@@ -31,9 +31,9 @@ def kill_consumer(job):
 
 
 def abandon_ticket(job):
-    """What a process leaves on the board when it is killed inside a tracepoint."""
-    with open(job.home / "board", "r+b") as file, mmap.mmap(file.fileno(), 0) as board:
-        board[FIRST_WRITER_OFFSET + 4 * 499 : FIRST_WRITER_OFFSET + 4 * 500] = b"\xff\xff\xff\x7f"
+    """What a process leaves in the shared state when it is killed inside a tracepoint."""
+    with open(job.home / "shared", "r+b") as file, mmap.mmap(file.fileno(), 0) as shared:
+        shared[FIRST_WRITER_OFFSET + 4 * 499 : FIRST_WRITER_OFFSET + 4 * 500] = b"\xff\xff\xff\x7f"
 
 
 @pytest.mark.parametrize(
@@ -70,10 +70,10 @@ def test_fault_just_before_the_end(tmp_path, fault):
 
 
 def count_untraced(job, count, why):
-    """What the shim leaves on the board when its tracer cannot start."""
-    with open(job.home / "board", "r+b") as file, mmap.mmap(file.fileno(), 0) as board:
-        board[UNTRACED_OFFSET + 4 : UNTRACED_OFFSET + 4 + len(why)] = why
-        struct.pack_into("I", board, UNTRACED_OFFSET, count)
+    """What the shim leaves in the shared state when its tracer cannot start."""
+    with open(job.home / "shared", "r+b") as file, mmap.mmap(file.fileno(), 0) as shared:
+        shared[UNTRACED_OFFSET + 4 : UNTRACED_OFFSET + 4 + len(why)] = why
+        struct.pack_into("I", shared, UNTRACED_OFFSET, count)
 
 
 def test_processes_without_a_tracer_are_one_gap(tmp_path):
@@ -104,10 +104,10 @@ def test_a_schedulers_warning_signals_do_not_end_the_recording(tmp_path):
     assert mark in marks_in(trace.dir) and not journal(trace.dir, "gap")
 
 
-def test_killed_keeper_takes_its_daemons_along(tmp_path):
+def test_killed_supervisor_takes_its_daemons_along(tmp_path):
     with recorded(tmp_path / "trace") as job:
         mark = job.recorded_mark()
-        os.kill(job.keeper, signal.SIGKILL)
+        os.kill(job.supervisor, signal.SIGKILL)
         wait_until(lambda: not job.recorder_processes(), "the daemons have ended")
         job.mark()
         trace = job.finish()
@@ -119,7 +119,7 @@ def test_killed_keeper_takes_its_daemons_along(tmp_path):
 def test_next_recorder_sweeps_up_after_one_killed_outright(tmp_path, trace):
     with recorded(tmp_path / "first") as job:
         os.kill(job.process.pid, signal.SIGSTOP)
-        os.kill(job.keeper, signal.SIGKILL)
+        os.kill(job.supervisor, signal.SIGKILL)
         wait_until(lambda: not job.recorder_processes(), "the daemons have ended")
     assert trace(["true"]).status == 0
     assert job.left_nothing()
@@ -146,12 +146,12 @@ def test_a_renamed_trace_goes_on_and_is_summarized(tmp_path):
 def test_a_removed_trace_ends_the_recording(tmp_path):
     with recorded(tmp_path / "trace") as job:
         shutil.rmtree(job.dir)
-        wait_until(lambda: job.recorder_processes() == [job.keeper], "the daemons have ended")
+        wait_until(lambda: job.recorder_processes() == [job.supervisor], "the daemons have ended")
         job.mark()
         assert job.finish().status == 0 and job.left_nothing()
 
 
-@pytest.mark.parametrize("victim", [".", ".lttng", "board"])
+@pytest.mark.parametrize("victim", [".", ".lttng", "shared"])
 def test_recording_resumes_after_tmp_is_cleaned(tmp_path, victim):
     with recorded(tmp_path / "trace", "--max-size", "1M") as job:
         before = job.mark()

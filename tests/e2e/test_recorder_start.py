@@ -53,8 +53,8 @@ def test_stop_finds_a_renamed_trace_after_tmp_is_cleaned(program):
     assert stopped.returncode == 0 and str(folder) in stopped.stderr and journal(folder, "end") == [""]
 
 
-def keeper_of(program):
-    def is_keeper(pid):
+def supervisor_of(program):
+    def is_supervisor(pid):
         status = process_status(pid)
         return status and status[3] == pid and status[0] == "stalltrace-keep" and executable(pid) == str(program)
 
@@ -64,16 +64,16 @@ def keeper_of(program):
         except OSError:
             return None
 
-    (pid,) = (int(name) for name in os.listdir("/proc") if name.isdigit() and is_keeper(int(name)))
+    (pid,) = (int(name) for name in os.listdir("/proc") if name.isdigit() and is_supervisor(int(name)))
     return pid
 
 
 @pytest.mark.parametrize("number, ends", [(signal.SIGKILL, []), (signal.SIGTERM, [""])])
 def test_a_killed_recorder_does_not_stop_the_next(program, number, ends):
     run([*USER, program, "start", "-o", program.parent / "first"], check=True)
-    keeper = keeper_of(program)
-    os.kill(keeper, number)
-    wait_until(lambda: not process_status(keeper), "the recorder has ended")
+    supervisor = supervisor_of(program)
+    os.kill(supervisor, number)
+    wait_until(lambda: not process_status(supervisor), "the recorder has ended")
     run([*USER, program, "start", "-o", program.parent / "second"], check=True)
     run([*USER, program, "stop"], check=True)
     assert (journal(program.parent / "first", "end"), journal(program.parent / "second", "end")) == (ends, [""])

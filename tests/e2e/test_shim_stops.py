@@ -7,14 +7,14 @@ import pytest
 from shim_support import QUIET, Events
 
 # The child stops its parent three times. With an argument, it does so as soon as the parent's tracer takes its ticket
-# on the board, and so is at work.
+# in the shared state, and so is at work.
 STOPPED = """
     import mmap, os, signal, sys, time
     time.sleep(1)
     parent = os.getpid()
-    with open(os.environ["STALLTRACE_HOME"] + "/board", "rb") as file:
-        board = mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ)
-    tickets = memoryview(board)[24 : 24 + 4 * 500].cast("I")
+    with open(os.environ["STALLTRACE_HOME"] + "/shared", "rb") as file:
+        shared = mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ)
+    tickets = memoryview(shared)[24 : 24 + 4 * 500].cast("I")
     if os.fork() == 0:
         for _ in range(3):
             time.sleep(0.3)

@@ -1,4 +1,4 @@
-"""Frames and marks on each CPython and PyTorch, and a note where the version is unknown."""
+"""Frames and probes on each CPython and PyTorch, and a note where the version is unknown."""
 
 import textwrap
 
@@ -34,14 +34,14 @@ def check_epoch(trace, python, *arguments):
 
 @pytest.mark.parametrize("python", [PYTHON, *(on_env(env, conda(env=env)) for env in ENVS)])
 @pytest.mark.parametrize("importer", ["main", "thread"])
-def test_frames_and_marks(trace, python, importer):
+def test_frames_and_probes(trace, python, importer):
     check_epoch(trace, python, importer)
 
 
 @pytest.mark.conda
 @pytest.mark.slow
 def test_one_recording_of_several_interpreters_marks_them_all(trace):
-    """The first one's compiled marks serve the third, and must not be given to the second."""
+    """The first one's compiled probes serve the third, and must not be given to the second."""
     pythons = [conda(env="py3.9"), conda(env="py3.14"), conda(env="py3.9")]
     job = trace(
         ["sh", "-ec", 'for python; do "$python" -B "$0" main; done', PROGRAMS / "epoch.py", *pythons], flags=QUIET
@@ -90,7 +90,7 @@ def test_an_unknown_cpython_loses_its_frames_with_a_note(trace):
     assert {sample.stack for sample in events("sample", state="sleep")} == {0}
 
 
-def test_an_unknown_pytorch_loses_its_marks_with_a_note(trace, tmp_path):
+def test_an_unknown_pytorch_loses_its_probes_with_a_note(trace, tmp_path):
     package = tmp_path / "torch" / "utils" / "data"
     package.mkdir(parents=True)
     (tmp_path / "torch" / "__init__.py").touch()
@@ -100,7 +100,7 @@ def test_an_unknown_pytorch_loses_its_marks_with_a_note(trace, tmp_path):
     assert job.stdout == "['a', 'b']\n" and len(Events(job.dir)("note", topic="marks")) == 1
 
 
-def test_marks_that_stop_fitting_leave_no_wait_open(trace):
+def test_probes_that_stop_fitting_leave_no_wait_open(trace):
     source = """
         from torch.utils.data import DataLoader
 

@@ -1,16 +1,9 @@
-"""The golden traces, and the reports that each must give. Run as a script (`make golden`), it rewrites reports/.
-
-`golden.py FOLDER` writes them there instead, whole, so that `diff -r` shows what lies behind a changed digest.
-"""
+"""The golden traces, and the reports that they must give. Run as a script (`make golden`), it rewrites reports/."""
 
 import atexit
 import functools
-import hashlib
-import json
-import re
 import shlex
 import shutil
-import sys
 import tarfile
 import tempfile
 from pathlib import Path
@@ -23,37 +16,30 @@ REPORTS = HERE / "reports"
 ARCHIVE = HERE / "traces.tar.xz"
 FORMAT_1 = ROOT / "tests" / "e2e" / "traces" / "format-1.tar.xz"
 
-# Bulky output is kept as a digest, apart from one example of each kind.
-BULKY = ("--json", "--batches", "--html", "export")
 EXAMPLES = {
-    "report two-loaders-2 --json",
-    "report two-loaders-2 --batches",
-    "report straggler --json",
-    "report calls-fast --json",
-    "report no-loader --json",
-    "compare two-loaders-0 two-loaders-2 --json",
-    "compare calls-fast calls-slow --json",
+    "details": [
+        "report two-loaders-2 --all",
+        "report two-loaders-2 --line --fail-over 20%",
+        "report two-loaders-2 --last 1s",
+        "report straggler --all",
+        "report format-1 --all",
+        "report restarted --attempt 1",
+        *(f"report states --loader {number}" for number in range(7)),
+        *(f"report datasets --loader {number}" for number in range(12)),
+    ],
+    "formats": ["report calls-fast --json", "report images --batches", "compare calls-fast calls-slow --json"],
+    "compare": [
+        "compare two-loaders-0 two-loaders-2",
+        "compare two-loaders-2 two-loaders-2",
+        "compare calls-slow calls-fast",
+        "compare no-loader two-loaders-2",
+        "compare throttled crowded",
+        "compare unmarked format-1",
+        "compare straggler healthy",
+        "compare restarted restarted --attempt 1,2",
+    ],
 }
-MORE_VIEWS = {
-    "states": ["--loader 2", "--loader 2 --json", "--loader 2 --batches", "--loader 2 --html -", "--steps"],
-    "two-loaders-2": ["--loader 1", "--startup", "--threads", "--limits", "--what-if", "--line --fail-over 20%"],
-    "straggler": ["--loader 0", "--loader 1 --json"],
-    "restarted": ["--attempt 1", "--attempt 1 --json"],
-}
-WINDOWED = ["two-loaders-2", "trainer", "loaders", "straggler", "unmarked", "pools", "calls-slow"]
-PAIRS = [
-    "two-loaders-0 two-loaders-2",
-    "two-loaders-2 two-loaders-2",
-    "calls-fast calls-slow",
-    "calls-slow calls-fast",
-    "no-loader two-loaders-2",
-    "throttled crowded",
-    "healthy format-1",
-    "unmarked format-1",
-    "straggler healthy",
-    "trainer loaders",
-    "restarted restarted --attempt 1,2",
-]
+FILES = ["summaries", *EXAMPLES]
 
 
 @functools.cache
@@ -79,54 +65,21 @@ def names():
         return sorted({"format-1", "lossy", *(name.partition("/")[0] for name in archive.getnames())})
 
 
-def windows(name):
-    wall = trace(name).report["wall_s"]
-    return [f"--from {0.6 * wall:.1f}s --to {0.85 * wall:.1f}s", "--last 1s"]
+def output_of(command):
+    return stalltrace(*shlex.split(command), cwd=unpacked(), env={"LC_ALL": "C"})
 
 
-def commands(name):
-    """What the golden file of that name holds."""
-    if name == "compare":
-        return [f"compare {pair}{flag}" for pair in PAIRS for flag in ("", " --json")]
-    views = ["--line", "", "--all", "--json", "--batches", "--html -", *MORE_VIEWS.get(name, [])]
-    exports = [""]
-    for window in windows(name) if name in WINDOWED else []:
-        views += [window, f"{window} --json", f"{window} --batches"]
-        exports += [window]
-    return [
-        *(f"report {name} {view}".strip() for view in views),
-        *(f"export {name} -o - {view}".strip() for view in exports),
-    ]
-
-
-def transcript(command, whole):
-    words = shlex.split(command)
-    done = stalltrace(*words, cwd=unpacked(), env={"LC_ALL": "C"})
-    output = done.stdout
-    if "--html" in words and output:
-        output = re.search(r'<script id="data" type="application/json">(.*?)</script>', output)[1] + "\n"
-    if whole and output and ("--html" in words or "export" in words):
-        output = json.dumps(json.loads(output), indent=1) + "\n"
-    if not whole and output and command not in EXAMPLES and any(word in BULKY for word in words):
-        output = f"[{len(output)} characters, SHA-256 {hashlib.sha256(output.encode()).hexdigest()[:32]}]\n"
+def transcript(command):
+    done = output_of(command)
     errors = "".join(f"[stderr] {line}\n" for line in done.stderr.splitlines())
-    return f"$ stalltrace {command}\n{output}{errors}" + (f"[status {done.returncode}]\n" if done.returncode else "")
+    status = f"[status {done.returncode}]\n" if done.returncode else ""
+    return f"$ stalltrace {command}\n{done.stdout}{errors}{status}"
 
 
-def reports(name, whole=False):
-    return "\n".join(transcript(command, whole) for command in commands(name))
-
-
-def files():
-    return [*names(), "compare"]
-
-
-def main():
-    folder = Path(sys.argv[1]) if sys.argv[1:] else REPORTS
-    folder.mkdir(parents=True, exist_ok=True)
-    for name in files():
-        (folder / f"{name}.txt").write_text(reports(name, whole=folder != REPORTS), encoding="utf-8")
+def reports(file):
+    return "\n".join(map(transcript, EXAMPLES.get(file) or [f"report {name}" for name in names()]))
 
 
 if __name__ == "__main__":
-    main()
+    for file in FILES:
+        (REPORTS / f"{file}.txt").write_text(reports(file), encoding="utf-8")

@@ -35,9 +35,11 @@ def test_ends_with_a_summary_of_its_loaders(twins):
     assert sorted(seen) == sorted(expected * program.ranks), trace.text
 
 
-def test_keeps_its_marks(twins):
+def test_keeps_its_probes(twins):
     report = twins.trace.report
-    assert report["layers"]["marks"] == any(loader.batches for loader in twins.program.loaders)  # only marks count them
+    assert report["layers"]["marks"] == any(
+        loader.batches for loader in twins.program.loaders
+    )  # only probes count them
     assert report["layers"]["python_frames"]
     assert report["notes"] == []  # a mark that is switched off leaves one
 

@@ -2,7 +2,7 @@
 #include "advise/advise.h"
 #include "cases.h"
 #include "compare/compare.h"
-#include "history/shapes.h"
+#include "diagnosis/schema.h"
 #include "history/slowdowns.h"
 #include "model/literals.h"
 #include "predict/predict.h"
@@ -112,7 +112,7 @@ static char *report_of_part(struct diagnosis *part)
     return json_dumps(report, JSON_REAL_PRECISION(6));
 }
 
-/* So a member that a rule sets cannot be missing from history/shapes.c. */
+/* So a member that a rule sets cannot be missing from diagnosis/schema.c. */
 static void assert_summary_keeps_all(const struct model *model)
 {
     struct diagnosis *part = diagnose(model, NULL);

@@ -21,7 +21,7 @@ struct run {
     const struct job *job;
     struct st_loader options;
     struct actor trainer, workers[MOST_WORKERS];
-    int hired;
+    int started;
     uint32_t epoch;
     double throttled_ms, idle_ms, steal_ms;
 };
@@ -206,7 +206,7 @@ static void add_counters(struct run *run, const struct actor *actor, uint64_t ti
 
 static void hire(struct run *run, struct actor *worker, int id)
 {
-    int32_t tid = run->trainer.pid + ++run->hired;
+    int32_t tid = run->trainer.pid + ++run->started;
     *worker =
         (struct actor){.pid = run->job->thread_workers ? run->trainer.pid : tid, .tid = tid, .now = run->trainer.now};
     if (!run->job->thread_workers) {

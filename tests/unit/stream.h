@@ -6,7 +6,7 @@
 #ifndef TESTS_UNIT_STREAM_H
 #define TESTS_UNIT_STREAM_H
 
-#include "diagnose/diagnosis.h"
+#include "diagnosis/diagnosis.h"
 
 #define MS 1000000ULL
 #define AT(ms) ((1000 + (ms)) * MS) /* every job starts at AT(0) */

@@ -136,7 +136,7 @@ static const struct rule_case cases[] = {
      .figures = {FIGURE(loaders, 1), FIGURE(loader.inferred, true), FIGURE(loader.described, false),
                  FIGURE(loader.pid, TRAINER), FIGURE(loader.options.num_workers, 1), FIGURE(loader.batches, 5),
                  FIGURE(loader.epochs, 1), FIGURE(loader.loop_s, 0.255), FIGURE(loader.load.median_fetch_s, 0.04),
-                 FIGURE(job.layers.marks, false), TEXT(finding.where.places[0].function, "load")}},
+                 FIGURE(job.layers.probes, false), TEXT(finding.where.places[0].function, "load")}},
     {FIRES(storage, "two result pipes are two epochs of one loader"), .add_events = add_two_epochs,
      .verdict = CAUSE_storage, .waited_ms = {[CAUSE_worker_startup] = 50, [CAUSE_storage] = 320, [CAUSE_teardown] = 40},
      .figures = {FIGURE(loaders, 1), FIGURE(loader.epochs, 2), FIGURE(loader.batches, 10),

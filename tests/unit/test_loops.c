@@ -1,5 +1,5 @@
-/* Loops whose loader is no DataLoader: found in samples, or timed as a feed. Each has 10 turns, after 500 ms of
- * imports. */
+/* Loops whose loader is no DataLoader: found in samples, or timed as a custom loader. Each has 10 turns, after 500 ms
+ * of imports. */
 #include "cases.h"
 
 #define IMPORTING "<module>@/site-packages/torch/a.py < _find_and_load@<frozen importlib> < <module>@job.py:1"
@@ -8,7 +8,7 @@
 #define IN_BACKWARD "backward@/site-packages/torch/autograd/a.py"
 #define IN_GET_BATCH "get_batch@job.py:3 < <module>@job.py:10"
 
-enum { TURNS = 10, FEEDER = TRAINER + 1 };
+enum { TURNS = 10, PRODUCER = TRAINER + 1 };
 
 static uint64_t add_start(struct stream *stream)
 {
@@ -31,7 +31,7 @@ static void add_turns(struct stream *stream, uint64_t time, struct span turn)
 SAMPLED(slow_generator, PART(ST_CPU, 30, IN_GENERATOR), PART(ST_CPU, 10, IN_STEP))
 SAMPLED(fast_generator, PART(ST_CPU, 2, IN_GENERATOR), PART(ST_CPU, 38, IN_STEP))
 SAMPLED(native_iterator, PART(ST_STORAGE, 30, "<module>@job.py:10?"), PART(ST_CPU, 10, IN_STEP))
-SAMPLED(fed_by_thread, PART(ST_NETWORK, 30, "download@job.py:2 < " IN_GENERATOR, .followed = FEEDER),
+SAMPLED(fed_by_thread, PART(ST_NETWORK, 30, "download@job.py:2 < " IN_GENERATOR, .followed = PRODUCER),
         PART(ST_CPU, 10, IN_STEP))
 SAMPLED(plain_function, PART(ST_CPU, 30, IN_GET_BATCH), PART(ST_CPU, 10, IN_STEP))
 SAMPLED(model_alone, PART(ST_CPU, 40, IN_STEP))
@@ -42,7 +42,7 @@ SAMPLED(training_generator, PART(ST_CPU, 30, IN_BACKWARD " < " IN_GENERATOR), PA
 static void fed_by_sampled_thread(struct stream *stream)
 {
     fed_by_thread(stream);
-    stream_add_samples(stream, TRAINER, FEEDER, AT(500), &(struct span)SPAN(ST_NETWORK, 400));
+    stream_add_samples(stream, TRAINER, PRODUCER, AT(500), &(struct span)SPAN(ST_NETWORK, 400));
 }
 
 static void fed_through_a_pool(struct stream *stream)
@@ -51,11 +51,11 @@ static void fed_through_a_pool(struct stream *stream)
         "get@/lib/python3/queue.py < _handle_results@/lib/python3/multiprocessing/pool.py < " IN_GENERATOR;
     add_turns(stream,
               stream_add_samples(stream, TRAINER, TRAINER, add_start(stream),
-                                 &(struct span)SPAN(ST_NETWORK, 30, relaying, .followed = FEEDER + 1)),
-              (struct span){{PART(ST_NETWORK, 30, "download@job.py:2 < " IN_GENERATOR, .followed = FEEDER),
+                                 &(struct span)SPAN(ST_NETWORK, 30, relaying, .followed = PRODUCER + 1)),
+              (struct span){{PART(ST_NETWORK, 30, "download@job.py:2 < " IN_GENERATOR, .followed = PRODUCER),
                              PART(ST_CPU, 10, IN_STEP)}});
-    stream_add_samples(stream, TRAINER, FEEDER, AT(500), &(struct span)SPAN(ST_NETWORK, 430));
-    stream_add_samples(stream, TRAINER, FEEDER + 1, AT(500), &(struct span)SPAN(ST_IDLE, 430));
+    stream_add_samples(stream, TRAINER, PRODUCER, AT(500), &(struct span)SPAN(ST_NETWORK, 430));
+    stream_add_samples(stream, TRAINER, PRODUCER + 1, AT(500), &(struct span)SPAN(ST_IDLE, 430));
 }
 
 static void name(struct stream *stream, const char *names)
@@ -76,7 +76,7 @@ static void misnamed_function(struct stream *stream)
 }
 
 /* Each turn waits, and then takes a step of 10 ms; the fifth takes `fifth_step_ms`. */
-static uint64_t add_feed(struct stream *stream, struct span wait, uint32_t grouped, double fifth_step_ms)
+static uint64_t add_custom_loader(struct stream *stream, struct span wait, uint32_t grouped, double fifth_step_ms)
 {
     uint64_t time = add_start(stream);
     ADD(stream, loader, loader, .pid = TRAINER, .time = time, .feed = true, .dataset = "Rows", .file = "job.py",
@@ -91,33 +91,33 @@ static uint64_t add_feed(struct stream *stream, struct span wait, uint32_t group
     return time;
 }
 
-static void own_feed(struct stream *stream)
+static void own_custom_loader(struct stream *stream)
 {
-    add_feed(stream, (struct span)SPAN(ST_CPU, 30, "read@job.py"), 0, 10);
+    add_custom_loader(stream, (struct span)SPAN(ST_CPU, 30, "read@job.py"), 0, 10);
 }
 
-static void grouped_feed(struct stream *stream)
+static void grouped_custom_loader(struct stream *stream)
 {
-    add_feed(stream, (struct span)SPAN(ST_CPU, 30, "read@job.py"), 100, 10);
+    add_custom_loader(stream, (struct span)SPAN(ST_CPU, 30, "read@job.py"), 100, 10);
 }
 
-static void paused_feed(struct stream *stream)
+static void paused_custom_loader(struct stream *stream)
 {
-    add_feed(stream, (struct span)SPAN(ST_CPU, 30, "read@job.py"), 0, 1000);
+    add_custom_loader(stream, (struct span)SPAN(ST_CPU, 30, "read@job.py"), 0, 1000);
 }
 
-static void threaded_feed(struct stream *stream)
+static void threaded_custom_loader(struct stream *stream)
 {
-    add_feed(
+    add_custom_loader(
         stream,
-        (struct span){{PART(ST_NETWORK, 24, "download@job.py", .followed = FEEDER), PART(ST_CPU, 6, "stack@job.py")}},
+        (struct span){{PART(ST_NETWORK, 24, "download@job.py", .followed = PRODUCER), PART(ST_CPU, 6, "stack@job.py")}},
         0, 10);
-    stream_add_samples(stream, TRAINER, FEEDER, AT(500), &(struct span)SPAN(ST_NETWORK, 400));
+    stream_add_samples(stream, TRAINER, PRODUCER, AT(500), &(struct span)SPAN(ST_NETWORK, 400));
 }
 
-static void feed_before_training(struct stream *stream)
+static void custom_loader_before_training(struct stream *stream)
 {
-    uint64_t time = add_feed(stream, (struct span)SPAN(ST_CPU, 30, "read@job.py"), 0, 10);
+    uint64_t time = add_custom_loader(stream, (struct span)SPAN(ST_CPU, 30, "read@job.py"), 0, 10);
     add_turns(stream, time,
               (struct span){{PART(ST_CPU, 30, IN_GET_BATCH), PART(ST_CPU, 10, IN_BACKWARD " < " IN_STEP)}});
 }
@@ -172,17 +172,17 @@ static const struct rule_case cases[] = {
      .figures = {TEXT(job.verdict.subject, NULL)}},
     {NEAR_MISS(no_workers, "a generator that trains"), .add_events = training_generator, .verdict = CAUSE_unknown},
 
-    {FIRES(no_workers, "a feed, with its last step"), .add_events = own_feed,
+    {FIRES(no_workers, "a custom loader, with its last step"), .add_events = own_custom_loader,
      .verdict = CAUSE_no_workers, .waited_ms = {[CAUSE_no_workers] = 300},
      .figures = {FIGURE(loader.batches, 10), FIGURE(loader.loop_s, 0.4), FIGURE(loader.load.step_s, 0.01)}},
-    {FIRES(no_workers, "a feed whose waits come in groups"), .add_events = grouped_feed,
+    {FIRES(no_workers, "a custom loader whose waits come in groups"), .add_events = grouped_custom_loader,
      .verdict = CAUSE_no_workers, .waited_ms = {[CAUSE_no_workers] = 300}, .figures = {FIGURE(loader.batches, 1000)}},
-    {FIRES(no_workers, "a pause is no step"), .add_events = paused_feed,
+    {FIRES(no_workers, "a pause is no step"), .add_events = paused_custom_loader,
      .verdict = CAUSE_no_workers, .waited_ms = {[CAUSE_no_workers] = 300},
      .figures = {FIGURE(loader.loop_s, 1.39), FIGURE(loader.load.step_s, 0.01)}},
-    {FIRES(network, "a feed with a thread"), .add_events = threaded_feed,
+    {FIRES(network, "a custom loader with a thread"), .add_events = threaded_custom_loader,
      .verdict = CAUSE_network, .waited_ms = {[CAUSE_network] = 240, [CAUSE_main_process] = 60}},
-    {NEAR_MISS(no_workers, "a feed that was read before training"), .add_events = feed_before_training,
+    {NEAR_MISS(no_workers, "a custom loader that was read before training"), .add_events = custom_loader_before_training,
      .verdict = CAUSE_unknown, .figures = {TEXT(job.verdict.subject, "get_batch"), FIGURE(job.startup.seconds, 0.9)}},
 
     {FIRES(not_loader, "an iterator for each step"), .add_events = iterator_for_each_step,

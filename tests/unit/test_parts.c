@@ -1,7 +1,7 @@
 /* A report from summaries agrees with one from all the events at once, wherever the parts were cut. */
 #include "cases.h"
+#include "diagnosis/schema.h"
 #include "history/parts.h"
-#include "history/shapes.h"
 #include "predict/predict.h"
 
 #include <math.h>
@@ -46,8 +46,8 @@ static struct diagnosis *through_summaries(const struct stream *stream, uint64_t
 {
     g_autoptr(GArray) events = g_array_copy(stream->events);
     g_autoptr(GArray) parts = parts_new();
-    g_autoptr(tape_t) tape = tape_new();
-    struct cutter cutter = {parts, tape, AT(0), {AT(0), UINT64_MAX}, part_events, UINT64_MAX, 0, 0};
+    g_autoptr(event_buffer_t) buffer = event_buffer_new();
+    struct cutter cutter = {parts, buffer, AT(0), {AT(0), UINT64_MAX}, part_events, UINT64_MAX, 0, 0};
     g_array_sort(events, as_written);
     EACH(struct typed_event, each, events) {
         if (each->type == ST_EVENT_code || each->type == ST_EVENT_stack)
@@ -132,7 +132,7 @@ static void summaries_give_the_verdict_and_the_figures_of_the_events(void **unus
     }
 }
 
-/* Far more events than a tape holds, and far more parts than are kept. */
+/* Far more events than a buffer holds, and far more parts than are kept. */
 static void a_long_run_keeps_its_totals_its_names_and_its_change(void **unused)
 {
     (void)unused;

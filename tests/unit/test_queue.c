@@ -41,7 +41,7 @@ void st_count_batches(enum st_event_type type, const union st_event *event)
     (void)type, (void)event;
 }
 
-void st_fire_remarked(enum st_event_type type, void *event)
+void st_fire_annotated(enum st_event_type type, void *event)
 {
     st_fire(type, event);
 }

@@ -1,6 +1,6 @@
 /* What is kept of a job's text: URLs, what failing calls were given, and quoted lines. */
 #include "cases.h"
-#include "history/shapes.h"
+#include "diagnosis/schema.h"
 #include "model/literals.h"
 
 #include <stalltrace/redact.h>

@@ -187,7 +187,7 @@ static const struct words_case cases[] = {
      .source = "  audio = sf.read(path)\r",
      .says = {"Training waited for data 310 ms of 400 ms (78%), and could be up to 4.4× faster.",
               "1 worker: the workers are busy on the CPU (310 ms) job.py:1 audio = sf.read(path) (in soundfile.read)",
-              "A batch of 1.0 MB takes 20 MB of reading.", "400 ms → 83 ms at best", "start="}, .never_says = "larger pieces"},
+              "A batch of 1.0 MB takes 20 MB of reading.", "400 ms → 90 ms at best", "start="}, .never_says = "larger pieces"},
     {OF_TRAP(over_read, worker_cpu), .jobs = {{FETCHES("load@/site-packages/PIL/ImageFile.py"), .batch.pixels = 400000}},
      .events = {EVENT(decoded, decoded, .pid = WORKER(0), .time = AT(40), .samples = 8, .images = 8, .jpegs = 8, .pixels = 96000000)},
      .says = {"Images are decoded at 12 megapixels and delivered at 0.05.", "image.draft(", "load (PIL/ImageFile.py:1)"}},

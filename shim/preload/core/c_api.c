@@ -7,7 +7,7 @@
 #include <string.h>
 
 #define MAX_LOADERS 64
-#define AFTER_PYTHON_LOADERS 1000000 /* the marks number theirs from 0 */
+#define AFTER_PYTHON_LOADERS 1000000 /* the probes number theirs from 0 */
 
 struct loader {
     char name[64];

@@ -10,7 +10,7 @@
 #define CONTROL_BYTES 256
 #define RETRY_WITHIN (2 * ST_MS)
 
-bool st_marks_active;
+bool st_probes_active;
 void (*st_path_listener)(const char *path);
 
 static ST_TLS struct {
@@ -145,11 +145,11 @@ static bool is_exhaustion(const struct st_call *call, int error)
     return (call->creates && (error == EMFILE || error == ENFILE)) || error == ENOSPC;
 }
 
-/* Without marks, a DataLoader's batches are inferred from the traffic on pipes and from the hand-over of descriptors.
+/* Without probes, a DataLoader's batches are inferred from the traffic on pipes and from the hand-over of descriptors.
  */
 static bool is_channel(const struct st_call *call)
 {
-    return !st_marks_active && st_shim.has_torch &&
+    return !st_probes_active && st_shim.has_torch &&
            (call->kind == ST_FD_PIPE || call->event == ST_EVENT_recvmsg || call->event == ST_EVENT_child_wait);
 }
 
@@ -208,7 +208,7 @@ __attribute__((noinline)) static void close_with_care(struct st_thread *self, st
     add_to_totals(self, call, result, duration);
 
     if (is_exhaustion(call, error))
-        st_tracer_census(error == ENOSPC ? ST_CENSUS_SHM : ST_CENSUS_DESCRIPTORS);
+        st_tracer_measure(error == ENOSPC ? ST_USAGE_SHM : ST_USAGE_DESCRIPTORS);
     else
         st_tracer_after_call(call->event, call->ended);
     errno = saved;

@@ -35,7 +35,7 @@ static inline bool st_allow(struct st_allowance *allowance, uint64_t now)
     return true;
 }
 
-extern bool st_marks_active;
+extern bool st_probes_active;
 /* If set, hears of each path that a call has opened or found. */
 extern void (*st_path_listener)(const char *path);
 

@@ -1,4 +1,5 @@
-/* The parts of libstalltrace.so that its wrappers and marks build on. All are safe in a signal handler unless noted. */
+/* The parts of libstalltrace.so that its wrappers and probes build on. All are safe in a signal handler unless noted.
+ */
 #ifndef STALLTRACE_HOST_H
 #define STALLTRACE_HOST_H
 
@@ -30,7 +31,7 @@ void st_tracer_flush(void);
 void st_tracer_park(const char *how, int status); /* flushes, and keeps the tracer out of tracepoints from then on */
 void st_tracer_resume(void);
 bool st_tracer_leave(const char *why); /* ends its threads for good, if the host has just one; not in a handler */
-void st_tracer_census(enum st_census what);
+void st_tracer_measure(enum st_usage what);
 bool st_tracer_before_fork(void);
 void st_tracer_after_fork(bool child, bool consistent, bool for_work);
 

@@ -25,8 +25,8 @@ bool st_load_locate(void)
 
 bool st_load_failed(const char *why)
 {
-    if (st_shim.board && st_shim.board->untraced++ == 0)
-        snprintf(st_shim.board->untraced_why, sizeof st_shim.board->untraced_why, "%s", why ? why : "");
+    if (st_shim.shared && st_shim.shared->untraced++ == 0)
+        snprintf(st_shim.shared->untraced_why, sizeof st_shim.shared->untraced_why, "%s", why ? why : "");
     return false;
 }
 

@@ -43,7 +43,7 @@ static struct st_record *reserve(uint32_t size)
 
 void st_emit(enum st_event_type type, void *event)
 {
-    const struct st_event_shape shape = st_shape_of(type);
+    const struct st_event_layout shape = st_layout_of(type);
     struct st_common *common = event;
     if (!st_self)
         return;

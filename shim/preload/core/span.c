@@ -210,7 +210,7 @@ static void begin(struct st_span span)
     st_self->sleeps_in_a_row = 0;
     if (span.exact && !local.worker)
         read_usage(&local.at_start.usage);
-    st_self->marked = true;
+    st_self->has_spans = true;
     st_self->span = span;
     if (!st_shim.first_span) {
         st_shim.first_span = span.began;
@@ -329,7 +329,7 @@ void st_span_become_worker(void)
         return;
     st_tracer_start();
     local.worker = true;
-    st_self->marked = true;
+    st_self->has_spans = true;
     struct st_span setup = {.phase = ST_PHASE_SETUP, .exact = true, .index = -1, .began = st_shim.started};
     if (st_self == &st_shim.threads[0]) {
         st_shim.is_worker = true;

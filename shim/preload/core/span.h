@@ -1,4 +1,4 @@
-/* Spans: the exact stretches that marks cut a thread's time into. */
+/* Spans: the exact stretches that probes cut a thread's time into. */
 #ifndef STALLTRACE_SPAN_H
 #define STALLTRACE_SPAN_H
 

@@ -12,7 +12,7 @@
 #define ATTACH_LIMIT (500 * ST_MS)
 #define FLUSH_LIMIT (500 * ST_MS)
 #define BUSY_LIMIT (5 * ST_SECOND) /* for a tracer that runs, but has to share its core */
-#define CENSUS_EVERY (60 * ST_SECOND)
+#define USAGE_EVERY (60 * ST_SECOND)
 
 /* Loading the tracing half takes about 10 ms, so a process is not recorded until it has lasted or shown a loader. A
  * thread that is WAITING has loaded nothing, and the process ends without a wait for it. */
@@ -83,7 +83,7 @@ static void *run_tracer(void *wake)
 bool st_tracer_init(void (*before_load)(void))
 {
     prepare_load = before_load;
-    is_command = st_shim.board && st_shim.board->run && st_shim.board->run == getppid();
+    is_command = st_shim.shared && st_shim.shared->run && st_shim.shared->run == getppid();
     return st_load_locate();
 }
 
@@ -298,15 +298,15 @@ bool st_tracer_leave(const char *why)
     return true;
 }
 
-/* The host waits, because it is about to free what the census counts. */
-void st_tracer_census(enum st_census what)
+/* The host waits, because it is about to free what is to be measured. */
+void st_tracer_measure(enum st_usage what)
 {
-    static uint64_t last[ST_CENSUS_SHM + 1];
+    static uint64_t last[ST_USAGE_SHM + 1];
     uint64_t now = st_now();
-    if (last[what] && now - last[what] < CENSUS_EVERY)
+    if (last[what] && now - last[what] < USAGE_EVERY)
         return;
     last[what] = now;
-    st_shim.census |= what;
+    st_shim.usage_wanted |= what;
     st_tracer_flush();
 }
 
@@ -339,7 +339,7 @@ void st_tracer_after_fork(bool child, bool consistent, bool for_work)
     st_shim.started = st_now();
     st_shim.first_span = 0;
     st_shim.forked_in = forking_in;
-    st_shim.forking = st_shim.ticking = st_shim.parked = st_shim.census = st_shim.tracer_threads = 0;
+    st_shim.forking = st_shim.ticking = st_shim.parked = st_shim.usage_wanted = st_shim.tracer_threads = 0;
     st_shim.requested = st_shim.served = st_shim.attached = stuck_at = 0;
     for (uint32_t i = 0; i < st_shim.step_count; i++)
         st_shim.steps[i].calls = st_shim.steps[i].ns = st_shim.steps[i].sightings = 0;

@@ -1,6 +1,6 @@
 /* Finds what is recording: a stalltrace recorder, else the user's or the system's own LTTng daemon. */
 #include "preload/lttng/lttng.h"
-#include "shared/map_board.h"
+#include "shared/map_state.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -32,10 +32,10 @@ static bool find_recorder(const char *home)
 {
     char path[PATH_MAX];
     int length = snprintf(st_daemons.private_socket, sizeof st_daemons.private_socket, "%s/" ST_APPS_SOCKET, home);
-    snprintf(path, sizeof path, "%s/" ST_BOARD_FILE, home);
+    snprintf(path, sizeof path, "%s/" ST_SHARED_FILE, home);
     if (length < (int)sizeof st_daemons.private_socket)
-        st_shim.board = st_map_board(path);
-    return st_shim.board != NULL;
+        st_shim.shared = st_map_shared_state(path);
+    return st_shim.shared != NULL;
 }
 
 bool st_daemon_find(void)

@@ -11,7 +11,7 @@
 #include <semaphore.h>
 #include <sys/socket.h>
 
-/* daemon.c: true if something is recording. Sets st_shim.board. */
+/* daemon.c: true if something is recording. Sets st_shim.shared. */
 struct st_daemons {
     char private_socket[108];
     bool user, system;

@@ -32,7 +32,7 @@ static void end_if_leaving(void)
 int st_lttng_shm_open(const char *name)
 {
     bool system = strcmp(name, SYSTEM_WAIT_PAGE) == 0;
-    bool wanted = st_shim.board ? system : (system ? st_daemons.system : st_daemons.user);
+    bool wanted = st_shim.shared ? system : (system ? st_daemons.system : st_daemons.user);
     const int32_t awake = 1;
     int fd = wanted ? memfd_create("stalltrace", MFD_CLOEXEC) : -1;
     if (fd >= 0 && pwrite(fd, &awake, sizeof awake, 0) == sizeof awake)
@@ -48,7 +48,7 @@ int st_lttng_connect(int (*real)(int, const struct sockaddr *, socklen_t), int f
                      socklen_t size)
 {
     end_if_leaving();
-    if (!st_shim.board || address->sa_family != AF_UNIX || size != sizeof(struct sockaddr_un))
+    if (!st_shim.shared || address->sa_family != AF_UNIX || size != sizeof(struct sockaddr_un))
         return real(fd, address, size);
     struct sockaddr_un daemon = *(const struct sockaddr_un *)address;
     snprintf(daemon.sun_path, sizeof daemon.sun_path, "%s", st_daemons.private_socket);
@@ -66,7 +66,7 @@ int st_lttng_sem_timedwait(sem_t *semaphore)
 unsigned st_lttng_sleep(unsigned (*real)(unsigned), unsigned seconds)
 {
     end_if_leaving();
-    return st_shim.board && st_shim.board->recording ? (unsigned)usleep(RETRY_DAEMON_US) : real(seconds);
+    return st_shim.shared && st_shim.shared->recording ? (unsigned)usleep(RETRY_DAEMON_US) : real(seconds);
 }
 
 /* In a forked child, lttng-ust closes the descriptors that its parent had, and asserts that they were open. */

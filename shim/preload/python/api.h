@@ -1,4 +1,4 @@
-/* The part of CPython's API that the marks use, found at run time so that one library serves every version. */
+/* The part of CPython's API that the probes use, found at run time so that one library serves every version. */
 #ifndef STALLTRACE_API_H
 #define STALLTRACE_API_H
 
@@ -161,13 +161,15 @@ static inline PyObject *py_type_of(PyObject *object)
 #define NATIVE_ROW(name) {#name, (void *)native_##name, PY_VARARGS, NULL}
 /* clang-format on */
 extern struct py_method st_trace_natives[], st_watch_natives[], st_monitor_natives[], st_wrapper_natives[],
-    st_iterator_natives[], st_fetch_natives[], st_step_natives[], st_feed_natives[];
+    st_iterator_natives[], st_fetch_natives[], st_step_natives[], st_custom_loader_natives[];
 
 /* code.c: a tuple of the code objects to run, or NULL with an exception. */
-PyObject *st_marks_code(void);
+PyObject *st_probes_code(void);
+extern const char *const st_probe_modules[]; /* the name of each */
 
 /* hook.c. Both hide the call from debuggers and profilers, and return its result or NULL with an exception. */
 PyObject *st_call_unseen(PyObject *function, PyObject *arguments);
-PyObject *st_call_embedded(const char *function, PyObject *arguments); /* takes the reference to `arguments` */
+PyObject *st_call_embedded(const char *module, const char *function,
+                           PyObject *arguments); /* takes the reference to `arguments` */
 
 #endif

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import sys
 
+from describe import package_of
+from native import emit_batch
+from watching import emit, fields_of
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from describe import package_of
-    from native import emit_batch
-    from watching import emit, fields_of
 
 DEEPEST_ARRAY = 5
 MEASURED_PARTS = 16  # of a container; the rest are taken to be like these

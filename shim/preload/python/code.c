@@ -1,14 +1,15 @@
-/* The embedded marks as code. Compiling them takes longer than starting an interpreter does, so the first process of a
- * recording leaves its code on the board for the others. */
+/* The embedded probes as code. Compiling them takes longer than starting an interpreter does, so the first process of a
+ * recording leaves its code in the shared state for the others. */
 #include "preload/core/host.h"
 #include "preload/python/api.h"
 
 #include <string.h>
 
-/* The files share one namespace and run in this order, so the lines that import one from another are for the type
- * checker. The adapters run last: the build defines ST_ADAPTERS from the files in their folder. */
+/* The modules run in this order, so each may import those before it. The adapters run last: the build defines
+ * ST_ADAPTERS from the files in their folder. */
 #define MODULES(M) \
-    M(watching) M(describe) M(decoders) M(steps) M(feeds) M(loaders) M(sections) M(errors) M(batches) M(images)
+    M(modules)     \
+    M(watching) M(describe) M(decoders) M(steps) M(custom_loaders) M(loaders) M(sections) M(errors) M(batches) M(images)
 
 #define EMBED(symbol, file)                                                                              \
     __asm__(".pushsection .rodata\n.local " #symbol "\n" #symbol ": .incbin \"shim/preload/python/" file \
@@ -21,6 +22,10 @@ ST_ADAPTERS(EMBED_ADAPTER)
 
 #define MODULE_SOURCE(name) module_##name,
 #define ADAPTER_SOURCE(name) adapter_##name,
+
+#define MODULE_NAME(name) #name,
+#define ADAPTER_NAME(name) "adapters." #name,
+const char *const st_probe_modules[] = {MODULES(MODULE_NAME) ST_ADAPTERS(ADAPTER_NAME)};
 
 #define MARSHAL_VERSION 4
 
@@ -67,12 +72,12 @@ static PyObject *compile(const char *const *sources, size_t count)
     return codes;
 }
 
-PyObject *st_marks_code(void)
+PyObject *st_probes_code(void)
 {
     static const char *const sources[] = {MODULES(MODULE_SOURCE) ST_ADAPTERS(ADAPTER_SOURCE)};
-    if (!st_shim.board)
+    if (!st_shim.shared)
         return compile(sources, ST_COUNT(sources));
-    struct st_shared_code *shared = &st_shim.board->code;
+    struct st_shared_code *shared = &st_shim.shared->code;
     uint64_t key = key_of(sources, ST_COUNT(sources));
     if (shared->state == FILLED && shared->key == key)
         return py.PyMarshal_ReadObjectFromString(shared->bytes, shared->size);

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import sys
 
+from watching import FUNCTION, undecorated
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
     from types import CodeType
     from typing import Any
 
-    from watching import FUNCTION, undecorated
 
 DECODERS = (
     ("PIL.ImageFile", "ImageFile", "load"),

@@ -10,12 +10,13 @@ import os
 import sys
 import weakref
 
+from native import emit_loader
+from watching import ask_adapter, callers, emit, fields_of
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, Callable
 
-    from native import emit_loader
-    from watching import ask_adapter, callers, emit, fields_of
 
 # The adapters fill these in. The sets hold names of packages.
 libraries = {"webdataset", "contextlib", "functools", "threading"}  # their lines are not the user's

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import sys
 
+from describe import is_installed, shown_name
+from native import emit_exception
+from watching import around, emit, when_imported
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from types import TracebackType
     from typing import Any
 
-    from describe import is_installed, shown_name
-    from native import emit_exception
-    from watching import around, emit, when_imported
 
 OUTERMOST = ("<module>", "_run_module_as_main")  # the functions that a program's first frame can be in
 
@@ -50,10 +51,10 @@ def after_child(_: object, __: object, error: BaseException | None) -> None:
 
 
 @when_imported("threading")
-def mark_ending(module: Any) -> None:
+def probe_ending(module: Any) -> None:
     around(module, "_shutdown", before_ending, None)
 
 
 @when_imported("multiprocessing.process")
-def mark_children(module: Any) -> None:
+def probe_children(module: Any) -> None:
     around(module.BaseProcess, "run", lambda *_: True, after_child)

@@ -1,4 +1,4 @@
-/* Finds CPython, and runs the embedded marks when a library that they know is first imported. */
+/* Finds CPython, and runs the embedded probes when a library that they know is first imported. */
 #include "cpython/layouts.h"
 #include "preload/core/call.h"
 #include "preload/python/watch.h"
@@ -12,7 +12,7 @@
 #define TORCH_PACKAGE "/torch/__init__."
 
 struct py_api py;
-static PyObject *names; /* of the embedded Python */
+static PyObject *namespaces; /* of the embedded modules, by name */
 static atomic_bool awaiting_library;
 static bool has_data_names;
 
@@ -33,14 +33,15 @@ PyObject *st_call_unseen(PyObject *function, PyObject *arguments)
     return result;
 }
 
-PyObject *st_call_embedded(const char *function, PyObject *arguments)
+PyObject *st_call_embedded(const char *module, const char *function, PyObject *arguments)
 {
     PY_OWNED *given = arguments;
-    PyObject *found = given && names ? py.PyDict_GetItemString(names, function) : NULL;
+    PyObject *names = given && namespaces ? py.PyDict_GetItemString(namespaces, module) : NULL;
+    PyObject *found = names ? py.PyDict_GetItemString(names, function) : NULL;
     return found ? st_call_unseen(found, given) : NULL;
 }
 
-static bool define(struct py_method *methods)
+static bool define(PyObject *names, struct py_method *methods)
 {
     for (; methods->name; methods++) {
         PY_OWNED *function = py.PyCFunction_NewEx(methods, NULL, NULL);
@@ -50,24 +51,40 @@ static bool define(struct py_method *methods)
     return true;
 }
 
-static bool run_marks(void)
+static bool run_in(PyObject *names, PyObject *code)
 {
-    struct py_method *const natives[] = {st_trace_natives,    st_watch_natives, st_monitor_natives, st_wrapper_natives,
-                                         st_iterator_natives, st_fetch_natives, st_step_natives,    st_feed_natives};
-    names = py.PyDict_New();
-    bool fine = names && py.PyDict_SetItemString(names, "__builtins__", py.PyEval_GetBuiltins()) == 0;
+    PY_OWNED *result = names ? py.PyEval_EvalCode(code, names, names) : NULL;
+    return result != NULL;
+}
+
+static PyObject *new_namespace(const char *module)
+{
+    return st_call_embedded("modules", "new_namespace", py.Py_BuildValue("(s)", module));
+}
+
+static bool run_probes(void)
+{
+    struct py_method *const natives[] = {st_trace_natives,   st_watch_natives,        st_monitor_natives,
+                                         st_wrapper_natives, st_iterator_natives,     st_fetch_natives,
+                                         st_step_natives,    st_custom_loader_natives};
+    PY_OWNED *codes = st_probes_code();
+    PY_OWNED *first =
+        codes ? py.Py_BuildValue("{sOss}", "__builtins__", py.PyEval_GetBuiltins(), "__name__", "stalltrace") : NULL;
+    if (!first || !run_in(first, py.PyTuple_GetItem(codes, 0)))
+        return false;
+    namespaces = py_keep(py.PyDict_GetItemString(first, "namespaces"));
+    PY_OWNED *native = new_namespace("native");
+    bool fine = native != NULL;
     for (size_t i = 0; fine && i < ST_COUNT(natives); i++)
-        fine = define(natives[i]);
-    PY_OWNED *codes = fine ? st_marks_code() : NULL;
-    fine = codes != NULL;
-    for (ssize_t i = 0; fine && i < py.PyTuple_Size(codes); i++) {
-        PY_OWNED *result = py.PyEval_EvalCode(py.PyTuple_GetItem(codes, i), names, names);
-        fine = result != NULL;
+        fine = define(native, natives[i]);
+    for (ssize_t i = 1; fine && i < py.PyTuple_Size(codes); i++) {
+        PY_OWNED *names = new_namespace(st_probe_modules[i]);
+        fine = run_in(names, py.PyTuple_GetItem(codes, i));
     }
     return fine;
 }
 
-/* Where the standard library is not frozen, `site` opens files while modules that the marks need are half imported. */
+/* Where the standard library is not frozen, `site` opens files while modules that the probes need are half imported. */
 static bool is_setting_up_site(void)
 {
     return py.PyDict_GetItemString(py.PyImport_GetModuleDict(), "site") &&
@@ -82,12 +99,12 @@ static int install(void *unused)
         return 0;
     }
     suspend_tracing(true);
-    bool fine = run_marks();
+    bool fine = run_probes();
     suspend_tracing(false);
-    return fine || st_mark_failed(NULL) ? 0 : -1;
+    return fine || st_probe_failed(NULL) ? 0 : -1;
 }
 
-static bool calls_for_marks(const char *path)
+static bool calls_for_probes(const char *path)
 {
     static const char *const libraries[] = {TORCH_PACKAGE, "/datasets/__init__.", "/tensorflow/__init__."};
     for (size_t i = 0; i < ST_COUNT(libraries); i++)
@@ -96,12 +113,12 @@ static bool calls_for_marks(const char *path)
     return has_data_names && py_has_monitoring();
 }
 
-/* Installs the marks when a path shows that one of their libraries is being imported. */
+/* Installs the probes when a path shows that one of their libraries is being imported. */
 static void on_path(const char *path)
 {
-    if (!st_shim.has_torch && !st_marks_active && strstr(path, TORCH_PACKAGE))
+    if (!st_shim.has_torch && !st_probes_active && strstr(path, TORCH_PACKAGE))
         st_shim.has_torch = true;
-    if (!awaiting_library || !calls_for_marks(path) || !py.Py_IsInitialized() || !py.PyGILState_GetThisThreadState() ||
+    if (!awaiting_library || !calls_for_probes(path) || !py.Py_IsInitialized() || !py.PyGILState_GetThisThreadState() ||
         !atomic_exchange(&awaiting_library, false))
         return;
     if (st_self == &st_shim.threads[0]) {
@@ -147,13 +164,13 @@ bool st_python_init(void)
                  st_shim.python_version);
         st_note("frames", text);
     }
-    const char *marks = getenv("STALLTRACE_MARKS");
+    const char *probes = getenv("STALLTRACE_MARKS");
     const char *data_names = getenv(ST_DATA_VARIABLE);
     has_data_names = data_names && *data_names;
-    st_shim.has_unmarked_names = has_data_names && !py_has_monitoring();
+    st_shim.has_unprobed_names = has_data_names && !py_has_monitoring();
     if (has_data_names)
         st_note("data", data_names);
-    awaiting_library = usable && py.minor >= OLDEST_MINOR && !(marks && strcmp(marks, "0") == 0);
+    awaiting_library = usable && py.minor >= OLDEST_MINOR && !(probes && strcmp(probes, "0") == 0);
     st_path_listener = on_path;
     return true;
 }

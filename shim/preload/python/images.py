@@ -1,14 +1,15 @@
-"""The sizes of the images that a fetch decodes. step_marks.c chooses the few fetches that are looked at."""
+"""The sizes of the images that a fetch decodes. step_probes.c chooses the few fetches that are looked at."""
 
 from __future__ import annotations
+
+from batches import pixels_of_picture, size_of
+from native import emit_decoded
+from watching import emit, watch, when_imported
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from batches import pixels_of_picture, size_of
-    from native import emit_decoded
-    from watching import emit, watch, when_imported
 
 decoded_images: list[tuple[float, bool]] = []  # the pixels of each, and whether it is a JPEG that Pillow reads
 
@@ -33,6 +34,6 @@ def tell_decoded(loader: int, samples: int) -> None:
 
 
 @when_imported("PIL.ImageFile")
-def mark_pictures(module: Any) -> None:
+def probe_pictures(module: Any) -> None:
     """This only makes room for the pixels, once draft() has had its say."""
     watch(module.ImageFile, "load_prepare", "picture")

@@ -1,40 +1,41 @@
-"""Marks for a DataLoader and its like. What runs for each batch is in iterator_marks.c and fetch_marks.c."""
+"""Probes for a DataLoader and its like. What runs for each batch is in iterator_probes.c and fetch_probes.c."""
 
 from __future__ import annotations
 
 import gc
 import os
 
+from custom_loaders import probe_wrappers
+from decoders import class_attribute
+from describe import identify, loader_over, note_gradients, numbered, remember_site
+from native import (
+    asked_stranger,
+    begin_epoch,
+    begin_iter,
+    emit_note,
+    emit_worker,
+    end_iter,
+    label,
+    measure_usage,
+)
+from watching import (
+    FUNCTION,
+    adapt_finished_imports,
+    around,
+    ask_adapter,
+    callers,
+    emit,
+    fields_of,
+    monitoring,
+    probe_code,
+    watch,
+)
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from types import FrameType
     from typing import Any, Callable
 
-    from decoders import class_attribute
-    from describe import identify, loader_over, note_gradients, numbered, remember_site
-    from feeds import mark_wrappers
-    from native import (
-        asked_stranger,
-        begin_epoch,
-        begin_iter,
-        emit_note,
-        emit_worker,
-        end_iter,
-        label,
-        take_census,
-    )
-    from watching import (
-        FUNCTION,
-        adapt_finished_imports,
-        around,
-        ask_adapter,
-        callers,
-        emit,
-        fields_of,
-        mark_code,
-        monitoring,
-        watch,
-    )
 
 DEEPEST_WRAPPING, MOST_REFERENTS = 4, 64
 
@@ -107,7 +108,7 @@ def after_own_iterator(made: tuple[tuple[int, int, int], object], _: object, err
 
 def begin_pass(number: int, epoch: int, kept: bool) -> int:
     """The loop asks for the first batch of an epoch. Returns the epoch's number."""
-    mark_wrappers()
+    probe_wrappers()
     record = numbered.get(number)
     if record is None:
         return epoch
@@ -119,7 +120,7 @@ def after_init(loader: object, result: object, error: BaseException | None) -> N
     remember_site(loader, result, error)
     iterate = class_attribute(type(loader), "__iter__")
     if monitoring and type(iterate) is FUNCTION:
-        mark_code(iterate.__code__, "loader pass")
+        probe_code(iterate.__code__, "loader pass")
 
 
 def tell_error(error: BaseException) -> None:
@@ -127,7 +128,7 @@ def tell_error(error: BaseException) -> None:
         message = error.args[0] if type(error) is RuntimeError and error.args else None
         timed_out = type(message) is str and "DataLoader timed out" in message
         emit(emit_note, topic="timeout" if timed_out else "raised", text=type(error).__name__)
-        take_census()
+        measure_usage()
 
 
 def start_worker(dataset: object, is_process: bool) -> int:
@@ -138,7 +139,7 @@ def start_worker(dataset: object, is_process: bool) -> int:
     return 0
 
 
-def mark_loader(loader: type, with_workers: type) -> None:
+def probe_loader(loader: type, with_workers: type) -> None:
     around(loader, "__init__", lambda made, _: made, after_init)
     around(loader, "__iter__", before_iter, after_iter, vital=True)
     around(loader, "_get_iterator", before_iter, after_iter, vital=True)

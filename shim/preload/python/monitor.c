@@ -23,10 +23,10 @@ static PyObject *answer(bool fine)
 static PyObject *begin_call(PyObject *code, bool resumes)
 {
     struct st_watched *watched = st_watched_find(code);
-    if (!watched || (watched->mark->wanted && !watched->mark->wanted()))
+    if (!watched || (watched->probe->wanted && !watched->probe->wanted()))
         return py_none();
     struct st_visit visit = {.watched = watched, .resumes = resumes};
-    bool ends = watched->mark->end != NULL;
+    bool ends = watched->probe->end != NULL;
     if (ends && open_calls.depth == MOST_NESTED) {
         open_calls.too_deep++;
         return py_none();
@@ -70,9 +70,9 @@ static bool take_visit(const struct st_watched *watched, struct st_visit *visit)
 static PyObject *end_call(PyObject *code, PyObject *result, PyObject *error, bool yields)
 {
     struct st_visit visit = {.watched = st_watched_find(code)};
-    if (!visit.watched || !visit.watched->mark->end)
+    if (!visit.watched || !visit.watched->probe->end)
         return py_none();
-    if (!visit.watched->mark->begin)
+    if (!visit.watched->probe->begin)
         return answer(st_visit_begin(&visit) && st_visit_end(&visit, result, error));
     if (!take_visit(visit.watched, &visit))
         return py_none();

@@ -8,7 +8,7 @@
 NATIVE(begin_iter)
 {
     (void)arguments;
-    st_feeds_give_way();
+    st_custom_loaders_give_way();
     return py.PyLong_FromLong(st_span_enter((struct st_span){.phase = ST_PHASE_ITER, .index = -1}));
 }
 
@@ -37,7 +37,7 @@ NATIVE(end_iter)
 NATIVE(activate)
 {
     (void)arguments;
-    st_marks_active = true;
+    st_probes_active = true;
     return py_none();
 }
 
@@ -92,11 +92,11 @@ EMITTER(exception)
 EMITTER(batch)
 EMITTER(decoded)
 
-NATIVE(take_census)
+NATIVE(measure_usage)
 {
     (void)arguments;
-    st_tracer_census(ST_CENSUS_DESCRIPTORS);
-    st_tracer_census(ST_CENSUS_SHM);
+    st_tracer_measure(ST_USAGE_DESCRIPTORS);
+    st_tracer_measure(ST_USAGE_SHM);
     return py_none();
 }
 
@@ -125,6 +125,6 @@ struct py_method st_trace_natives[] = {
     NATIVE_ROW(begin_iter),     NATIVE_ROW(label),         NATIVE_ROW(end_iter),
     NATIVE_ROW(activate),       NATIVE_ROW(on_collection), NATIVE_ROW(emit_loader),
     NATIVE_ROW(emit_worker),    NATIVE_ROW(emit_section),  NATIVE_ROW(emit_note),
-    NATIVE_ROW(emit_exception), NATIVE_ROW(emit_batch),    NATIVE_ROW(take_census),
+    NATIVE_ROW(emit_exception), NATIVE_ROW(emit_batch),    NATIVE_ROW(measure_usage),
     NATIVE_ROW(emit_decoded),   NATIVE_ROW(check_frames),  {0},
 };

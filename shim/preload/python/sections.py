@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import _thread
 
+from native import emit_section
+from watching import around, emit, when_imported
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from native import emit_section
-    from watching import around, emit, when_imported
 
 open_sections: dict[int, str] = {}  # the innermost of each thread
 
@@ -30,15 +31,15 @@ def end_section(earlier: str, *_: object) -> None:
     switch_section(earlier)
 
 
-def mark_section(owner: Any, function: str, name: str) -> None:
+def probe_section(owner: Any, function: str, name: str) -> None:
     if function in vars(owner):
         around(owner, function, lambda *_: switch_section(name), end_section)
 
 
-def mark_sections(module_name: str, kind: str, **sections: str) -> None:
+def probe_sections(module_name: str, kind: str, **sections: str) -> None:
     """Once the module is imported, each of these methods of a class in it is the section that is given for it."""
 
     @when_imported(module_name)
-    def mark(module: Any) -> None:
+    def probe(module: Any) -> None:
         for function, name in sections.items():
-            mark_section(getattr(module, kind, object), function, name)
+            probe_section(getattr(module, kind, object), function, name)

@@ -1,4 +1,4 @@
-"""Finds the steps of a fetch: decoding, each transform, each `.map` function, and collate. step_marks.c times them."""
+"""Finds the steps of a fetch: decoding, each transform, each `.map` function, and collate. step_probes.c times them."""
 
 from __future__ import annotations
 
@@ -6,23 +6,24 @@ import functools
 import itertools
 import sys
 
+from decoders import calls_of, class_attribute, lines_naming, loaded_decoders
+from describe import is_whole_number, package_of
+from native import add_rule, as_method, draw_unseen, find_step, on_draw
+from watching import (
+    FUNCTION,
+    as_bytes,
+    fields_of,
+    listen,
+    monitoring,
+    probe_code,
+    undecorated,
+)
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
     from typing import Any
 
-    from decoders import calls_of, class_attribute, lines_naming, loaded_decoders
-    from describe import is_whole_number, package_of
-    from native import add_rule, as_method, draw_unseen, find_step, on_draw
-    from watching import (
-        FUNCTION,
-        as_bytes,
-        fields_of,
-        listen,
-        mark_code,
-        monitoring,
-        undecorated,
-    )
 
 TRANSFORM_FIELDS = ("transform", "transforms", "target_transform", "augmentation", "augment", "aug", "tf", "tfms")
 DATASET_FIELDS = ("dataset", "datasets")
@@ -81,7 +82,7 @@ def add_step(loader: int, name: str, thing: Any) -> None:
     cells_follow = in_cell and sys.version_info < (3, 11)
     slot = code.co_nlocals + code.co_cellvars.index(code.co_varnames[0]) if cells_follow else 0
     add_rule(find_step(loader, as_bytes(name)), id(code), id(subject) if told_apart else 0, 0, slot, in_cell)
-    mark_code(code, "step")
+    probe_code(code, "step")
 
 
 def add_native_steps(loader: int, name: str, natives: list[Any], parts: list[Any]) -> None:
@@ -117,7 +118,7 @@ def watch_samples(fetcher: Any) -> bool:
         return False
     getter = undecorated(class_attribute(kind, "__getitem__"))
     if monitoring and is_plain(getter):
-        mark_code(getter.__code__, "sample")
+        probe_code(getter.__code__, "sample")
     return True
 
 

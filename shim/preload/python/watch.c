@@ -1,4 +1,4 @@
-/* The table of watched functions, the course of a visit, and the marks that the embedded Python supplies. */
+/* The table of watched functions, the course of a visit, and the probes that the embedded Python supplies. */
 #include "preload/python/watch.h"
 #include "preload/core/call.h"
 #include "preload/core/span.h"
@@ -24,7 +24,7 @@ struct st_watched *st_watched_find(PyObject *code)
         struct st_watched *slot = slot_of(code, probe);
         PyObject *held = slot->code;
         if (held == code || !held)
-            return held && slot->mark ? slot : NULL;
+            return held && slot->probe ? slot : NULL;
     }
     return NULL;
 }
@@ -45,9 +45,9 @@ static struct st_watched *claim(PyObject *code)
 static void switch_adapter_off(PyObject *adapter)
 {
     for (struct st_watched *each = table; each < table + WATCHED_SLOTS; each++)
-        each->off |= each->mark && each->adapter == adapter;
+        each->off |= each->probe && each->adapter == adapter;
     if (py.PyUnicode_CompareWithASCIIString(adapter, DATALOADER_MODULE) == 0)
-        st_marks_active = false; /* its batches are inferred from here on */
+        st_probes_active = false; /* its batches are inferred from here on */
 }
 
 static void switch_off(struct st_watched *watched, PyObject *error_type)
@@ -58,14 +58,14 @@ static void switch_off(struct st_watched *watched, PyObject *error_type)
     const char *cause = name ? py.PyUnicode_AsUTF8(name) : "";
     bool was_off = all_off || (watched && watched->off);
     if (!watched) {
-        snprintf(text, sizeof text, "The marks do not fit this CPython (%s) and are off.", cause);
-        all_off = true, st_marks_active = false;
+        snprintf(text, sizeof text, "The probes do not fit this CPython (%s) and are off.", cause);
+        all_off = true, st_probes_active = false;
     } else if (watched->vital) {
-        snprintf(text, sizeof text, "The marks for %s do not fit its version (%s) and are off.",
+        snprintf(text, sizeof text, "The probes for %s do not fit its version (%s) and are off.",
                  py.PyUnicode_AsUTF8(watched->adapter), cause);
         switch_adapter_off(watched->adapter);
     } else {
-        snprintf(text, sizeof text, "The mark on %s() does not fit this version of its library (%s) and is off.",
+        snprintf(text, sizeof text, "The probe on %s() does not fit this version of its library (%s) and is off.",
                  function ? py.PyUnicode_AsUTF8(function) : "", cause);
         watched->off = true;
     }
@@ -74,7 +74,7 @@ static void switch_off(struct st_watched *watched, PyObject *error_type)
         st_note("marks", text);
 }
 
-bool st_mark_failed(struct st_watched *watched)
+bool st_probe_failed(struct st_watched *watched)
 {
     PY_OWNED *type = NULL;
     PY_OWNED *error = NULL;
@@ -82,7 +82,7 @@ bool st_mark_failed(struct st_watched *watched)
     py.PyErr_Fetch(&type, &error, &traceback);
     bool ours = py.PyErr_GivenExceptionMatches(type, *py.exception);
     if (ours && traceback) {
-        PY_OWNED *handler = st_call_embedded("signal_handler_in", py.Py_BuildValue("(O)", traceback));
+        PY_OWNED *handler = st_call_embedded("watching", "signal_handler_in", py.Py_BuildValue("(O)", traceback));
         ours = !handler || handler == py.none;
         py.PyErr_Clear();
     }
@@ -93,12 +93,12 @@ bool st_mark_failed(struct st_watched *watched)
     return ours;
 }
 
-/* A mark that was cut short, as by Ctrl-C, must not leave its span open: that would read as a hang. */
+/* A probe that was cut short, as by Ctrl-C, must not leave its span open: that would read as a hang. */
 static bool settle(struct st_visit *visit)
 {
     if (!py.PyErr_Occurred())
         return true;
-    bool ours = st_mark_failed(visit->watched);
+    bool ours = st_probe_failed(visit->watched);
     if (!visit->inside_span)
         st_span_leave(ours ? ST_DONE : ST_ERROR, -1, 0, 0);
     return ours;
@@ -106,20 +106,20 @@ static bool settle(struct st_visit *visit)
 
 bool st_visit_begin(struct st_visit *visit)
 {
-    const struct st_mark *mark = visit->watched->mark;
+    const struct st_probe *probe = visit->watched->probe;
     if (all_off || visit->watched->off || !st_self)
         return true;
     visit->inside_span = st_span_is_open();
-    visit->active = !mark->begin || mark->begin(visit);
+    visit->active = !probe->begin || probe->begin(visit);
     return settle(visit);
 }
 
 bool st_visit_end(struct st_visit *visit, PyObject *result, PyObject *error)
 {
-    const struct st_mark *mark = visit->watched->mark;
+    const struct st_probe *probe = visit->watched->probe;
     bool fine = true;
-    if (visit->active && mark->end) {
-        mark->end(visit, result, error);
+    if (visit->active && probe->end) {
+        probe->end(visit, result, error);
         fine = settle(visit);
     }
     if (visit->kept)
@@ -176,24 +176,24 @@ static void call_after(struct st_visit *visit, PyObject *result, PyObject *error
         py.Py_DecRef(st_call_unseen(visit->watched->after, arguments));
 }
 
-static const struct st_mark embedded_marks[] = {{.name = "around", .begin = call_before, .end = call_after},
-                                                {.name = "before", .begin = call_before},
-                                                {.name = "after", .end = call_after},
-                                                {0}};
+static const struct st_probe embedded_probes[] = {{.name = "around", .begin = call_before, .end = call_after},
+                                                  {.name = "before", .begin = call_before},
+                                                  {.name = "after", .end = call_after},
+                                                  {0}};
 
-static const struct st_mark *mark_named(const char *name)
+static const struct st_probe *probe_named(const char *name)
 {
-    const struct st_mark *const tables[] = {embedded_marks, st_iterator_marks, st_fetch_marks, st_step_marks,
-                                            st_feed_marks};
+    const struct st_probe *const tables[] = {embedded_probes, st_iterator_probes, st_fetch_probes, st_step_probes,
+                                             st_custom_loader_probes};
     for (size_t i = 0; i < ST_COUNT(tables); i++)
-        for (const struct st_mark *mark = tables[i]; mark->name; mark++)
-            if (strcmp(mark->name, name) == 0)
-                return mark;
+        for (const struct st_probe *probe = tables[i]; probe->name; probe++)
+            if (strcmp(probe->name, name) == 0)
+                return probe;
     return NULL;
 }
 
-/* Returns whether the mark needs to hear of a call's beginning and of its end: neither, if it was not added. */
-NATIVE(add_mark)
+/* Returns whether the probe needs to hear of a call's beginning and of its end: neither, if it was not added. */
+NATIVE(add_probe)
 {
     PyObject *code = NULL;
     PyObject *parameters = NULL;
@@ -206,8 +206,8 @@ NATIVE(add_mark)
     if (!py.PyArg_ParseTuple(arguments, "OOsOOUpp", &code, &parameters, &name, &before, &after, &adapter, &vital,
                              &suspends))
         return NULL;
-    const struct st_mark *mark = mark_named(name);
-    struct st_watched *watched = mark ? claim(code) : NULL;
+    const struct st_probe *probe = probe_named(name);
+    struct st_watched *watched = probe ? claim(code) : NULL;
     if (!watched)
         return py.Py_BuildValue("ii", false, false);
     py.Py_IncRef(code);
@@ -217,11 +217,11 @@ NATIVE(add_mark)
     watched->adapter = py_keep(adapter);
     watched->vital = vital;
     watched->suspends = suspends;
-    watched->mark = mark;
-    return py.Py_BuildValue("ii", mark->begin != NULL, mark->end != NULL);
+    watched->probe = probe;
+    return py.Py_BuildValue("ii", probe->begin != NULL, probe->end != NULL);
 }
 
-NATIVE(drop_marks)
+NATIVE(drop_probes)
 {
     PyObject *adapter = NULL;
     if (!py.PyArg_ParseTuple(arguments, "U", &adapter))
@@ -240,4 +240,4 @@ NATIVE(variable_of)
     return value ? value : py_none();
 }
 
-struct py_method st_watch_natives[] = {NATIVE_ROW(add_mark), NATIVE_ROW(drop_marks), NATIVE_ROW(variable_of), {0}};
+struct py_method st_watch_natives[] = {NATIVE_ROW(add_probe), NATIVE_ROW(drop_probes), NATIVE_ROW(variable_of), {0}};

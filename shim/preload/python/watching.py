@@ -1,4 +1,4 @@
-"""Puts marks on functions, once their module has been imported.
+"""Puts probes on functions, once their module has been imported.
 
 From CPython 3.12 on, sys.monitoring reports the calls and nothing is replaced. Before, a library's function is wrapped.
 """
@@ -9,29 +9,30 @@ import _signal
 import _thread
 import sys
 
+from native import (
+    add_probe,
+    check_frames,
+    drop_probes,
+    emit_note,
+    on_call,
+    on_native_end,
+    on_resume,
+    on_return,
+    on_start,
+    on_unwind,
+    on_yield,
+    wrap,
+)
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
     from types import CodeType, FrameType, TracebackType
     from typing import Any, Callable
 
-    from native import (
-        Function,
-        add_mark,
-        check_frames,
-        drop_marks,
-        emit_note,
-        on_call,
-        on_native_end,
-        on_resume,
-        on_return,
-        on_start,
-        on_unwind,
-        on_yield,
-        wrap,
-    )
+    from native import Function
 
-__name__ = "stalltrace"
+
 OWN_FILE = "<stalltrace>"
 FUNCTION = type(lambda: None)
 UNASSIGNED_TOOL_IDS = (4, 3)
@@ -39,7 +40,7 @@ MOST_DECORATORS = 8
 GENERATOR = 0x20  # a flag of code
 
 monitoring: Any = getattr(sys, "monitoring", None)
-adapters: dict[str, Callable[[Any], None]] = {}  # by module: what marks it
+adapters: dict[str, Callable[[Any], None]] = {}  # by module: what probes it
 being_adapted: dict[int, str] = {}  # by thread
 failed_helpers: set[object] = set()
 half_imported: set[str] = set()
@@ -102,30 +103,35 @@ def mute_steps(mute: bool) -> None:
         monitoring.set_local_events(tool, code, heard & ~events if mute else heard | events)
 
 
-def mark_code(
-    code: CodeType, mark: str, before: Function | None = None, after: Function | None = None, vital: bool = False
+def probe_code(
+    code: CodeType, probe: str, before: Function | None = None, after: Function | None = None, vital: bool = False
 ) -> bool:
-    """Returns whether the mark is new."""
+    """Returns whether the probe is new."""
     suspends = bool(monitoring and code.co_flags & GENERATOR)
     adapter = being_adapted.get(_thread.get_ident(), "")
-    begins, ends = add_mark(code, code.co_varnames[: code.co_argcount], mark, before, after, adapter, vital, suspends)
+    begins, ends = add_probe(code, code.co_varnames[: code.co_argcount], probe, before, after, adapter, vital, suspends)
     if monitoring and (begins or ends):
         events = begins * monitoring.events.PY_START | ends * monitoring.events.PY_RETURN
         if suspends and begins and ends:
             events |= monitoring.events.PY_RESUME | monitoring.events.PY_YIELD
-        listen(code, events, for_steps=mark in ("step", "sample", "picture"))
+        listen(code, events, for_steps=probe in ("step", "sample", "picture"))
     return bool(begins or ends)
 
 
 def watch(
-    owner: Any, name: str, mark: str, before: Function | None = None, after: Function | None = None, vital: bool = False
+    owner: Any,
+    name: str,
+    probe: str,
+    before: Function | None = None,
+    after: Function | None = None,
+    vital: bool = False,
 ) -> None:
-    """Marks a function that a library's class or module defines."""
+    """Probes a function that a library's class or module defines."""
     member = vars(owner)[name]
     is_static = type(member) is staticmethod
     function = member.__func__ if is_static else member
     code = undecorated(function, name).__code__
-    if mark_code(code, mark, before, after, vital) and not monitoring:
+    if probe_code(code, probe, before, after, vital) and not monitoring:
         wrapper = wrap(function, code)
         setattr(owner, name, staticmethod(wrapper) if is_static else wrapper)
 
@@ -136,11 +142,11 @@ def around(owner: Any, name: str, before: Function | None, after: Function | Non
 
 
 def callers() -> Iterator[FrameType]:
-    """The frames that led to the marked function, innermost first."""
+    """The frames that led to the probed function, innermost first."""
     frame: FrameType | None = sys._getframe(1)
     while frame is not None and frame.f_code.co_filename == OWN_FILE:
         frame = frame.f_back
-    if frame is not None and monitoring:  # under a wrapper, the marked function has no frame yet
+    if frame is not None and monitoring:  # under a wrapper, the probed function has no frame yet
         frame = frame.f_back
     while frame is not None:
         yield frame
@@ -159,14 +165,14 @@ def adapt(name: str, module: Any) -> None:
     try:
         adapters[name](module)
     except Exception as error:
-        note_misfit(error, f"The marks for {name} do not fit its version ({{}}) and are off.")
-        drop_marks(name)
+        note_misfit(error, f"The probes for {name} do not fit its version ({{}}) and are off.")
+        drop_probes(name)
     finally:
         being_adapted.pop(_thread.get_ident(), None)
 
 
 def ask_adapter(helper: Callable[[Any], Any], subject: object, otherwise: Any) -> Any:
-    """Calls one adapter's function from a mark of another, which must outlast its failure."""
+    """Calls one adapter's function from a probe of another, which must outlast its failure."""
     try:
         return helper(subject)
     except Exception as error:

@@ -80,7 +80,7 @@ static void before_own_signal(int number)
         if (number != fatal[i])
             continue;
         if (number == SIGBUS)
-            st_tracer_census(ST_CENSUS_SHM);
+            st_tracer_measure(ST_USAGE_SHM);
         st_tracer_flush();
     }
 }

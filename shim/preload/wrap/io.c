@@ -12,7 +12,7 @@
 static long check_received(const struct msghdr *message, ssize_t result)
 {
     if (result >= 0 && (message->msg_flags & MSG_CTRUNC))
-        st_tracer_census(ST_CENSUS_DESCRIPTORS);
+        st_tracer_measure(ST_USAGE_DESCRIPTORS);
     return result;
 }
 

@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
+from describe import dataset_wrappers, libraries, loader_remakers
+from loaders import drivers
+from native import variable_of
+from sections import probe_sections
+from watching import fields_of
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from types import FrameType
-
-    from describe import dataset_wrappers, libraries, loader_remakers
-    from loaders import drivers
-    from native import variable_of
-    from sections import mark_sections
-    from watching import fields_of
 
 
 def read_accelerate_loader(frame: FrameType) -> tuple[int, bool]:
@@ -25,4 +25,4 @@ libraries.add("accelerate")
 dataset_wrappers.add("accelerate")
 loader_remakers.add("accelerate")
 drivers["accelerate.data_loader"] = read_accelerate_loader
-mark_sections("accelerate.accelerator", "Accelerator", save_state="checkpoint")
+probe_sections("accelerate.accelerator", "Accelerator", save_state="checkpoint")

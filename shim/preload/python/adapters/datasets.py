@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from functools import partial
 
+from custom_loaders import begin_dataset_loader
+from describe import dataset_describers, package_of
+from native import fetching_for
+from steps import add_step, name_of
+from watching import around, fields_of, monitoring, watch, when_imported
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
     from typing import Any
-
-    from describe import dataset_describers, package_of
-    from feeds import begin_dataset_feed
-    from native import fetching_for
-    from steps import add_step, name_of
-    from watching import around, fields_of, monitoring, watch, when_imported
 
 
 def stream_stages(dataset: object) -> Iterator[Any]:
@@ -37,13 +37,13 @@ def describe_stream(dataset: object) -> dict[str, int]:
     shards = sources = buffer = skipped = 0
     kind = ""
     for stage in stream_stages(dataset):
-        fields, feeds, kind = fields_of(stage), kind, type(stage).__name__
+        fields, later_kind, kind = fields_of(stage), kind, type(stage).__name__
         shards = shards or shards_of(stage)
         if kind == "BufferShuffledExamplesIterable":
             buffer = fields.get("buffer_size", 0)
         elif kind == "SkipExamplesIterable":
             skipped += fields.get("n", 0)
-        elif kind == "CyclingMultiSourcesExamplesIterable" and feeds == "BufferShuffledExamplesIterable":
+        elif kind == "CyclingMultiSourcesExamplesIterable" and later_kind == "BufferShuffledExamplesIterable":
             sources = sources or sum(map(shards_of, fields["ex_iterables"]))
     return dict(shards=shards, source_shards=sources or shards, shuffle_buffer=buffer, skipped=skipped)
 
@@ -62,20 +62,22 @@ def before_stage(stage: Any, _: object) -> None:
     add_step(loader, ("filter " if filters else "map ") + name_of(named), fields["function"])
 
 
-def mark_dataset_feeds(kind: type, iterable: bool) -> None:
+def probe_dataset_loaders(kind: type, iterable: bool) -> None:
     """Before 3.12 nothing sees a generator resume, and the report finds these in the samples."""
     for name, rows in (("__iter__", 1), ("iter", 0)) if monitoring else ():
-        watch(kind, name, "feed", partial(begin_dataset_feed, "datasets", iterable=iterable, batch_size=rows))
+        watch(
+            kind, name, "custom loader", partial(begin_dataset_loader, "datasets", iterable=iterable, batch_size=rows)
+        )
 
 
 @when_imported("datasets.iterable_dataset")
-def mark_streams(module: Any) -> None:
+def probe_streams(module: Any) -> None:
     mapped = getattr(module, "MappedExamplesIterable", object)
     for name in {"_iter", "_iter_arrow"} & set(vars(mapped)):
         around(mapped, name, before_stage, None)
-    mark_dataset_feeds(module.IterableDataset, iterable=True)
+    probe_dataset_loaders(module.IterableDataset, iterable=True)
 
 
 @when_imported("datasets.arrow_dataset")
-def mark_tables(module: Any) -> None:
-    mark_dataset_feeds(module.Dataset, iterable=False)
+def probe_tables(module: Any) -> None:
+    probe_dataset_loaders(module.Dataset, iterable=False)

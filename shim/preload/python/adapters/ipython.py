@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import sys
 
+from describe import file_namers
+from native import emit_section
+from watching import around, emit, fields_of, when_imported
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
-
-    from describe import file_namers
-    from native import emit_section
-    from watching import around, emit, fields_of, when_imported
 
 
 def cell_name(file: str) -> str:
@@ -30,5 +30,5 @@ def on_shell_event(manager: object, event: object) -> None:
 
 
 @when_imported("IPython.core.events")
-def mark_shell(module: Any) -> None:
+def probe_shell(module: Any) -> None:
     around(module.EventManager, "trigger", on_shell_event, None)

@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from describe import entry_roles, frameworks, libraries, loader_remakers, loop_roles
-    from sections import mark_sections
-
+from describe import entry_roles, frameworks, libraries, loader_remakers, loop_roles
+from sections import probe_sections
 
 libraries.update(("lightning", "pytorch_lightning", "lightning_fabric", "lightning_utilities"))
 loader_remakers.update(("lightning", "pytorch_lightning"))
@@ -16,5 +13,5 @@ loop_roles.update(
 )
 entry_roles.update(_test_impl="test", predict="predict")
 for lightning_package in ("lightning.pytorch", "pytorch_lightning"):
-    mark_sections(lightning_package + ".loops.evaluation_loop", "_EvaluationLoop", run="evaluation")
-    mark_sections(lightning_package + ".trainer.trainer", "Trainer", save_checkpoint="checkpoint")
+    probe_sections(lightning_package + ".loops.evaluation_loop", "_EvaluationLoop", run="evaluation")
+    probe_sections(lightning_package + ".trainer.trainer", "Trainer", save_checkpoint="checkpoint")

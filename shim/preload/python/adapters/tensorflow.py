@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import sys
 
+from custom_loaders import after_custom_iter, before_custom_iter, begin_iterator_loader
+from describe import libraries
+from native import emit_note
+from watching import around, emit, watch, when_imported
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
-
-    from describe import libraries
-    from feeds import after_feed_iter, before_feed_iter, begin_iterator_feed
-    from native import emit_note
-    from watching import around, emit, watch, when_imported
 
 
 libraries.update(("tensorflow", "keras"))
@@ -22,22 +22,22 @@ def runs_eagerly() -> bool:
 
 
 def before_tf_iter(dataset: object, _: object) -> tuple[int, int] | None:
-    return before_feed_iter("tf.data", dataset) if runs_eagerly() else None
+    return before_custom_iter("tf.data", dataset) if runs_eagerly() else None
 
 
-def begin_tf_feed(iterator: object) -> tuple[int, int] | None:
+def begin_tf_loader(iterator: object) -> tuple[int, int] | None:
     if runs_eagerly():
-        return begin_iterator_feed("tf.data", iterator)
+        return begin_iterator_loader("tf.data", iterator)
     text = "A tf.function takes its batches from tf.data itself, so those waits are not in this report."
     emit(emit_note, topic="limit", text=text)
     return None
 
 
 @when_imported("tensorflow.python.data.ops.iterator_ops")
-def mark_tf_iterator(module: Any) -> None:
-    watch(module.OwnedIterator, "__next__", "feed", begin_tf_feed)
+def probe_tf_iterator(module: Any) -> None:
+    watch(module.OwnedIterator, "__next__", "custom loader", begin_tf_loader)
 
 
 @when_imported("tensorflow.python.data.ops.dataset_ops")
-def mark_tf_dataset(module: Any) -> None:
-    around(module.DatasetV2, "__iter__", before_tf_iter, after_feed_iter)
+def probe_tf_dataset(module: Any) -> None:
+    around(module.DatasetV2, "__iter__", before_tf_iter, after_custom_iter)

@@ -5,25 +5,26 @@ from __future__ import annotations
 import gc
 import sys
 
+from decoders import codes_in
+from describe import libraries
+from loaders import after_own_iterator, before_own_iterator, probe_loader
+from modules import namespaces
+from native import activate, emit_note, fetching_for, on_collection
+from sections import end_section, switch_section
+from watching import FUNCTION, OWN_FILE, around, emit, monitoring, watch, when_imported
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
-
-    from decoders import codes_in
-    from describe import libraries
-    from loaders import after_own_iterator, before_own_iterator, mark_loader
-    from native import activate, emit_note, fetching_for, on_collection
-    from sections import end_section, switch_section
-    from watching import FUNCTION, OWN_FILE, around, emit, monitoring, watch, when_imported
 
 
 libraries.add("torch")
 
 
 @when_imported("torch.utils.data.dataloader")
-def mark_torch(module: Any) -> None:
+def probe_torch(module: Any) -> None:
     base, utils = module._BaseDataLoaderIter, module._utils
-    mark_loader(module.DataLoader, module._MultiProcessingDataLoaderIter)
+    probe_loader(module.DataLoader, module._MultiProcessingDataLoaderIter)
     around(module._MultiProcessingDataLoaderIter, "__init__", before_own_iterator, after_own_iterator)
     watch(base, "__next__", "next", vital=True)
     watch(base, "_next_index", "sampler")
@@ -37,13 +38,13 @@ def mark_torch(module: Any) -> None:
 
 
 @when_imported("torch.autograd")
-def mark_backward(module: Any) -> None:
+def probe_backward(module: Any) -> None:
     for name in ("backward", "grad") if monitoring else ():
         watch(module, name, "training")
 
 
 @when_imported("torch.optim.optimizer")
-def mark_optimizers(module: Any) -> None:
+def probe_optimizers(module: Any) -> None:
     if monitoring and "_optimizer_step_code" in vars(module.Optimizer):  # which follows each step of any optimizer
         watch(module.Optimizer, "_optimizer_step_code", "training")
 
@@ -54,7 +55,7 @@ def before_save(_: object, target: object) -> str | None:
 
 
 @when_imported("torch.serialization")
-def mark_save(module: Any) -> None:
+def probe_save(module: Any) -> None:
     around(module, "save", before_save, end_section)
 
 
@@ -66,15 +67,16 @@ def tell_rank(_: object, __: object, error: BaseException | None) -> None:
 
 
 @when_imported("torch.distributed.distributed_c10d")
-def mark_groups(module: Any) -> None:
+def probe_groups(module: Any) -> None:
     if hasattr(module, "init_process_group"):
         around(module, "init_process_group", None, tell_rank)
 
 
 @when_imported("torch._dynamo.eval_frame")
 def hide_from_compiler(module: Any) -> None:
-    """When compiled code calls iter() or next(), the marks' own Python would be compiled too."""
-    for thing in list(globals().values()) if hasattr(module, "skip_code") else ():
+    """When compiled code calls iter() or next(), the probes' own Python would be compiled too."""
+    defined = [thing for namespace in namespaces.values() for thing in namespace.values()]
+    for thing in defined if hasattr(module, "skip_code") else ():
         for member in vars(thing).values() if isinstance(thing, type) else (thing,):
             if type(member) is FUNCTION and member.__code__.co_filename == OWN_FILE:
                 for code in codes_in(member.__code__):
