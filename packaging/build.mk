@@ -16,11 +16,15 @@ LIBC_PARTS := -Wl,--push-state,--no-as-needed -lpthread -ldl -lrt -lutil -Wl,--p
 
 ADAPTER_FOLDER := shim/preload/python/adapters
 ADAPTERS := $(sort $(wildcard $(ADAPTER_FOLDER)/*.py))
+CATALOG := $(sort $(wildcard analyzer/catalog/*.ini))
+PACKAGES := $(patsubst analyzer/catalog/%.ini,%,$(CATALOG))
 
 BASE_FLAGS = -std=gnu11 -Wall -Wextra $(WERROR) -D_GNU_SOURCE -DST_VERSION='"$(VERSION)"' -Iinclude
 SHIM_FLAGS = -Ishim -fPIC -fno-plt -fvisibility=hidden -fno-omit-frame-pointer -U_FORTIFY_SOURCE \
-	-D'ST_ADAPTERS(A)=$(patsubst $(ADAPTER_FOLDER)/%.py,A(%),$(ADAPTERS))' $(call headers_of,$(TRACER_PACKAGES))
-TOOL_FLAGS = -Ianalyzer -DST_LTTNG_SERIES='"$(LTTNG_SERIES)"' $(call headers_of,$(TOOL_PACKAGES))
+	-D'ST_ADAPTERS(A)=$(patsubst $(ADAPTER_FOLDER)/%.py,A(%),$(ADAPTERS))' -DST_PACKAGES='"$(PACKAGES)"' \
+	$(call headers_of,$(TRACER_PACKAGES))
+TOOL_FLAGS = -Ianalyzer -D'ST_PACKAGES(P)=$(patsubst %,P(%),$(PACKAGES))' -DST_ANALYZER_SUM=$(ANALYZER_SUM) \
+	-DST_LTTNG_SERIES='"$(LTTNG_SERIES)"' $(call headers_of,$(TOOL_PACKAGES))
 TOOL_LIBS = -Wl,--as-needed,--export-dynamic-symbol=shm_open $(call libraries_of,$(TOOL_PACKAGES)) -lm $(LIBC_PARTS)
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer -O1
 COMPILE = $(CC) $(BASE_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
@@ -29,6 +33,9 @@ SHIM_SOURCES := $(wildcard shim/cpython/*.c shim/preload/*/*.c)
 TRACER_SOURCES := $(wildcard shim/tracer/*.c)
 TOOL_SOURCES := $(wildcard analyzer/*/*.c)
 ANALYZER_SOURCES := $(filter-out analyzer/record/% analyzer/cli/%,$(TOOL_SOURCES))
+# A summary is made anew if another analyzer wrote it, which this tells.
+JUDGING_FILES := $(sort $(ANALYZER_SOURCES) $(wildcard analyzer/*/*.h) $(CATALOG))
+ANALYZER_SUM := $(firstword $(shell cat $(JUDGING_FILES) | cksum))U
 
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$(1))
 sanitized = $(patsubst %.c,$(BUILD)/asan/obj/%.o,$(1))
@@ -70,5 +77,8 @@ $(BUILD)/asan/obj/%.o: %.c Makefile packaging/build.mk | check-libraries
 # The compiler does not report what .incbin reads.
 $(call objects,shim/preload/python/code.c): $(wildcard shim/preload/python/*.py) $(ADAPTERS) $(ADAPTER_FOLDER)
 $(call objects,analyzer/report/html.c) $(call sanitized,analyzer/report/html.c): $(wildcard analyzer/report/html/*)
+$(call objects,shim/preload/python/native.c): analyzer/catalog
+$(call objects,analyzer/catalog/catalog.c) $(call sanitized,analyzer/catalog/catalog.c): $(CATALOG) analyzer/catalog
+$(call objects,analyzer/history/summaries.c) $(call sanitized,analyzer/history/summaries.c): $(JUDGING_FILES)
 
 -include $(OBJECTS:.o=.d) $(patsubst %.o,%.d,$(call sanitized,$(TOOL_SOURCES) $(wildcard tests/unit/*.c)))

@@ -39,9 +39,11 @@ test:
 	$(MAKE) --no-print-directory unit
 	$(JOB_ENV) $(PYTEST) $(SIDE_BY_SIDE) -m 'not (slow or alone or release or timed)' $(PYTEST_FLAGS)
 
-# Rewrites the golden reports. `golden-traces` first records their traces again, as root, or only those in TRACES.
+# Rewrites the golden reports, and the manual's table of rules.
+# `golden-traces` first records their traces again, as root, or only those in TRACES.
 GOLDEN = $(JOB_ENV) PYTHONPATH=tests/e2e:tests/accuracy
-golden: all
+golden: all $(BUILD)/unit/test_manual
+	$(BUILD)/unit/test_manual --write
 	$(GOLDEN) /usr/bin/python3 -B tests/golden/golden.py
 
 golden-traces: all
@@ -78,7 +80,7 @@ demo:
 accuracy: all
 	@packaging/install-packages build torch test
 	$(JOB_ENV) $(PYTEST) -m timed $(PYTEST_FLAGS); status=$$?; \
-		$(JOB_ENV) $(PYTHON) tests/accuracy/fixes.py || status=1; \
+		$(JOB_ENV) $(PYTHON) -B tests/accuracy/fixes.py || status=1; \
 		$(JOB_ENV) $(PYTHON) tests/accuracy/run.py && exit $$status
 
 bench: all

@@ -7,10 +7,11 @@
 struct advice {
     const char *title;    /* a sentence */
     const char *evidence; /* this run's figures */
-    const char *fix;
+    const char *fix;      /* NO_KNOWN_FIX if there is none */
     const char *measured; /* the evidence, less that of a trap behind it */
 };
 
+#define NO_KNOWN_FIX "No fix is known for this work. Its lines show where the time goes."
 #define MANY_TRAINERS 2 /* beyond these, one loader stands for all */
 
 /* One of the fixes that the summary numbers. */
@@ -55,12 +56,5 @@ const char *say_caveat(const struct prediction *prediction, enum caveat caveat);
 const char *say_activity(const struct startup_part *part);
 const char *say_limit(enum limit_kind kind);
 const char *say_limit_divisor(const struct loader_diagnosis *loader, enum limit_kind kind);
-
-/* thread_pools.c: the pool that a library's threads belong to. Both texts are empty for a library that is not known. */
-struct thread_pool {
-    const char *name, *setting;
-};
-struct thread_pool thread_pool_of(const char *library);
-const char *say_worst_pool_setting(const struct loader_diagnosis *loader);
 
 #endif

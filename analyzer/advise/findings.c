@@ -1,12 +1,10 @@
 /* The words of a finding, and of a verdict. */
 #include "advise/words.h"
+#include "diagnosis/rule.h"
 #include "diagnosis/thresholds.h"
 
 #define WORDS_ROW(name, kind) words_for_##name,
 static void (*const words_for[CAUSE_COUNT])(struct words *) = {CAUSES(WORDS_ROW)};
-
-#define TRAP_ROW(name) [TRAP_##name] = on_##name,
-static void (*const on_trap[TRAP_COUNT])(struct words *) = {TRAPS(TRAP_ROW)};
 
 #define NO_MODEL "No model or optimizer was seen to run, so there is no advice."
 #define NOTABLY_MISSING 0.01 /* of a trace */
@@ -26,17 +24,26 @@ static void words_without_training(struct words *words)
     SAY(words->fix, NO_MODEL);
 }
 
+/* A package's own fix goes before the rule's general one. */
+static void words_for_trap(struct words *words)
+{
+    const char *own = catalog_advice(words->trap->package_fix, say_at(&words->trap->hot));
+    rule_named(words->trap->name)->describe(words);
+    if (own)
+        g_string_assign(words->fix, own);
+}
+
 static struct advice words_of(struct words words)
 {
     g_autoptr(GString) evidence = g_string_new(NULL);
     g_autoptr(GString) fix = g_string_new(NULL);
     words.loader = diagnosis_loader(words.diagnosis, words.trap ? words.trap->loader : words.finding->loader);
     words.load = words.loader ? &words.loader->load : NULL;
-    words.title = words.trap ? trap_name(words.trap->trap) : "";
+    words.title = words.trap ? words.trap->name : "";
     words.evidence = evidence;
     words.fix = fix;
     if (words.trap)
-        on_trap[words.trap->trap](&words);
+        words_for_trap(&words);
     else if (cause_kind(words.finding->cause) == KIND_WAIT && !words.loader)
         words_for_gap(&words);
     else if (is_without_training(&words))
@@ -61,6 +68,7 @@ struct advice advise(const struct diagnosis *diagnosis, const struct finding *fi
         advice.evidence = intern_printf("%s; %s", advice.evidence, behind.evidence);
         advice.fix = behind.fix;
     }
+    advice.fix = advice.fix[0] ? advice.fix : NO_KNOWN_FIX;
     bool is_lesser = loader && cause_kind(finding->cause) == KIND_WAIT && finding->cause != loader->verdict;
     if (is_lesser && finding->seconds < TRIFLE * loader->loop_s)
         advice.fix = "This is too little to be worth a change.";

@@ -97,7 +97,7 @@ static const char *fix_for(const struct words *words)
                              "resumes it. Z means that it was killed, and its parent has not noticed.",
                              hang->pid, hang->pid);
     const struct trap_finding *trap =
-        trap_of(words->diagnosis, words->finding->failing.function ? TRAP_failing_calls : TRAP_uneven_ranks);
+        trap_of(words->diagnosis, words->finding->failing.function ? "failing_calls" : "uneven_ranks");
     if (trap)
         return advise_on_trap(words->diagnosis, trap).fix;
     if (hang->without_task)

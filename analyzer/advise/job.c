@@ -92,10 +92,10 @@ void words_for_not_loader(struct words *words)
         SAY(words->evidence, "; those of rank %d on %s are the slowest, and others wait for it in collectives",
             slowest->rank, slowest->host);
     }
-    const struct trap_finding *trap = trap_of(words->diagnosis, TRAP_work_in_loop);
+    const struct trap_finding *trap = trap_of(words->diagnosis, "work_in_loop");
     if (trap)
         words->title = "The loader keeps up, but the loop prepares data itself.";
-    if (!trap && (trap = trap_of(words->diagnosis, TRAP_slowdown)))
+    if (!trap && (trap = trap_of(words->diagnosis, "slowdown")))
         words->title = "The loader kept up for most of the run, but not all of it.";
     SAY(words->fix, "%s",
         trap ? advise_on_trap(words->diagnosis, trap).fix

@@ -71,6 +71,9 @@ const char *say_caveat(const struct prediction *prediction, enum caveat caveat)
         [CAVEAT_EVEN_STREAM] = "The stream is taken to split evenly over any number of workers.",
         [CAVEAT_NO_WORKERS] = "This run had no workers, so starting them and handing batches over are estimated.",
         [CAVEAT_OTHER_PROCESSES] = "Other processes used the cores too, and are taken to go on.",
+        [CAVEAT_DEVICE_SAMPLES] = "Workers are not tried: the dataset uses the GPU, which a forked worker cannot.",
+        [CAVEAT_DATASET_CHANGES] =
+            "Persistent workers are not tried: they would miss the dataset's changes between epochs.",
         [CAVEAT_WITHIN_ERROR] = "No gain is larger than the prediction's error, so no change is recommended.",
         [CAVEAT_POOR_FIT] = "The simulation of this run's own setting is over 15% off, so take these figures as rough.",
     };

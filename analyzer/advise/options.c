@@ -5,7 +5,8 @@
 
 const char *option_name(const struct loader_diagnosis *loader, const char *option)
 {
-    return g_str_equal(loader->options.framework, "transformers") ? intern_printf("dataloader_%s", option) : option;
+    const char *name = catalog_loader(loader->options.framework, option);
+    return name ? name : option;
 }
 
 static void say_change(GString *text, const struct loader_diagnosis *loader, const char *option, const char *value)
@@ -13,28 +14,10 @@ static void say_change(GString *text, const struct loader_diagnosis *loader, con
     SAY(text, "%s%s=%s", text->len ? ", " : "", option_name(loader, option), value);
 }
 
-const char *say_reordering(const struct loader_diagnosis *loader)
-{
-    return loader->options.stateful ? "This changes the order of batches, and a resumed job may skip or repeat some."
-                                    : "This changes the order of batches.";
-}
-
-static void say_consequences(GString *text, const struct loader_diagnosis *loader, struct setting now,
-                             struct setting then)
-{
-    bool splits_stream = loader->options.iterable && MAX(then.workers, 1) != MAX(now.workers, 1);
-    if (splits_stream && now.workers <= 1 && !loader->options.shards)
-        SAY(text, " The dataset must split itself by get_worker_info(), or each worker repeats it.");
-    if (then.in_order != now.in_order)
-        SAY(text, " %s It needs PyTorch 2.6.", say_reordering(loader));
-    else if (splits_stream)
-        SAY(text, " This changes the order of batches.");
-}
-
 const char *say_options(const struct loader_diagnosis *loader, struct setting setting)
 {
     g_autoptr(GString) text = g_string_new(NULL);
-    struct setting now = prediction_current(&loader->prediction)->setting;
+    struct setting now = setting_of(loader);
     if (setting.workers != now.workers)
         say_change(text, loader, "num_workers", intern_printf("%u", setting.workers));
     if (setting.prefetch != now.prefetch)
@@ -43,12 +26,14 @@ const char *say_options(const struct loader_diagnosis *loader, struct setting se
         say_change(text, loader, "persistent_workers", setting.persistent ? "True" : "False");
     if (setting.in_order != now.in_order)
         say_change(text, loader, "in_order", setting.in_order ? "True" : "False");
+    if (setting_requires(loader, setting) & REQUIRES_SPAWN)
+        say_change(text, loader, "multiprocessing_context", "\"spawn\"");
     if (setting.workers > now.workers && loader->load.free_cores >= USABLE_CORE)
         SAY(text, "; %.*f of %.3g cores are free", loader->load.free_cores < 10, loader->load.free_cores,
             loader->load.cores);
-    SAY(text, ".");
-    say_consequences(text, loader, now, setting);
-    return intern_printf("Set %s", text->str);
+    const char *first = say_first_steps(loader, setting);
+    return intern_printf("%s%s %s.%s", first, first[0] ? "Then set" : "Set", text->str,
+                         say_consequences(loader, setting));
 }
 
 bool advise_planned_options(struct words *words)
@@ -70,18 +55,17 @@ const char *say_if_workers_are_vain(const struct loader_diagnosis *loader, const
 /* Nothing is known of a custom loader's options, so there is no number to give. */
 static const char *say_parallel_custom_loader(const struct loader_diagnosis *loader, enum cause cause)
 {
-    const char *framework = loader->options.framework;
+    const char *own =
+        catalog_loader(loader->options.framework, loader->options.num_workers ? "more_workers" : "first_workers");
     bool needs_core = cause == CAUSE_worker_cpu ||
                       (cause == CAUSE_no_workers && 2 * loader->load.fetch_parts[ST_CPU] > loader->wait_s);
     if (needs_core && loader->load.free_cores < USABLE_CORE)
         return NULL;
-    if (g_str_equal(framework, "tf.data"))
-        return "Give .map() num_parallel_calls=tf.data.AUTOTUNE, and end the pipeline with .prefetch().";
-    if (g_str_equal(framework, "torchdata.nodes"))
-        return loader->options.num_workers ? "Raise the ParallelMapper's num_workers."
-                                           : "Map with a ParallelMapper, and end the pipeline with a Prefetcher.";
-    return loader->options.num_workers ? "Give the loader more threads or processes."
-                                       : "Fetch ahead of the loop, in a thread or in worker processes.";
+    if (own || !loader->options.num_workers)
+        return own ? own : "Fetch ahead of the loop, in a thread or in worker processes.";
+    return needs_core ? intern_printf("Give the loader more workers; %.1f of %.3g cores are free.",
+                                      loader->load.free_cores, loader->load.cores)
+                      : "Give the loader more workers.";
 }
 
 /* Where no replay has decided that. NULL if more workers are not to be advised. */
@@ -89,36 +73,42 @@ static const char *say_more_workers(const struct loader_diagnosis *loader, enum 
 {
     if (loader->options.feed)
         return say_parallel_custom_loader(loader, cause);
-    if (loader->prediction.loops->len || loader->useful_workers <= loader->options.num_workers)
-        return NULL;
-    return intern_printf("Set %s=%u; %.1f of %.3g cores are free.", option_name(loader, "num_workers"),
-                         loader->useful_workers, loader->load.free_cores, loader->load.cores);
+    struct setting setting = setting_of(loader);
+    setting.workers = loader->useful_workers;
+    bool is_advised = !loader->prediction.loops->len && setting.workers > loader->options.num_workers;
+    return is_advised && setting_is_safe(loader, setting) ? say_options(loader, setting) : NULL;
 }
 
 void advise_workers_or(struct words *words, const char *otherwise)
 {
+    const struct load *load = words->load;
     const char *more = say_more_workers(words->loader, words->finding->cause);
-    bool is_full = words->load->cores > 0 && words->load->knows_use && words->load->free_cores < USABLE_CORE;
+    bool is_full = load->cores > 0 && load->knows_use && load->free_cores < USABLE_CORE && load_computes(load);
     if (more)
         SAY(words->fix, "%s ", more);
-    bool has_options = more || advise_planned_options(words);
-    if (words->fix->len)
+    if (!more && !advise_planned_options(words) && is_full)
+        SAY(words->evidence, "; no core is free for another worker");
+    if (words->fix->len && otherwise[0])
         SAY(words->fix, "Or %c%s", g_ascii_tolower(otherwise[0]), otherwise + 1);
     else
-        SAY(words->fix, "%s%s", otherwise, is_full && !has_options ? " No core is free for another worker." : "");
+        SAY(words->fix, "%s", otherwise);
 }
 
 void advise_persistence(struct words *words)
 {
     const struct loader_diagnosis *loader = words->loader;
     const struct fix *options = prediction_options(&loader->prediction);
-    if (words->beside_options && options && options->setting.persistent)
+    struct setting persistent = setting_of(loader);
+    persistent.persistent = true;
+    if (loader->epochs <= 1 || (words->beside_options && options && options->setting.persistent))
         return;
-    if (loader->epochs > 1 && loader->options.feed)
+    if (loader->options.feed)
         SAY(words->fix, "Keep one repeating iterator for all epochs, so that this is paid once. ");
-    else if (loader->epochs > 1 && !loader->options.persistent_workers)
-        SAY(words->fix, "Set %s=True, so that this is paid once and not %s times. ",
-            option_name(loader, "persistent_workers"), say_count((double)loader->epochs));
+    else if (!loader->options.persistent_workers && may_persist(loader))
+        SAY(words->fix, "%s ", say_options(loader, persistent));
+    else if (!loader->options.persistent_workers)
+        SAY(words->evidence, "; persistent workers would miss the change of `%s` between epochs",
+            loader->options.changed);
 }
 
 /* How often the workers start, by what the trace shows where it has more than one epoch. */
@@ -126,14 +116,9 @@ void advise_on_restarts(struct words *words)
 {
     const struct loader_diagnosis *loader = words->loader;
     uint64_t starts = words->load->setups / MAX(loader->options.num_workers, 1);
-    const char *option = option_name(loader, "persistent_workers");
-    if (loader->options.persistent_workers && starts > 1)
+    if (loader->options.persistent_workers && starts > 1 && may_persist(loader))
         SAY(words->fix, "The workers were started %s times in spite of %s=True: keep one DataLoader for all epochs. ",
-            say_count((double)starts), option);
-    else if (loader->options.persistent_workers)
-        SAY(words->fix, "This is paid once for each DataLoader that is made. ");
-    else if (loader->epochs > 1)
+            say_count((double)starts), option_name(loader, "persistent_workers"));
+    else
         advise_persistence(words);
-    else if (loader->described)
-        SAY(words->fix, "Without %s=True, any further epoch pays this again. ", option);
 }

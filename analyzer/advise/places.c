@@ -19,6 +19,11 @@ const char *say_line(const struct place *place)
     return place->line ? intern_printf("%s:%u", say_file(place->file), place->line) : say_file(place->file);
 }
 
+const char *say_at(const struct hot_lines *hot)
+{
+    return hot->count && hot->lines[0].place.own ? intern_printf(" at %s", say_line(&hot->lines[0].place)) : "";
+}
+
 const char *say_place(const struct place *place)
 {
     return intern_printf("%s (%s)", place->function, say_line(place));

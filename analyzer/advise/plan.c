@@ -57,8 +57,8 @@ static const char *say_fix(const struct diagnosis *diagnosis, const struct loade
         return trap ? advise_on_trap(diagnosis, trap).fix : "";
     }
     const struct finding *finding = finding_of(loader->findings, fix->cause);
-    const struct trap_finding *rise = trap_of_loader(diagnosis, loader->id, TRAP_slowdown);
-    return trap_behind_finding(diagnosis, finding) || (rise && rise->slowdown.cause == fix->cause)
+    const struct trap_finding *rise = trap_of_loader(diagnosis, loader->id, "slowdown");
+    return trap_behind_finding(diagnosis, finding) || (rise && stretch_of_trap(loader, rise)->cause == fix->cause)
                ? ""
                : say_fix_beside_options(diagnosis, finding);
 }
@@ -66,21 +66,31 @@ static const char *say_fix(const struct diagnosis *diagnosis, const struct loade
 /* A device may be busy during the waits, and other ranks may be as late. */
 static struct fix as_promised(const struct diagnosis *diagnosis, const struct loader_diagnosis *loader, struct fix fix)
 {
-    if (fix.high_s > 0 && (loader->has_gpu || diagnosis->ranks.count > 1))
-        fix.high_s = loader->loop_s;
+    if (loader->has_gpu || diagnosis->ranks.count > 1)
+        fix.low_s = fix.high_s = 0;
     return fix;
+}
+
+static bool mends_verdict(const struct diagnosis *diagnosis, const struct loader_diagnosis *loader,
+                          const struct fix *fix)
+{
+    const struct finding *finding = finding_of(loader->findings, loader->verdict);
+    const struct trap_finding *trap = finding ? trap_behind_finding(diagnosis, finding) : NULL;
+    return trap ? fix->trap == trap->name : fix->kind == FIX_CAUSE && fix->cause == loader->verdict;
 }
 
 static void add_loader(GArray *plan, const struct diagnosis *diagnosis, const struct loader_diagnosis *loader)
 {
-    int room = !stalls(diagnosis, loader) ? 0 : plan->len ? 1 : FIXES_OF_FIRST;
-    bool has_new_iterators = trap_of_loader(diagnosis, loader->id, TRAP_new_iterator); /* so no option is judged well */
+    bool is_first = stalls(diagnosis, loader) && !plan->len;
+    int room = is_first ? FIXES_OF_FIRST : stalls(diagnosis, loader);
+    bool has_new_iterators = trap_of_loader(diagnosis, loader->id, "new_iterator"); /* so no option is judged well */
     EACH(struct fix, fix, loader->prediction.fixes) {
         struct planned planned = {loader, as_promised(diagnosis, loader, *fix), say_fix(diagnosis, loader, fix)};
-        bool is_idle_addition = plan->len && fix->high_s <= 0 && room < FIXES_OF_FIRST;
+        bool is_idle_addition = plan->len && fix->loop_s <= 0 && room < FIXES_OF_FIRST;
         if (!planned.advice[0] || (has_new_iterators && fix->kind == FIX_OPTIONS))
             continue;
-        if (is_beyond_waiting(diagnosis, loader, fix) || (!is_idle_addition && room-- > 0))
+        if (is_beyond_waiting(diagnosis, loader, fix) || (!is_idle_addition && room-- > 0) ||
+            (is_first && mends_verdict(diagnosis, loader, fix)))
             g_array_append_val(plan, planned);
     }
 }
@@ -105,13 +115,13 @@ GArray *advise_plan(const struct diagnosis *diagnosis)
 
 const char *say_gain(const struct planned *planned)
 {
-    if (planned->fix.high_s <= 0)
+    if (planned->fix.loop_s <= 0)
         return "";
     const char *now = say_time(planned->loader->loop_s);
     const char *low = say_time(planned->fix.low_s);
     const char *high = say_time(planned->fix.high_s);
-    if (planned->fix.high_s >= planned->loader->loop_s)
-        return intern_printf("%s → %s at best", now, low);
+    if (planned->fix.high_s <= 0)
+        return intern_printf("%s → %s at best", now, say_time(planned->fix.loop_s));
     bool same_unit = g_str_equal(strchr(low, ' '), strchr(high, ' '));
     return intern_printf("%s → %.*s to %s", now, (int)(same_unit ? strcspn(low, " ") : strlen(low)), low, high);
 }

@@ -93,7 +93,7 @@ void words_for_no_workers(struct words *words)
         if (total > 0 && states[state] >= SHOWN_STATE * total)
             SAY(words->evidence, "%s%s %.0f%%", shown++ ? ", " : ": ", state_names[state], 100 * states[state] / total);
     say_steps(words, true);
-    advise_workers_or(words, say_remedy(words));
+    advise_workers_or(words, "");
 }
 
 void words_for_main_process(struct words *words)
@@ -102,7 +102,7 @@ void words_for_main_process(struct words *words)
     say_waiting(words);
     SAY(words->evidence, ", in the code between the workers and the loop");
     SAY(words->fix,
-        "Workers cannot help with this part. Move it into the dataset or its collate_fn, or make it cheaper.");
+        "Workers cannot help with this part. If it needs only the batch, move it into the dataset or its collate_fn.");
 }
 
 void words_for_sampler(struct words *words)
@@ -127,14 +127,14 @@ void words_for_worker_startup(struct words *words)
     if (words->load->setups)
         SAY(words->evidence, "; a worker takes %s to set up", say_time(words->load->setup_s));
     advise_on_restarts(words);
-    if (g_str_equal(method, "spawn") || g_str_equal(method, "forkserver"))
-        SAY(words->fix,
-            "With %s each worker imports the script and unpickles the dataset: use %s=\"fork\" "
-            "where that is safe, or keep the dataset small.",
-            method, option_name(words->loader, "multiprocessing_context"));
-    else if (words->loader->epochs <= 1 || words->loader->options.persistent_workers)
-        SAY(words->fix, words->loader->options.has_init_fn ? "Do less in worker_init_fn."
-                                                           : "Start fewer workers for so short a loop.");
+    bool forks = !g_str_equal(method, "spawn") && !g_str_equal(method, "forkserver");
+    if (!forks)
+        SAY(words->fix, "With %s, each worker imports the script and unpickles the dataset: keep both small.", method);
+    if (!forks && !words->loader->conditions.forks_badly && !words->loader->has_gpu)
+        SAY(words->fix, " Or set %s=\"fork\", unless %s was chosen to avoid a hang.",
+            option_name(words->loader, "multiprocessing_context"), method);
+    if (forks && !words->fix->len && words->loader->options.has_init_fn)
+        SAY(words->fix, "Do less in worker_init_fn.");
 }
 
 void words_for_teardown(struct words *words)
@@ -164,9 +164,17 @@ void words_for_handoff(struct words *words)
             option_name(words->loader, "pin_memory"));
         return;
     }
-    SAY(words->fix,
-        "Each tensor of a batch costs a shared-memory file and an exchange with its worker, and other objects are "
-        "pickled. Have collate_fn return a few large tensors, in the smallest dtype that will do.");
+    const struct batch_size *batch = &words->load->batch;
+    if (batch->arrays > 0)
+        SAY(words->evidence, "; a batch has %s in %s array%s", say_bytes(batch->bytes), say_count(batch->arrays),
+            plural(batch->arrays));
+    if (batch->arrays > MANY_ARRAYS)
+        SAY(words->fix, "Each tensor of a batch costs a shared-memory file and an exchange with its worker. Have "
+                        "collate_fn join them into a few, and drop those that the loop does not use.");
+    else if (batch->bytes >= LARGE_BATCH)
+        SAY(words->fix,
+            "If the data has fewer bits than the batch, as uint8 images do, hand it over so and convert it in "
+            "the loop.");
 }
 
 void words_for_snapshot(struct words *words)
@@ -186,8 +194,9 @@ void words_for_first_batch(struct words *words)
         say_time(words->load->median_fetch_s));
     if (!words->loader->options.iterable)
         advise_persistence(words);
-    SAY(words->fix, "Do less before the first sample: %smake once what is opened and built there.",
-        words->loader->options.iterable ? "shrink any shuffle buffer, or " : "");
+    if (words->loader->options.iterable || words->loader->epochs > 1)
+        SAY(words->fix, "Do less before each epoch's first sample: %smake once what is opened and built there.",
+            words->loader->options.iterable ? "shrink any shuffle buffer, which then mixes less, or " : "");
 }
 
 void words_for_idle_workers(struct words *words)
@@ -210,9 +219,11 @@ void words_for_head_of_line(struct words *words)
         say_time(words->finding->wait.longest_fetch_s), say_time(words->load->median_fetch_s));
     bool has_options = advise_planned_options(words);
     SAY(words->fix, "%s the slow samples: --steps lists them.", words->fix->len ? "Or fix" : "Fix");
-    if (!has_options && !words->loader->prediction.loops->len)
-        SAY(words->fix, " Or set %s=False (PyTorch 2.6 and later). %s", option_name(words->loader, "in_order"),
-            say_reordering(words->loader));
+    struct setting unordered = setting_of(words->loader);
+    unordered.in_order = false;
+    if (!has_options && !words->loader->prediction.loops->len && words->loader->options.in_order &&
+        may_reorder(words->loader))
+        SAY(words->fix, " Or: %s", say_options(words->loader, unordered));
 }
 
 void words_for_shallow_prefetch(struct words *words)
@@ -224,9 +235,9 @@ void words_for_shallow_prefetch(struct words *words)
         options->prefetch_factor * options->num_workers);
     if (advise_planned_options(words))
         return;
-    SAY(words->fix, "Set %s=%u, so that the workers fetch during the long step.",
-        option_name(words->loader, "prefetch_factor"),
-        MAX((burst + options->num_workers - 1) / options->num_workers, options->prefetch_factor + 1));
+    struct setting deeper = setting_of(words->loader);
+    deeper.prefetch = MAX((burst + options->num_workers - 1) / options->num_workers, options->prefetch_factor + 1);
+    SAY(words->fix, "%s", say_options(words->loader, deeper));
 }
 
 void words_for_worker_cpu(struct words *words)
@@ -239,11 +250,11 @@ void words_for_worker_cpu(struct words *words)
             words->load->cores, plural(words->load->cores));
     say_steps(words, false);
     if (words->loader->has_thread_workers && !words->loader->is_free_threaded &&
-        !g_str_equal(words->loader->options.framework, "tf.data"))
-        SAY(words->fix, "%s Or use processes: these workers are threads, which run Python one at a time.",
-            say_remedy(words));
+        !catalog_loader(words->loader->options.framework, "has_native_threads"))
+        SAY(words->fix,
+            "These workers are threads, which run Python one at a time: if this work is Python's, use processes.");
     else
-        advise_workers_or(words, say_remedy(words));
+        advise_workers_or(words, "");
 }
 
 void words_for_storage(struct words *words)
@@ -299,28 +310,19 @@ void words_for_gc(struct words *words)
     words->title = "The workers pause for the garbage collector.";
     say_part(words, PART_GC, "in the cyclic collector");
     SAY(words->fix,
-        "Call gc.freeze() and raise gc.set_threshold(), or gc.disable(), at the start of each worker; or use "
-        "arrays in place of many small containers.");
+        "Call gc.freeze() and gc.set_threshold(100_000) in worker_init_fn. Garbage then stays in memory for longer.");
 }
 
 /* A pool sizes itself by the machine and not by the limit, and its idle threads spin. */
 static void advise_on_busy_pool(struct words *words)
 {
-    struct thread_pool pool = {"", ""};
-    double threads = 0;
-    double cpu_s = 0;
-    EACH(struct thread_row, thread, words->diagnosis->threads) {
-        struct thread_pool its = thread_pool_of(thread->library);
-        if (thread->pid != words->loader->pid || !its.name[0] || (pool.name[0] && its.name != pool.name) ||
-            thread->cpu_s <= 0)
-            continue;
-        pool = its;
-        threads++;
-        cpu_s += thread->cpu_s;
-    }
-    if (threads < words->load->quota || cpu_s < NOTABLE_PART * words->load->quota * words->loader->loop_s)
+    const struct load *load = words->load;
+    if (!load->pool_library || load->pool_threads < load->quota ||
+        load->pool_cpu_s < NOTABLE_PART * load->quota * words->loader->loop_s)
         return;
-    SAY(words->evidence, "; the trainer's %.0f %s threads used %s of it", threads, pool.name, say_time(cpu_s));
+    struct thread_pool pool = catalog_thread_pool(load->pool_library, 1);
+    SAY(words->evidence, "; the trainer's %u %s threads used %s of it", load->pool_threads, pool.name,
+        say_time(load->pool_cpu_s));
     SAY(words->fix, "Give the trainer fewer threads: %s. ", pool.setting);
 }
 
@@ -335,6 +337,18 @@ void words_for_cpu_throttled(struct words *words)
     SAY(words->fix, "%s the container's CPU limit to %u or more.%s", words->fix->len ? "Or raise" : "Raise",
         MAX(words->loader->options.num_workers, (uint32_t)load->quota) + 1,
         say_if_workers_are_vain(words->loader, " Until then, more workers will not help."));
+}
+
+static const char *say_worst_pool_setting(const struct loader_diagnosis *loader)
+{
+    const struct amount *worst = NULL;
+    EACH(struct amount, queued, loader->queued_by_library)
+        if (catalog_thread_pool(queued->name, 1).name[0] && (!worst || queued->value > worst->value))
+            worst = queued;
+    if (!worst)
+        return "--threads shows which library starts them";
+    struct thread_pool pool = catalog_thread_pool(worst->name, 1);
+    return loader->options.feed ? pool.setting : pool.in_worker;
 }
 
 void words_for_too_many_threads(struct words *words)
@@ -353,8 +367,13 @@ void words_for_cpu_affinity(struct words *words)
     say_part(words, ST_RUNQUEUE, "waiting for a core");
     SAY(words->evidence, "; the workers may use %u of the machine's %u cores", words->load->allowed_cpus,
         words->load->machine_cpus);
-    SAY(words->fix, "Widen the mask: check taskset, Slurm's --cpus-per-task, OMP_PROC_BIND and KMP_AFFINITY, or call "
-                    "os.sched_setaffinity in each worker.");
+    const char *binding = words->loader->options.binding;
+    if (binding[0])
+        SAY(words->fix, "Unset %s: it pins the trainer's main thread, and the workers inherit its mask.", binding);
+    else
+        SAY(words->fix,
+            "Widen the mask: check taskset, Slurm's --cpus-per-task, OMP_PROC_BIND and KMP_AFFINITY, or call "
+            "os.sched_setaffinity in each worker.");
 }
 
 void words_for_cpu_contention(struct words *words)

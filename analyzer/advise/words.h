@@ -1,4 +1,4 @@
-/* For advise/ alone: the words of one finding, as they are put together. */
+/* For advise/ and rules/: the words of one finding, as they are put together. */
 #ifndef ADVISE_WORDS_H
 #define ADVISE_WORDS_H
 
@@ -25,29 +25,24 @@ CAUSES(DECLARE_WORDS)
 /* job.c */
 void words_for_gap(struct words *words);
 
-/* One for each trap: in dataset_traps.c, fetch_traps.c or job_traps.c. */
-#define DECLARE_TRAP_WORDS(name) void on_##name(struct words *words);
-TRAPS(DECLARE_TRAP_WORDS)
-
 /* findings.c: a finding's fix, without the options that the plan has already. It may be empty. */
 const char *say_fix_beside_options(const struct diagnosis *diagnosis, const struct finding *finding);
 
-/* remedies.c: how to make the finding's hottest line or step cheaper. */
-const char *say_remedy(const struct words *words);
-bool hottest_mentions(const struct hot_lines *hot,
-                      const char *name); /* in its call, its text or the file that it is in */
-
 /* places.c */
+const char *say_at(const struct hot_lines *hot); /* as " at data.py:31", or nothing */
 const char *say_failing_call(const struct failing_call *call);
 
 /* options.c */
 const char *option_name(const struct loader_diagnosis *loader, const char *option); /* in the loader's framework */
-void advise_workers_or(struct words *words, const char *otherwise);
+void advise_workers_or(struct words *words, const char *otherwise);                 /* which may be "" */
 const char *say_options(const struct loader_diagnosis *loader, struct setting setting);
-const char *say_reordering(const struct loader_diagnosis *loader); /* what in_order=False does */
-bool advise_planned_options(struct words *words);                  /* returns whether the plan has any */
+bool advise_planned_options(struct words *words); /* returns whether the plan has any */
 const char *say_if_workers_are_vain(const struct loader_diagnosis *loader, const char *sentence); /* else "" */
 void advise_persistence(struct words *words);
 void advise_on_restarts(struct words *words);
+
+/* conditions.c: what must be done before a setting, and what else it changes. Each is empty, or sentences. */
+const char *say_first_steps(const struct loader_diagnosis *loader, struct setting setting);
+const char *say_consequences(const struct loader_diagnosis *loader, struct setting setting);
 
 #endif

@@ -487,8 +487,7 @@ static double share_of_pinning(const struct model *model, const struct loader *l
     profile *waiting = loader->phase_stacks[ST_PHASE_NEXT];
     if (!loader->options.pin_memory)
         return 0;
-    double pinning =
-        profile_seconds(waiting) * share_with_frame(model, waiting, "pin_memory", "/pin_memory.py", ANY_STATE);
+    double pinning = profile_seconds(waiting) * share_with_tags(model, waiting, TAG(pin));
     double handing_over = 0;
     EACH(struct wait, wait, loader->waits) {
         struct thread *life = NULL;

@@ -10,6 +10,7 @@
 #include "diagnosis/where.h"
 
 void waits_find(const struct attribution *attribution, GArray *findings);
+struct conditions conditions_of(const struct attribution *attribution);
 void edges_describe(const struct model *model, const struct loader *loader, struct loader_diagnosis *into);
 void fetch_steps_describe(const struct attribution *attribution, struct loader_diagnosis *into);
 void slow_items_join(GArray *slowest, GArray *later); /* which it empties */

@@ -113,11 +113,10 @@ static void cap_predictions(struct diagnosis *diagnosis)
         EACH(struct predicted_loop, loop, loader->prediction.loops)
             loop->loop_s = MAX(loop->loop_s, least_s);
         EACH(struct fix, fix, loader->prediction.fixes) {
-            bool promises = fix->high_s > 0 && least_s <= (1 - LEAST_GAIN) * loader->loop_s;
+            bool promises = fix->loop_s > 0 && least_s <= (1 - LEAST_GAIN) * loader->loop_s;
             if (promises && fix->kind == FIX_OPTIONS && fix->low_s < least_s)
                 spare_workers(&loader->prediction, fix);
-            fix->low_s = promises ? MAX(fix->low_s, least_s) : 0;
-            fix->high_s = promises ? MAX(fix->high_s, least_s) : 0;
+            fix->loop_s = promises ? MAX(fix->loop_s, least_s) : 0;
         }
     }
 }

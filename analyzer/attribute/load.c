@@ -142,6 +142,37 @@ static void measure_cores(struct load *load, const struct loader *loader)
         load->worker_share = trainer_cpu / (trainer_cpu + strangers * elapsed);
 }
 
+static double computing_in_loops(const struct loader *loader)
+{
+    g_autoptr(GArray) steps = profile_entries(loader->thread->training_steps);
+    double seconds = 0;
+    EACH(struct profile_entry, entry, steps)
+        seconds += entry->state == ST_CPU ? entry->seconds : 0;
+    EACH(struct wait, wait, loader->waits)
+        seconds += wait->cpu_s;
+    return seconds;
+}
+
+/* The thread that gives a pool its work takes part in it, so each of the pool's threads works for no longer. */
+static void measure_pool(struct load *load, const struct loader *loader)
+{
+    g_autoptr(GArray) pools = ARRAY_OF(struct amount);
+    EACH_POINTER(struct thread, thread, loader->process->threads)
+        if (thread->totals.cpu_ns && catalog_thread_pool(base_name(thread->library), 1).name[0])
+            tally_add(pools, intern(base_name(thread->library)), (double)thread->totals.cpu_ns / 1e9);
+    if (!pools->len || loader->loop_s <= 0)
+        return;
+    SORT_LARGEST_FIRST(pools, struct amount, value);
+    load->pool_library = g_array_index(pools, struct amount, 0).name;
+    load->pool_cpu_s = g_array_index(pools, struct amount, 0).value;
+    EACH_POINTER(struct thread, thread, loader->process->threads)
+        load->pool_threads += thread->totals.cpu_ns && g_str_equal(base_name(thread->library), load->pool_library);
+    double own_s = computing_in_loops(loader);
+    double in_loops_s = MIN(load->pool_cpu_s, load->trainer_cores * loader->loop_s - own_s);
+    if (catalog_thread_pool(load->pool_library, 1).spins)
+        load->spinning_cores = MAX(in_loops_s - load->pool_threads * own_s, 0) / loader->loop_s;
+}
+
 /* Evaluations and checkpoints inside the loader's loops, but for those in which it is itself used. */
 static double seconds_apart(const struct loader *loader)
 {
@@ -211,6 +242,7 @@ void load_measure(struct load *load, const struct model *model, const struct loa
     double steps_s = MAX(loader->loop_s - loader->wait_s - seconds_apart(loader), 0);
     load->step_s = loader->estimated ? 0 : steps_s / (double)MAX(loader->timed_steps, 1);
     measure_cores(load, loader);
+    measure_pool(load, loader);
 }
 
 uint32_t load_useful_workers(const struct load *load, const struct loader *loader)

@@ -1,6 +1,5 @@
 #include "base/text.h"
 
-#include <stdbool.h>
 #include <string.h>
 
 const char *intern(const char *text)
@@ -20,17 +19,33 @@ const char *intern_printf(const char *format, ...)
     return intern(text);
 }
 
+const char *last_name(const char *function)
+{
+    const char *last = function;
+    for (const char *at = function; *at; at++)
+        last = *at == '.' || *at == ':' ? at + 1 : last;
+    return last;
+}
+
 const char *base_name(const char *path)
 {
     const char *slash = strrchr(path, '/');
     return slash ? slash + 1 : path;
 }
 
+static bool is_in_package(const char *path)
+{
+    return strstr(path, "/site-packages/") || strstr(path, "/dist-packages/");
+}
+
+bool is_installed(const char *path)
+{
+    return is_in_package(path) || strstr(path, "/lib/python3") || strstr(path, "/lib64/python3");
+}
+
 const char *path_in_library(const char *path)
 {
-    const char *packages = g_strrstr(path, "-packages/");
-    const char *standard = g_strrstr(path, "/python3");
-    bool is_standard = standard && (strstr(path, "/lib/python3") || strstr(path, "/lib64/python3"));
-    const char *slash = packages ? strchr(packages, '/') : is_standard ? strchr(standard + 1, '/') : NULL;
+    const char *folder = is_in_package(path) ? g_strrstr(path, "-packages/") : g_strrstr(path, "/python3");
+    const char *slash = is_installed(path) ? strchr(folder + 1, '/') : NULL;
     return slash ? slash + 1 : base_name(path);
 }

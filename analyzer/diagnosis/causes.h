@@ -70,29 +70,12 @@ typedef uint64_t cause_set;
 #define ONLY(name) CAUSE_BIT(CAUSE_##name)
 _Static_assert(CAUSE_COUNT <= 64, "a cause_set has a bit for each cause");
 
-/* The causes that shrink when a fetch does. */
-#define FETCH_CAUSES                                                                                                \
-    (ONLY(no_workers) | ONLY(idle_workers) | ONLY(head_of_line) | ONLY(shallow_prefetch) | ONLY(worker_cpu) |       \
-     ONLY(storage) | ONLY(network) | ONLY(lock) | ONLY(sleep) | ONLY(subprocess) | ONLY(gc) | ONLY(cpu_throttled) | \
+/* The work of a fetch; and all the causes that shrink when a fetch does. */
+#define WORK_CAUSES                                                                                   \
+    (ONLY(no_workers) | ONLY(worker_cpu) | ONLY(storage) | ONLY(network) | ONLY(lock) | ONLY(sleep) | \
+     ONLY(subprocess) | ONLY(gc))
+#define FETCH_CAUSES                                                                                        \
+    (WORK_CAUSES | ONLY(idle_workers) | ONLY(head_of_line) | ONLY(shallow_prefetch) | ONLY(cpu_throttled) | \
      ONLY(too_many_threads) | ONLY(cpu_affinity) | ONLY(cpu_contention) | ONLY(steal))
-
-/* A trap is what a program does wrong, where a cause is where the time went. advise/ has the words of each. */
-/* clang-format off */
-#define TRAPS(T) \
-    T(sleep_at_end) T(few_shards) T(skipped_rows) T(shuffle_buffer) T(list_columns) T(remote_files) \
-    T(decoded_columns) T(row_by_row) T(failing_calls) T(uneven_ranks) T(copy_on_write) T(kept_batches) \
-    T(over_read) T(reopened) T(row_access) T(slow_conversion) T(copying) T(view_storage) T(new_iterator) \
-    T(work_in_loop) T(slowdown)
-/* clang-format on */
-
-#define TRAP_ENUMERATOR(name) TRAP_##name,
-enum trap { TRAP_NONE, TRAPS(TRAP_ENUMERATOR) TRAP_COUNT };
-
-#define TRAP_NAME(name) [TRAP_##name] = #name,
-static inline const char *trap_name(enum trap trap)
-{
-    static const char *const names[] = {TRAPS(TRAP_NAME)};
-    return names[trap];
-}
 
 #endif

@@ -6,6 +6,7 @@
 #define DIAGNOSIS_DIAGNOSIS_H
 
 #include "diagnosis/changes.h"
+#include "diagnosis/conditions.h"
 #include "diagnosis/finding.h"
 #include "diagnosis/gpus.h"
 #include "diagnosis/load.h"
@@ -84,18 +85,21 @@ enum caveat {
     CAVEAT_WITHIN_ERROR,
     CAVEAT_POOR_FIT,
     CAVEAT_SHARDS,
+    CAVEAT_DEVICE_SAMPLES,
+    CAVEAT_DATASET_CHANGES,
     CAVEAT_COUNT
 };
 
 enum fix_kind { FIX_OPTIONS, FIX_TRAP, FIX_CAUSE };
 
-/* A change to advise, with the range of the loop's time after it. Both ends are 0 where nothing can be promised. */
+/* A change to advise. */
 struct fix {
     enum fix_kind kind;
     struct setting setting;
-    enum trap trap;
+    const char *trap;
     enum cause cause;
-    double low_s, high_s;
+    double loop_s;        /* after it; 0 where nothing can be promised */
+    double low_s, high_s; /* the range of a rerun; both 0 where `loop_s` is only the best case */
 };
 
 /* predict/ fills this in. */
@@ -130,6 +134,7 @@ struct loader_diagnosis {
     double missing_s;
 
     struct load load;
+    struct conditions conditions;
     uint32_t useful_workers;
     enum cause queueing;       /* what run-queue time is, in this loader */
     uint32_t most_exhausted;   /* workers that had run out of data with most of an epoch to go */
@@ -271,7 +276,8 @@ struct diagnosis {
     struct plain_loop plain_loop;
     int job_status;
     GArray *notes, *trainers, *loaders, *pools, *threads, *statuses, *gpus;
-    GArray *traps; /* of struct trap_finding; largest first, once judged */
+    GArray *traps;     /* of struct trap_finding; largest first, once judged */
+    uint32_t analyzer; /* of a summary: the checksum of the one that wrote it */
     int recordings;
     unsigned attempt, attempts;
 
@@ -309,8 +315,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(diagnosis_t, diagnosis_free)
 /* Each of these gives NULL where there is none. */
 const struct loader_diagnosis *diagnosis_loader(const struct diagnosis *diagnosis, int id);
 const struct finding *finding_of(const GArray *findings, enum cause cause);
-const struct trap_finding *trap_of(const struct diagnosis *diagnosis, enum trap trap);
-const struct trap_finding *trap_of_loader(const struct diagnosis *diagnosis, int loader, enum trap trap);
+const struct trap_finding *trap_of(const struct diagnosis *diagnosis, const char *name);
+const struct trap_finding *trap_of_loader(const struct diagnosis *diagnosis, int loader, const char *name);
+const struct stretch *stretch_of_trap(const struct loader_diagnosis *loader, const struct trap_finding *slowdown);
 const struct trap_finding *trap_behind_finding(const struct diagnosis *diagnosis, const struct finding *finding);
 
 /* rank_status.c: smallest first, and empty unless the job has ranks. */

@@ -2,6 +2,7 @@
 #ifndef DIAGNOSIS_FINDING_H
 #define DIAGNOSIS_FINDING_H
 
+#include "base/containers.h"
 #include "diagnosis/causes.h"
 
 #include <signal.h>
@@ -11,6 +12,8 @@
 #define MAX_WHERE 5
 #define MAX_PEERS 3
 #define MAX_HOT_LINES 3
+#define MAX_PATH 4
+#define MAX_FIGURES 8
 #define NO_LOADER (-1)
 
 struct place {
@@ -34,9 +37,10 @@ const struct place *where_telling_place(const struct where *where); /* the user'
 /* Time summed by the innermost line of the user's own code. Where all the code is a library's, by its function. */
 struct hot_line {
     struct place place;
-    const char *call;   /* the library's function that most of the time is in, or NULL */
-    const char *inside; /* the file in which most of it is spent */
-    const char *text;   /* or NULL */
+    const char *call; /* the library's function that most of the time is in, or NULL */
+    const char
+        *path[MAX_PATH]; /* the functions from its caller to the innermost that holds most of it; the rest are NULL */
+    const char *text;    /* or NULL */
 };
 
 struct hot_lines {
@@ -157,38 +161,9 @@ struct finding {
     struct gap_evidence gap; /* of `unknown` with NO_LOADER */
 };
 
-struct uneven_evidence {
-    int32_t short_rank, long_rank;
-    uint64_t fewest, most;
-};
-
-struct copy_evidence {
-    double most_bytes, total_bytes;
-};
-
-struct kept_evidence {
-    uint64_t batches, count;
-    double batch_bytes, grown_bytes;
-};
-
-/* Against the size of a batch, which the loader's load has. */
-struct excess_evidence {
-    double bytes, faults, cpu_s;             /* per batch: read, on fresh pages, and in copying or in those faults */
-    double reopens;                          /* per sample */
-    double decoded_pixels, delivered_pixels; /* per image */
-    bool are_jpegs;
-};
-
-/* The costliest rise of a loader's wait. */
-struct slowdown_evidence {
-    double from_s, to_s; /* into the trace; to_s is 0 if it lasted to the end */
-    double share_before, share_after, wait_before_s, wait_after_s; /* the waits are per batch, or 0 */
-    enum cause cause;
-    uint32_t rises;
-};
-
+/* What a rule found. A cause says where the time went, and a trap what the program does wrong. */
 struct trap_finding {
-    enum trap trap;
+    const char *name; /* of its rule */
     int loader;
     double seconds; /* that it cost; 0 where it costs memory */
     cause_set explains;
@@ -197,11 +172,12 @@ struct trap_finding {
     struct hot_lines hot;
     const char *paths[MAX_PEERS]; /* or peers; the rest are NULL */
     struct failing_call failing;
-    struct uneven_evidence uneven; /* each of these is of its own traps, and otherwise zero */
-    struct copy_evidence copies;
-    struct kept_evidence kept;
-    struct excess_evidence excess;
-    struct slowdown_evidence slowdown;
+    struct amount figures[MAX_FIGURES]; /* its evidence; the rest have no name */
+    const char *package_fix;            /* its name in the catalogue, or NULL */
 };
+
+/* rule.c */
+double trap_figure(const struct trap_finding *trap, const char *name); /* 0 if it has none */
+void trap_set_figure(struct trap_finding *trap, const char *name, double value);
 
 #endif

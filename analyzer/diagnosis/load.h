@@ -22,15 +22,33 @@ struct load {
     double steal_s, steal_share; /* during the loops; of the time in which the cores had work */
     uint64_t worker_stops;       /* while the trainer ran */
     double worker_stopped_s;
-    double worker_share; /* of all the CPU time that was spent on those cores during the loops; 0 if unknown */
-    uint32_t threads;    /* of the worker that has most */
-    double pool_queue_s; /* that the workers' other threads spent in the run queue */
-    double other_cores;  /* that other programs used */
+    double worker_share;      /* of all the CPU time that was spent on those cores during the loops; 0 if unknown */
+    uint32_t threads;         /* of the worker that has most */
+    double pool_queue_s;      /* that the workers' other threads spent in the run queue */
+    double other_cores;       /* that other programs used */
+    const char *pool_library; /* that started the trainer's busiest pool of threads, or NULL */
+    uint32_t pool_threads;
+    double pool_cpu_s;
+    double spinning_cores; /* that this pool used with no work to do */
     struct batch_size batch;
     uint64_t disk_bytes, storage_bytes, network_bytes;
 };
 
 void load_measure(struct load *load, const struct model *model, const struct loader *loader);
+
+static inline double load_fetch_share(const struct load *load, int part)
+{
+    double all_s = load->mean_fetch_s * (double)load->fetches;
+    return all_s > 0 ? MIN(load->fetch_parts[part] / all_s, 1) : 0;
+}
+
+/* Whether its fetches mostly want a core. */
+static inline bool load_computes(const struct load *load)
+{
+    double wanted = load_fetch_share(load, ST_CPU) + load_fetch_share(load, ST_RUNQUEUE) +
+                    load_fetch_share(load, PART_GC) + load_fetch_share(load, PART_OTHER_THREAD);
+    return 2 * wanted > 1;
+}
 
 /* The first fetch after iter(dataset) or the worker's set-up. */
 bool is_first_fetch(const struct thread *life, const struct work *work);

@@ -1,5 +1,5 @@
-/* Names are those of the summaries on disk, so they never change. Nor do the numbers of enumerations, apart from causes
- * and traps, which are stored by name. */
+/* Names are those of the summaries on disk, so they never change. Nor do the numbers of enumerations, apart from
+ * causes, which are stored by name. */
 #include "diagnosis/schema.h"
 
 #include <string.h>
@@ -57,7 +57,7 @@ static SCHEMA(place, OWN(function), OWN(file), OWN(line), OWN(share), OWN(caller
 static SCHEMA(where, OWN(count), ROWS(places, TYPE_STRUCT, OWN, &place_schema));
 #undef SUBJECT
 #define SUBJECT struct hot_line /* without its text, as a trace holds no source */
-static SCHEMA(hot_line, STRUCT(place, place, OWN), OWN(call), OWN(inside), UNSTORED(text, TYPE_TEXT, NULL));
+static SCHEMA(hot_line, STRUCT(place, place, OWN), OWN(call), VALUES(path, OWN), UNSTORED(text, TYPE_TEXT, NULL));
 #undef SUBJECT
 #define SUBJECT struct hot_lines
 static SCHEMA(hot, OWN(count), ROWS(lines, TYPE_STRUCT, OWN, &hot_line_schema));
@@ -89,23 +89,17 @@ SCHEMA(finding, ROW(cause, TYPE_CAUSE, OWN, NULL), OWN(loader), SUM(seconds), ST
       HEAVIER(subject), STRUCT(waiter, place, OWN), STRUCT(failing, failing, OWN), STRUCT(wait, wait, MEMBERS),
       STRUCT(death, death, OWN), STRUCT(exhaustion, exhaustion, OWN), STRUCT(hang, hang, OWN), STRUCT(growth, growth, OWN));
 #undef SUBJECT
-#define SUBJECT struct copy_evidence
-static SCHEMA(copies, MOST(most_bytes), MOST(total_bytes));
-#undef SUBJECT
-#define SUBJECT struct kept_evidence
-static SCHEMA(kept, MOST(batches), MOST(count), LAST(batch_bytes), MOST(grown_bytes));
-#undef SUBJECT
-#define SUBJECT struct excess_evidence
-static SCHEMA(excess, MEAN(bytes), MEAN(faults), MEAN(cpu_s), MEAN(reopens), MEAN(decoded_pixels), MEAN(delivered_pixels),
-             HEAVIER(are_jpegs));
-#undef SUBJECT
 #define SUBJECT struct trap_finding
-SCHEMA(trap, ROW(trap, TYPE_TRAP, OWN, NULL), OWN(loader), SUM(seconds), ROW(explains, TYPE_CAUSES, OWN, NULL), MEAN(share),
-      STRUCT(where, where, OWN), STRUCT(hot, hot, OWN), VALUES(paths, HEAVIER), STRUCT(failing, failing, MEMBERS),
-      STRUCT(copies, copies, MEMBERS), STRUCT(kept, kept, MEMBERS), STRUCT(excess, excess, MEMBERS));
+SCHEMA(trap, STORED_AS("trap", name, TYPE_TEXT, OWN, NULL), OWN(loader), SUM(seconds), ROW(explains, TYPE_CAUSES, OWN, NULL),
+       MEAN(share), STRUCT(where, where, OWN), STRUCT(hot, hot, OWN), VALUES(paths, HEAVIER), STRUCT(failing, failing, MEMBERS),
+       ROWS(figures, TYPE_STRUCT, OWN, &amount_schema), HEAVIER(package_fix));
 #undef SUBJECT
 #define SUBJECT struct batch_size
-static SCHEMA(batch, LAST(bytes), LAST(arrays), LAST(storage_bytes), LAST(pixels));
+static SCHEMA(batch, LAST(bytes), LAST(arrays), LAST(storage_bytes), LAST(pixels), MOST(on_device));
+#undef SUBJECT
+#define SUBJECT struct conditions
+static SCHEMA(conditions, MOST(shares_file), MOST(needs_threads), MOST(forks_badly), MOST(ranks_here), LAST(shm_free_bytes),
+              MOST(worker_bytes));
 #undef SUBJECT
 #define SUBJECT struct load /* weighed by the loop's time */
 SCHEMA(load, SUM(fetches), MOST(lives), SUM(setups), OWN(median_fetch_s), OWN(mean_fetch_s), MOST(longest_fetch_s),
@@ -113,7 +107,7 @@ SCHEMA(load, SUM(fetches), MOST(lives), SUM(setups), OWN(median_fetch_s), OWN(me
       LAST(machine_cpus), LAST(quota), SUM(throttled_s), SUM(worker_cpu_s), SUM(worker_wall_s), MEAN(trainer_cores),
       MEAN(free_cores), MOST(knows_use), SUM(steal_s), MEAN(steal_share), SUM(worker_stops), SUM(worker_stopped_s),
       MEAN(worker_share), MOST(threads), SUM(pool_queue_s), MEAN(other_cores), STRUCT(batch, batch, MEMBERS),
-      SUM(disk_bytes), SUM(storage_bytes), SUM(network_bytes));
+      LAST(pool_library), MOST(pool_threads), SUM(pool_cpu_s), MEAN(spinning_cores), SUM(disk_bytes), SUM(storage_bytes), SUM(network_bytes));
 #undef SUBJECT
 #define SUBJECT struct st_loader
 #define OPTION(type, name) LAST(name),
@@ -138,8 +132,8 @@ static SCHEMA(setting, OWN(workers), OWN(prefetch), OWN(persistent), OWN(in_orde
 static SCHEMA(loop, STRUCT(setting, setting, OWN), OWN(loop_s), OWN(current), OWN(recommended));
 #undef SUBJECT
 #define SUBJECT struct fix
-static SCHEMA(fix, OWN(kind), STRUCT(setting, setting, OWN), ROW(trap, TYPE_TRAP, OWN, NULL), ROW(cause, TYPE_CAUSE, OWN, NULL),
-             OWN(low_s), OWN(high_s));
+static SCHEMA(fix, OWN(kind), STRUCT(setting, setting, OWN), OWN(trap), ROW(cause, TYPE_CAUSE, OWN, NULL),
+             OWN(loop_s), OWN(low_s), OWN(high_s));
 #undef SUBJECT
 #define SUBJECT struct prediction
 static SCHEMA(prediction, ARRAY(loops, loop), ARRAY(fixes, fix), OWN(most_workers), VALUES(caveats, OWN), OWN(shards));
@@ -158,7 +152,8 @@ SCHEMA(loader, OWN(number), OWN(pid), MOST(rank), FIRST(host), STRUCT(options, o
       MOST(inferred), MOST(estimated), MOST(in_background), MOST(has_thread_workers), MOST(is_free_threaded), MOST(has_gpu), SUM(epochs),
       SUM(batches), SUM(replayed_batches), SUM(wait_s), SUM(loop_s), SUM(replay_s), SUM(thread_wait_s), OWN(share_error),
       OWN(without_training), MOST(uses_device), SUM(missing_s),
-      STRUCT(load, load, OWN), HEAVIER(useful_workers), ROW(queueing, TYPE_CAUSE, HEAVIER, NULL), MOST(most_exhausted),
+      STRUCT(load, load, OWN), STRUCT(conditions, conditions, MEMBERS),
+      HEAVIER(useful_workers), ROW(queueing, TYPE_CAUSE, HEAVIER, NULL), MOST(most_exhausted),
       MOST(longest_burst), ARRAY(queued_by_library, amount), ARRAY(findings, finding), ARRAY(workers, worker),
       ARRAY(limits, limit), ARRAY(steps, step), ARRAY(slowest, slow_item), SUM(step_samples),
       STRUCT(prediction, prediction, OWN), STRUCT(time, interval, MEMBERS), STRUCT(first, edge, OWN), STRUCT(last, edge, OWN),
@@ -207,7 +202,7 @@ SCHEMA(diagnosis, SUM(events), SUM(lost_events), SUM(wall_s), MOST(unread_share)
       STRUCT(startup, startup, OWN), STRUCT(plain_loop, plain_loop, MEMBERS), LAST(job_status), ARRAY(notes, note),
       ARRAY(trainers, trainer), ARRAY(loaders, loader), ARRAY(pools, pool), ARRAY(threads, thread),
       STORED_AS("standings", statuses, TYPE_ARRAY, OWN, &status_schema), ARRAY(gpus, gpu), ARRAY(traps, trap),
-      ARRAY(findings, finding), UNSTORED(verdict, TYPE_STRUCT, &finding_schema));
+      ARRAY(findings, finding), OWN(analyzer), UNSTORED(verdict, TYPE_STRUCT, &finding_schema));
 /* clang-format on */
 
 double member_number(const struct member *member, const void *value)

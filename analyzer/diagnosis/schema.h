@@ -15,7 +15,6 @@ enum member_type {
     TYPE_TEXT,
     TYPE_CAUSE,
     TYPE_CAUSES,
-    TYPE_TRAP,
     TYPE_STRUCT,
     TYPE_ARRAY,  /* a GArray of a schema */
     TYPE_PACKED, /* the same, stored as its bytes, whose layout must never change */

@@ -1,4 +1,5 @@
 /* A diagnosis as JSON, member by member. */
+#include "diagnosis/rule.h"
 #include "diagnosis/schema.h"
 
 #include <jansson.h>
@@ -38,8 +39,6 @@ static json_t *value_json(const struct member *member, const void *value)
         return json_string(*(const char *const *)value);
     case TYPE_CAUSE:
         return json_string(cause_name(*(const enum cause *)value));
-    case TYPE_TRAP:
-        return json_string(trap_name(*(const enum trap *)value));
     case TYPE_CAUSES:
         return causes_json(*(const cause_set *)value);
     case TYPE_STRUCT: {
@@ -93,14 +92,6 @@ static enum cause cause_named(const json_t *name)
     return CAUSE_unknown;
 }
 
-static enum trap trap_named(const json_t *name)
-{
-    for (enum trap trap = TRAP_NONE + 1; trap < TRAP_COUNT; trap++)
-        if (g_strcmp0(json_string_value(name), trap_name(trap)) == 0)
-            return trap;
-    return TRAP_NONE;
-}
-
 static cause_set causes_named(const json_t *names)
 {
     cause_set causes = json_is_true(names) ? ~(cause_set)0 : 0;
@@ -138,14 +129,31 @@ static void redact_failing_call(struct failing_call *call)
     }
 }
 
+/* The first summaries had a struct of figures for each kind of trap. */
+static void read_figure_structs(struct trap_finding *trap, const json_t *json)
+{
+    static const char *const structs[] = {"copies", "kept", "excess"};
+    const char *name = NULL;
+    json_t *value = NULL;
+    for (size_t i = 0; i < G_N_ELEMENTS(structs); i++)
+        json_object_foreach(json_object_get(json, structs[i]), name, value)
+            trap_set_figure(trap, name, json_number_value(value));
+}
+
+/* A text that a loader's description lacks is empty, as it is in a trace. */
+static void fill_texts(struct st_loader *options)
+{
+    const char **texts[MAX_EVENT_FIELDS];
+    for (size_t count = loader_texts(options, texts); count-- > 0;)
+        *texts[count] = *texts[count] ? *texts[count] : intern("");
+}
+
 static void read_value(const struct member *member, void *value, const json_t *json)
 {
     if (member->type == TYPE_TEXT)
         *(const char **)value = read_text(json);
     else if (member->type == TYPE_CAUSE)
         *(enum cause *)value = cause_named(json);
-    else if (member->type == TYPE_TRAP)
-        *(enum trap *)value = trap_named(json);
     else if (member->type == TYPE_CAUSES)
         *(cause_set *)value = causes_named(json);
     else if (member->type == TYPE_STRUCT)
@@ -168,6 +176,10 @@ static void read_struct(const struct schema *schema, void *subject, const json_t
     }
     if (schema == &failing_schema)
         redact_failing_call(subject);
+    else if (schema == &trap_schema)
+        read_figure_structs(subject, json);
+    else if (schema == &loader_schema)
+        fill_texts(&((struct loader_diagnosis *)subject)->options);
 }
 
 // NOLINTEND(misc-no-recursion)
@@ -187,7 +199,7 @@ struct diagnosis *diagnosis_from_text(const char *text)
     if (diagnosis)
         read_struct(&diagnosis_schema, diagnosis, json);
     for (guint i = diagnosis && diagnosis->traps ? diagnosis->traps->len : 0; i-- > 0;) /* those of a later release */
-        if (g_array_index(diagnosis->traps, struct trap_finding, i).trap == TRAP_NONE)
+        if (!rule_named(g_array_index(diagnosis->traps, struct trap_finding, i).name))
             g_array_remove_index(diagnosis->traps, i);
     json_decref(json);
     return diagnosis;

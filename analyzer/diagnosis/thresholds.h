@@ -1,4 +1,4 @@
-/* Every figure at which a judgement changes, with its reason. */
+/* The figures at which a judgement changes, with their reasons. A rule's own are in its file. */
 #ifndef DIAGNOSIS_THRESHOLDS_H
 #define DIAGNOSIS_THRESHOLDS_H
 
@@ -42,7 +42,6 @@
 #define NARROW_SHARE 0.95 /* and they hold this much of its time. Work spreads over many */
 #define SILENT_S 5        /* a process writes each second, and a live trace's buffers are up to 2.5 s apart */
 #define FEWEST_FAILURES 3 /* of a call, in a hang: fewer are no retries */
-#define MANY_FAILURES 20  /* in a job that goes on: a library may look in several places for a file, once */
 #define SIGNAL_GRACE_S 300   /* a scheduler's warning comes at most this long before the job's end */
 #define NEAR_DEATH_S 5       /* the recorder reads the memory each second, and a process's last event may be as old */
 #define SHORT_MEMORY 0.1     /* of the limit: daemons that kill before the kernel does begin below this */
@@ -50,11 +49,6 @@
 #define SHM_FULL_TENTHS 9    /* SIGBUS has other causes, so /dev/shm must be nearly full as well */
 
 /* Memory */
-#define COPIED_KB 75000       /* any forked worker copies some tens of MB of the interpreter's own objects */
-#define FEWEST_KEPT 16        /* batches: more than are in flight or collected for one step */
-#define KEPT_LEAST 0.5        /* of a batch's size, in growth per batch, */
-#define KEPT_MOST 1.5         /* and at most this: other growth is of something else */
-#define KEPT_OF_TENSORS 0.1   /* for shared tensors, which can only be batches */
 #define LARGEST_FALL 0.25     /* of the growth: batches in flight give memory back, and a leak does not */
 #define GROWTH_KB 50000       /* allocators and lazy imports account for less */
 #define LONGEST_FILLING_S 300 /* of a shuffle buffer that gives samples as it fills */
@@ -83,32 +77,16 @@
 #define STARTUP_SLACK 1.2       /* samples that outweigh the start-up by more than this factor, */
 #define STARTUP_SLACK_S 0.2     /* and these seconds, include some from after it */
 
-/* Traps */
+/* Traps. Each rule has more of its own. */
 #define TELLING 0.3          /* of a finding's stacks or seconds: enough that the fix would be felt */
-#define FEW_BATCHES 4        /* fewer rows than in this many do not explain a slow first batch */
-#define MANY_TENSORS_S 0.03  /* of handing over one batch: a few tensors take a millisecond or two */
 #define TRIFLE 0.01          /* of the loop: a finding that costs less gets no advice */
 #define COSTLY_TRAP 0.05     /* of the loop: a trap that costs less is not worth the user's time */
 #define SHORTEST_TRAP_S 0.08 /* of waiting for a fetch's trap: less is a few samples, which may fall anywhere */
 #define FAR_MORE 8           /* times what is delivered: a random crop or a format's overhead explains less */
-#define LEAST_DECODED 1e5    /* pixels of an image: a smaller one costs mostly its opening, whatever its size */
-#define LEAST_READ 50000     /* bytes per sample: a buffered file reads some kB for any record */
-#define SLOWEST_DECODER 5e6  /* bytes per second: a fetch that takes in less is busy with something else */
-#define MOST_SAMPLES 0.5     /* open a path again */
-#define LARGEST_KEPT 250e6   /* bytes that each worker may be advised to keep */
-#define SLOW_BYTE_S 2e-9     /* a copy takes a tenth of this, and one into fresh pages half */
-#define SLOW_BUILD_S 0.002   /* per batch: below this, a call's own overhead is what a small array costs */
-#define FRESH_BYTE_S 1e-9    /* in the kernel, at the most */
-#define FEWEST_FAULTS 4      /* per sample */
-#define IN_KERNEL 0.25       /* of a fetch's CPU time, for the faults to matter */
-#define LARGE_STORAGE 4      /* times the tensors that view it, */
-#define LEAST_EXCESS 1e6     /* and these bytes more, in a batch */
-#define FASTEST_BYTE_S 5e-11 /* a hand-over that is faster copied nothing: the storage was shared already */
-#define FEWEST_ITERATORS 5
-#define BRIEF_ITERATOR 2         /* batches */
-#define PREPARING 0.2            /* of the loop: less may be a metric or a log */
-#define SHORTEST_PREPARING_S 0.5 /* less is a few samples */
-#define MOSTLY_IDLE 0.5          /* of the workers' lives */
+
+/* Advice on a hand-over */
+#define MANY_ARRAYS 8   /* of a batch: a few take a millisecond or two */
+#define LARGE_BATCH 4e6 /* bytes: from here on, they cost more than the messages */
 
 /* GPUs */
 #define SHORTEST_GPU_S 3     /* of loops: NVML's figure is up to a second old, and of up to a second */

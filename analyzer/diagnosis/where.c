@@ -9,15 +9,13 @@ struct spot {
     double seconds;
 };
 
-/* A frame of the runtime's, or a comprehension, says less than its caller. */
+/* A frame of the runtime's, a comprehension or plumbing says less than its caller. */
 int explaining_frame(const struct frame *frames, int depth)
 {
-    for (int i = 0; i < depth; i++) {
-        bool comprehension =
-            g_str_has_suffix(frames[i].function, "comp>") || g_str_has_suffix(frames[i].function, "<genexpr>");
-        if (frames[i].origin != ORIGIN_RUNTIME && !comprehension)
+    for (int i = 0; i < depth; i++)
+        if (frames[i].origin != ORIGIN_RUNTIME && !frame_is_comprehension(&frames[i]) &&
+            !(frames[i].tags & TAG(plumbing)))
             return i;
-    }
     return 0;
 }
 
@@ -112,19 +110,11 @@ void where_append(struct where *where, const struct place *place)
     where->places[where->count - 1].caller = where->count > 1;
 }
 
-double share_with_frame(const struct model *model, profile *stacks, const char *function, const char *in_file,
-                        enum st_state state)
+double share_with_tags(const struct model *model, profile *stacks, tag_set tags)
 {
     double matching = 0;
-    double total = 0;
     g_autoptr(GArray) entries = profile_entries(stacks);
-    EACH(struct profile_entry, entry, entries) {
-        struct frame frames[MAX_FRAMES];
-        int left = state == ANY_STATE || state == entry->state ? frames_expand(model->frames, entry->stack, frames) : 0;
-        while (left > 0 && !frame_is(&frames[left - 1], function, in_file))
-            left--;
-        matching += left ? entry->seconds : 0;
-        total += entry->seconds;
-    }
-    return total > 0 ? matching / total : 0;
+    EACH(struct profile_entry, entry, entries)
+        matching += frames_tags(model->frames, entry->stack) & tags ? entry->seconds : 0;
+    return matching > 0 ? matching / profile_seconds(stacks) : 0;
 }

@@ -5,8 +5,6 @@
 #include "diagnosis/finding.h"
 #include "model/model.h"
 
-#define ANY_STATE ST_STATE_COUNT
-
 struct where where_in(const struct model *model, profile *stacks);
 struct where where_of_stack(const struct model *model, uint32_t stack);
 /* As the caller of the rest, unless it is NULL or there already. In a full list it takes the last one's place. */
@@ -15,8 +13,7 @@ void where_append(struct where *where, const struct place *place);
 /* The position, in an expanded stack, of the innermost frame that says something. */
 int explaining_frame(const struct frame *frames, int depth);
 
-/* The share of a profile whose stacks have such a frame. NULL matches any function or file. */
-double share_with_frame(const struct model *model, profile *stacks, const char *function, const char *in_file,
-                        enum st_state state);
+/* The share of a profile whose stacks have a frame with one of these tags. */
+double share_with_tags(const struct model *model, profile *stacks, tag_set tags);
 
 #endif

@@ -78,12 +78,24 @@ static bool has_signal_note(const GArray *notes, int signal)
     return false;
 }
 
+static double least_free_memory(const struct recording *recording)
+{
+    uint64_t least_kb = 0;
+    for (guint i = 0; recording->memory && i < recording->memory->len; i++) {
+        uint64_t left_kb = g_array_index(recording->memory, struct memory_reading, i).left_kb;
+        least_kb = i ? MIN(least_kb, left_kb) : left_kb;
+    }
+    return (double)least_kb * 1024;
+}
+
 void endings_explain(struct diagnosis *diagnosis, const struct recording *recording)
 {
     struct death_evidence told = {0};
     bool workers_were_told = false;
-    EACH(struct loader_diagnosis, loader, diagnosis->loaders)
+    EACH(struct loader_diagnosis, loader, diagnosis->loaders) {
         workers_were_told |= explain_workers(loader->findings, recording, &told);
+        loader->conditions.free_memory_bytes = least_free_memory(recording);
+    }
     EACH(struct rank_status, status, diagnosis->statuses) {
         struct finding *finding = &status->finding;
         if (status->condition != CONDITION_DIED)

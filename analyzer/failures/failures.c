@@ -102,22 +102,3 @@ void failures_find(const struct attribution *attribution, GArray *findings)
                 (has_died(life->process) || was_terminated_early(loader, life->process)))
                 add_death(attribution->model, worker, life, findings);
 }
-
-/* In a job that goes on, errors that are swallowed matter if they come with every batch and the loop waits. */
-void failing_calls_find(const struct loader_diagnosis *described, const struct loader *loader, int id, GArray *traps)
-{
-    const struct streak *longest = &loader->thread->progress.failed_in_fetches;
-    uint64_t count = loader->workers->len ? 0 : longest->count;
-    EACH(struct worker, worker, loader->workers)
-        EACH_POINTER(struct thread, life, worker->lives) {
-            const struct streak *streak = &life->progress.failed_in_fetches;
-            longest = !count || streak->count > longest->count ? streak : longest;
-            count += streak->error == longest->error ? streak->count : 0;
-        }
-    if (count < MAX(loader->batches, MANY_FAILURES) || loader->wait_s < STALL_SHARE * loader->loop_s ||
-        !described->findings->len)
-        return;
-    const struct finding *largest = (void *)described->findings->data;
-    struct trap_finding trap = {TRAP_failing_calls, id, .where = largest->where, .failing = failing_call_of(longest)};
-    g_array_append_val(traps, trap);
-}

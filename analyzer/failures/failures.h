@@ -5,9 +5,7 @@
 #include "attribute/describe.h"
 
 void failures_find(const struct attribution *attribution, GArray *findings);
-void failing_calls_find(const struct loader_diagnosis *described, const struct loader *loader, int id, GArray *traps);
 void memory_find_growth(const struct model *model, const struct loader *loader, GArray *findings);
-void memory_find_traps(const struct model *model, const struct loader *loader, int id, GArray *traps);
 void hang_find(const struct model *model, const struct process *process, const GArray *loaders, bool ended_well,
                struct rank_status *into);
 

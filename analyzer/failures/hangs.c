@@ -276,8 +276,8 @@ static bool awaits_person(const struct inquiry *inquiry, const struct thread_act
     bool awaits = section && section->is_pause;
     for (int i = frames_expand(inquiry->model->frames, own->stack, frames); i-- > 0;) {
         bool serves = frame_is(&frames[i], "run_forever", NULL) || frame_is(&frames[i], "serve_forever", NULL) ||
-                      frame_is(&frames[i], "accept", "/socket.py");
-        awaits |= frame_is(&frames[i], NULL, "/bdb.py") || frame_is(&frames[i], NULL, "/pdb.py") ||
+                      frame_is(&frames[i], "accept", "socket");
+        awaits |= frame_is(&frames[i], NULL, "bdb") || frame_is(&frames[i], NULL, "pdb") ||
                   g_str_equal(frames[i].calls, "input") || (serves && !inquiry->process->progress.batches);
     }
     return awaits || !own->stack;
@@ -286,9 +286,7 @@ static bool awaits_person(const struct inquiry *inquiry, const struct thread_act
 static bool is_in_collective(const struct model *model, uint32_t stack)
 {
     struct frame frames[MAX_FRAMES];
-    return frames_expand(model->frames, stack, frames) &&
-           (frame_is(frames, NULL, "/torch/distributed/") || frame_is(frames, NULL, "/torch/autograd/") ||
-            frame_is(frames, NULL, "/torch/nn/parallel/"));
+    return frames_expand(model->frames, stack, frames) && (frames->tags & (TAG(distributed) | TAG(backward)));
 }
 
 /* Under NCCL a rank waits for the others at its next synchronization, and spins. */

@@ -3,12 +3,12 @@
 #include "failures/failures.h"
 #include "failures/thread_activity.h"
 
-static bool waits_through(const struct model *model, const struct thread_activity *own, const char *file)
+static bool waits_through(const struct model *model, const struct thread_activity *own, const char *module)
 {
     struct frame frames[MAX_FRAMES];
     int depth = frames_expand(model->frames, own->stack, frames);
     for (int i = 0; i < depth && frames[i].origin == ORIGIN_RUNTIME; i++)
-        if (frame_is(&frames[i], NULL, file))
+        if (frame_is(&frames[i], NULL, module))
             return true;
     return false;
 }
@@ -21,13 +21,13 @@ static uint64_t progress_of_awaited(const struct model *model, const struct thre
     const struct process *process = own->thread->process;
     if (own->in_native_wait)
         return MAX(progress->any_thread_at, process->progress.fetched_at);
-    bool for_children = own->state == ST_SUBPROCESS || waits_through(model, own, "/multiprocessing/") ||
-                        waits_through(model, own, "/concurrent/futures/");
+    bool for_children = own->state == ST_SUBPROCESS || waits_through(model, own, "multiprocessing") ||
+                        waits_through(model, own, "concurrent.futures");
     uint64_t latest = for_children ? progress->children_at : 0;
     if (own->state != ST_THREAD)
         return latest;
-    bool for_new_thread = waits_for_another(model, own->stack) ||
-                          (process->progress.batches && waits_through(model, own, "/threading.py"));
+    bool for_new_thread =
+        waits_for_another(model, own->stack) || (process->progress.batches && waits_through(model, own, "threading"));
     return MAX(latest, MAX(progress->partners_at, for_new_thread ? progress->started_at : 0));
 }
 

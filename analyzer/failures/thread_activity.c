@@ -94,14 +94,14 @@ bool process_is_silent(const struct model *model, const struct process *process,
 
 bool waits_for_another(const struct model *model, uint32_t stack)
 {
-    static const char *const files[] = {"/queue.py", "/queues.py", "/concurrent/futures/", "/multiprocessing/"};
+    static const char *const modules[] = {"queue", "asyncio.queues", "concurrent.futures", "multiprocessing"};
     struct frame frames[MAX_FRAMES];
     int depth = frames_expand(model->frames, stack, frames);
     for (int i = 0; i < depth && frames[i].origin == ORIGIN_RUNTIME; i++) {
-        for (size_t each = 0; each < G_N_ELEMENTS(files); each++)
-            if (frame_is(&frames[i], NULL, files[each]) && !frame_is(&frames[i], NULL, "/synchronize.py"))
+        for (size_t each = 0; each < G_N_ELEMENTS(modules); each++)
+            if (frame_is(&frames[i], NULL, modules[each]) && !frame_is(&frames[i], NULL, "multiprocessing.synchronize"))
                 return true;
-        if (frame_is(&frames[i], "join", "/threading.py"))
+        if (frame_is(&frames[i], "join", "threading"))
             return true;
     }
     return false;

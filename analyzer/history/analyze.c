@@ -88,7 +88,8 @@ struct coverage {
     struct interval time; /* wider than was asked for, if only a summary is left of an edge */
 };
 
-/* The end of a window always comes from the events, as how a job stands needs their last seconds. */
+/* The end of a window always comes from the events, as how a job stands needs their last seconds. So does
+ * whatever another analyzer summarized, while they are there. */
 static struct coverage cover(const struct window_source *source, struct interval time, GArray *parts)
 {
     struct coverage coverage = {false, time};
@@ -100,6 +101,8 @@ static struct coverage cover(const struct window_source *source, struct interval
             overlaps && (events_are_gone || is_within(*stored, (struct interval){covered, time.end}))
                 ? summary_read(source->recording->folder, *stored)
                 : NULL;
+        if (diagnosis && !events_are_gone && !summary_is_current(diagnosis))
+            g_clear_pointer(&diagnosis, diagnosis_free);
         if (!diagnosis)
             continue;
         if (stored->begin > covered)

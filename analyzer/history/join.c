@@ -126,11 +126,23 @@ static void join_trainers(struct diagnosis *earlier, struct diagnosis *later, co
     }
 }
 
+/* A trap that costs time has the mean of its figures. One that costs memory has the largest. */
+static void join_figures(struct trap_finding *earlier, const struct trap_finding *later, double weight)
+{
+    for (const struct amount *figure = later->figures; figure < later->figures + MAX_FIGURES && figure->name;
+         figure++) {
+        double known = trap_figure(earlier, figure->name);
+        trap_set_figure(earlier, figure->name,
+                        later->seconds > 0 && known != 0 ? known + weight * (figure->value - known)
+                                                         : MAX(known, figure->value));
+    }
+}
+
 static void join_traps(struct diagnosis *earlier, const struct diagnosis *later, const struct joined *joined)
 {
     EACH(struct trap_finding, added, later->traps) {
         added->loader = joined[added->loader].id;
-        struct trap_finding *known = (struct trap_finding *)trap_of_loader(earlier, added->loader, added->trap);
+        struct trap_finding *known = (struct trap_finding *)trap_of_loader(earlier, added->loader, added->name);
         if (!known) {
             append(earlier->traps, added);
             continue;
@@ -138,6 +150,7 @@ static void join_traps(struct diagnosis *earlier, const struct diagnosis *later,
         double weight = weight_of(known->seconds, added->seconds);
         where_join(&known->where, &added->where, weight);
         hot_lines_join(&known->hot, &added->hot, weight);
+        join_figures(known, added, weight);
         schema_join(&trap_schema, known, added, weight);
     }
 }

@@ -56,8 +56,9 @@ static void add_lines(GArray *lines, const struct hot_lines *hot, double weight)
                 (added.place.own ? line->place.line == added.place.line : line->place.function == added.place.function))
                 same = line;
         if (same) {
-            same->call = added.place.share > same->place.share ? added.call : same->call;
-            same->place.share += added.place.share;
+            double share = same->place.share + added.place.share;
+            *same = added.place.share > same->place.share ? added : *same;
+            same->place.share = share;
         } else {
             g_array_append_val(lines, added);
         }

@@ -42,17 +42,19 @@ static const struct fix *same_fix(const struct loader_diagnosis *loader, const s
 static double gain_of_options(const struct loader_diagnosis *loader)
 {
     const struct fix *options = prediction_options(&loader->prediction);
-    return options ? loader->loop_s - options->high_s : 0;
+    return options && options->high_s > 0 ? loader->loop_s - options->high_s : 0;
 }
 
 /* The range of a part's loop after a fix that may be another part's. */
 static struct fix range_in(const struct loader_diagnosis *loader, const struct fix *wanted)
 {
     const struct fix *own = same_fix(loader, wanted);
-    if (!own || own->high_s <= 0)
-        return (struct fix){.low_s = loader->loop_s, .high_s = loader->loop_s};
+    if (!own || own->loop_s <= 0)
+        return (struct fix){.loop_s = loader->loop_s, .low_s = loader->loop_s, .high_s = loader->loop_s};
     double scale = own->kind == FIX_OPTIONS ? loop_with(loader, wanted->setting) / loop_with(loader, own->setting) : 1;
-    return (struct fix){.low_s = scale * own->low_s, .high_s = scale * own->high_s};
+    if (own->high_s <= 0)
+        return (struct fix){.loop_s = own->loop_s, .low_s = own->loop_s, .high_s = loader->loop_s};
+    return (struct fix){.loop_s = scale * own->loop_s, .low_s = scale * own->low_s, .high_s = scale * own->high_s};
 }
 
 void predictions_join(struct loader_diagnosis *earlier, struct loader_diagnosis *later, double between_s)
@@ -70,6 +72,7 @@ void predictions_join(struct loader_diagnosis *earlier, struct loader_diagnosis 
     EACH(struct fix, fix, fixes) {
         struct fix first = range_in(earlier, fix);
         struct fix second = range_in(later, fix);
+        fix->loop_s = first.loop_s + second.loop_s + between_s;
         fix->low_s = first.low_s + second.low_s + between_s;
         fix->high_s = first.high_s + second.high_s + between_s;
     }
@@ -88,7 +91,7 @@ static bool is_worth_advising(const struct diagnosis *whole, const struct loader
                               const struct fix *fix)
 {
     if (fix->kind == FIX_OPTIONS)
-        return fix->high_s <= (1 - LEAST_GAIN) * loader->loop_s;
+        return fix->high_s <= (1 - LEAST_GAIN) * loader->loop_s && setting_is_safe(loader, fix->setting);
     if (fix->kind == FIX_TRAP)
         return trap_of_loader(whole, id, fix->trap);
     const struct finding *finding = finding_of(loader->findings, fix->cause);
@@ -96,30 +99,19 @@ static bool is_worth_advising(const struct diagnosis *whole, const struct loader
                        finding->seconds >= STALL_SHARE * loader->loop_s);
 }
 
-/* As predict/plan.c has them: options and traps by their best case, and then the causes. */
-static int by_place_in_plan(const void *one, const void *other)
-{
-    const struct fix *first = one;
-    const struct fix *second = other;
-    if ((first->kind == FIX_CAUSE) != (second->kind == FIX_CAUSE))
-        return first->kind == FIX_CAUSE ? 1 : -1;
-    bool both_promise = first->high_s > 0 && second->high_s > 0;
-    return both_promise ? ORDER(first->low_s, second->low_s) : ORDER(second->high_s, first->high_s);
-}
-
 void prediction_conclude(const struct diagnosis *whole, struct loader_diagnosis *loader, int id)
 {
     struct prediction *prediction = &loader->prediction;
     for (guint i = prediction->fixes->len; i-- > 0;) {
         struct fix *fix = &g_array_index(prediction->fixes, struct fix, i);
-        bool promises =
-            fix->kind == FIX_OPTIONS || (fix->high_s > 0 && fix->low_s <= (1 - RERUN_ERROR) * loader->loop_s);
-        fix->low_s = promises ? rounded(fix->low_s) : 0;
-        fix->high_s = !promises ? 0 : fix->kind == FIX_OPTIONS ? rounded(fix->high_s) : loader->loop_s;
+        bool promises = fix->kind == FIX_OPTIONS || fix->loop_s <= (1 - RERUN_ERROR) * loader->loop_s;
+        bool has_range = fix->kind == FIX_OPTIONS || (promises && fix->high_s <= (1 - LEAST_GAIN) * loader->loop_s);
+        fix->loop_s = promises ? rounded(fix->loop_s) : 0;
+        fix->low_s = has_range ? rounded(fix->low_s) : 0;
+        fix->high_s = has_range ? rounded(fix->high_s) : 0;
         if (!is_worth_advising(whole, loader, id, fix))
             g_array_remove_index(prediction->fixes, i);
     }
-    g_array_sort(prediction->fixes, by_place_in_plan);
     const struct fix *options = prediction_options(prediction);
     EACH(struct predicted_loop, loop, prediction->loops) {
         loop->loop_s = loop->current ? loader->loop_s : rounded(loop->loop_s);

@@ -154,7 +154,8 @@ static bool find_id(enum st_event_type type, const union st_event *event, uint64
     case ST_EVENT_loader:
     case ST_EVENT_batch:
     case ST_EVENT_decoded:
-        *id = event->loader.loader; /* the first field of all three */
+    case ST_EVENT_randomness:
+        *id = event->loader.loader; /* the first field of each */
         return true;
     case ST_EVENT_pthread_create:
         *id = (uint64_t)event->pthread_create.thread;

@@ -46,40 +46,24 @@ static const struct finding *explanation_in(const struct diagnosis *diagnosis, c
     return NULL;
 }
 
-static double wait_per_batch(const struct slice *slice)
-{
-    return slice->batches ? slice->wait_s / slice->batches : 0;
-}
-
 static void add_trap(struct diagnosis *diagnosis, const struct candidate *rise, const struct finding *why)
 {
     struct loader_diagnosis *loader = rise->loader;
     const struct stretch *stretch = rise->stretch;
-    bool is_last = stretch == &g_array_index(loader->stretches, struct stretch, loader->stretches->len - 1);
-    struct trap_finding trap = {
-        TRAP_slowdown, (int)(loader - (struct loader_diagnosis *)(void *)diagnosis->loaders->data),
-        rounded(rise->seconds), .where = stretch->where,
-        .slowdown = {stretch->from_s, is_last ? 0 : stretch->to_s, slice_share(&stretch[-1].all),
-                     slice_share(&stretch->all), wait_per_batch(&stretch[-1].all), wait_per_batch(&stretch->all),
-                     stretch->cause, 0}};
-    if (trap_of_loader(diagnosis, trap.loader, TRAP_slowdown))
+    struct trap_finding trap = {intern("slowdown"),
+                                (int)(loader - (struct loader_diagnosis *)(void *)diagnosis->loaders->data),
+                                rounded(rise->seconds), .where = stretch->where};
+    if (trap_of_loader(diagnosis, trap.loader, trap.name))
         return;
-    EACH(struct stretch, each, loader->stretches)
-        trap.slowdown.rises += each->rose;
     if (why) {
         trap.hot = why->hot;
         trap.paths[0] = why->subject;
     }
+    trap_set_figure(&trap, "stretch", (double)(stretch - (const struct stretch *)(void *)loader->stretches->data));
     g_array_append_val(diagnosis->traps, trap);
-    struct fix fix = {FIX_TRAP, .trap = TRAP_slowdown};
-    if (trap.seconds >= RERUN_ERROR * loader->loop_s) {
-        fix.low_s = rounded(MAX(loader->loop_s - trap.seconds, 0));
-        fix.high_s = loader->loop_s;
-    }
-    guint place = 0; /* after those that gain more */
-    EACH(struct fix, other, loader->prediction.fixes)
-        place += other->kind != FIX_CAUSE && other->high_s > 0 && (fix.high_s <= 0 || other->low_s < fix.low_s);
-    g_array_insert_val(loader->prediction.fixes, place, fix);
+    bool promises = trap.seconds >= RERUN_ERROR * loader->loop_s && trap.seconds < loader->loop_s;
+    struct fix fix = {FIX_TRAP, .trap = trap.name, .loop_s = promises ? rounded(loader->loop_s - trap.seconds) : 0};
+    g_array_append_val(loader->prediction.fixes, fix);
 }
 
 static int rises_first(const void *one, const void *other)

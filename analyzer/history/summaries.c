@@ -39,6 +39,23 @@ GArray *summaries_list(const char *recording)
     return times;
 }
 
+/* The gains that another analyzer promised for changes of code are not this one's. */
+static void withdraw_promises(struct diagnosis *diagnosis)
+{
+    EACH(struct loader_diagnosis, loader, diagnosis->loaders)
+        EACH(struct fix, fix, loader->prediction.fixes) {
+            if (fix->kind != FIX_OPTIONS)
+                fix->low_s = fix->high_s = 0;
+            fix->trap = fix->kind == FIX_TRAP ? fix->trap : NULL;
+            fix->loop_s = (fix->low_s + fix->high_s) / 2;
+        }
+}
+
+bool summary_is_current(const struct diagnosis *summary)
+{
+    return summary->analyzer == ST_ANALYZER_SUM;
+}
+
 struct diagnosis *summary_read(const char *recording, struct interval time)
 {
     g_autofree char *name = name_of(time);
@@ -51,6 +68,8 @@ struct diagnosis *summary_read(const char *recording, struct interval time)
     struct diagnosis *diagnosis = sum && g_str_has_prefix(text, sum) ? diagnosis_from_text(body + 1) : NULL;
     if (diagnosis)
         diagnosis->end = time.end;
+    if (diagnosis && !summary_is_current(diagnosis))
+        withdraw_promises(diagnosis);
     return diagnosis;
 }
 
@@ -58,6 +77,7 @@ static bool write_part(int folder, const struct part_of_run *part)
 {
     g_autofree char *name = name_of(part->time);
     g_autofree char *path = g_strdup_printf("/proc/self/fd/%d/%s", folder, name);
+    part->diagnosis->analyzer = ST_ANALYZER_SUM;
     g_autofree char *body = diagnosis_to_text(part->diagnosis);
     g_autofree char *sum = g_compute_checksum_for_string(G_CHECKSUM_SHA1, body, -1);
     g_autofree char *text = g_strconcat(sum, "\n", body, NULL);

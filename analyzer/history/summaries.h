@@ -13,6 +13,7 @@ struct diagnosis *summary_read(const char *recording, struct interval time); /* 
 
 /* Writes the parts that are not stored, and removes the files that they overlap. Sets the problem on failure.
  */
+bool summary_is_current(const struct diagnosis *summary); /* this very analyzer wrote it */
 bool summaries_store(const char *recording, GArray *parts);
 
 #endif

@@ -5,14 +5,14 @@
 
 static bool puts_on_queue(struct frames *frames, uint32_t stack)
 {
-    return frames_pass_through(frames, stack, "put", "/queue.py");
+    return frames_pass_through(frames, stack, "put", "queue");
 }
 
 static const struct frame *pool_loop_in(const struct frame *all, int depth)
 {
     for (int i = depth; i-- > 0;)
-        if (frame_is(&all[i], "worker", "/multiprocessing/pool.py") ||
-            frame_is(&all[i], "_worker", "/futures/thread.py"))
+        if (frame_is(&all[i], "worker", "multiprocessing.pool") ||
+            frame_is(&all[i], "_worker", "concurrent.futures.thread"))
             return &all[i];
     return NULL;
 }

@@ -30,6 +30,7 @@ static void add_process(struct model *model, struct process *process, const stru
         process->world_size = event->world_size;
     }
     process->machine_cpus = event->machine_cpus;
+    process->local_ranks = event->local_ranks;
     process->page_kb = event->page_kb;
     process->seen++;
     model->host = intern(event->host);
@@ -136,7 +137,7 @@ static void add_loader(struct loader *loader, const struct st_loader *event)
     loader->options = *event;
     const char **texts[MAX_EVENT_FIELDS];
     for (size_t count = loader_texts(&loader->options, texts); count-- > 0;)
-        *texts[count] = intern(*texts[count]);
+        *texts[count] = intern(*texts[count] ? *texts[count] : "");
 }
 
 static void add_step(struct process *process, const struct st_step *event)
@@ -176,6 +177,7 @@ static void add_birth(struct model *model, struct process *process, const struct
     struct thread *thread = thread_of(model, process, event->thread);
     thread->last_totals.time = MAX(thread->last_totals.time, event->time);
     thread->is_counted |= event->time >= model->window.begin && event->time <= model->window.end;
+    thread->created = event->time;
     thread->library = intern(event->library);
     thread->creator_stack = frames_stack(model->frames, event->stack);
     thread->creator_native_stack = frames_stack(model->frames, event->native_stack);
@@ -293,8 +295,11 @@ static void add_to_process(struct model *model, enum st_event_type type, const u
         if (in_window)
             add_call(process, type, &event->call_event);
         break;
-    case ST_EVENT_decoded: /* these two are rare, and hold for a window after them */
+    case ST_EVENT_decoded: /* these three are rare, and hold for a window after them */
         add_decoded(process, &event->decoded);
+        break;
+    case ST_EVENT_randomness:
+        g_array_append_val(process->draws, event->randomness);
         break;
     case ST_EVENT_reopened:
         add_reopened(process, &event->reopened);

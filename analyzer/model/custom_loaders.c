@@ -13,9 +13,9 @@ static bool is_relay_of_pool(struct frames *frames, uint32_t stack)
     struct frame all[MAX_FRAMES];
     int depth = frames_expand(frames, stack, all);
     for (int i = 0; i < depth && all[i].origin == ORIGIN_RUNTIME; i++)
-        if (frame_is(&all[i], "_handle_tasks", "/pool.py"))
+        if (frame_is(&all[i], "_handle_tasks", "multiprocessing.pool"))
             return true;
-    return frames_pass_through(frames, stack, "_handle_results", "/pool.py");
+    return frames_pass_through(frames, stack, "_handle_results", "multiprocessing.pool");
 }
 
 void custom_loader_add_sample(struct frames *frames, struct loader *loader, enum st_phase phase,

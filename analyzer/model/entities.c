@@ -8,6 +8,7 @@ static void free_thread(void *pointer)
     profile_clear(&thread->training_steps);
     profile_clear(&thread->since_wait);
     profile_clear(&thread->in_wrapper);
+    profile_clear(&thread->after_model);
     g_clear_pointer(&thread->runs, g_array_unref);
     g_array_unref(thread->works);
     g_array_unref(thread->sections);
@@ -34,6 +35,7 @@ static void free_process(void *pointer)
     g_array_unref(process->fetch_steps);
     g_array_unref(process->items);
     g_array_unref(process->decodings);
+    g_array_unref(process->draws);
     g_array_unref(process->progress.loaders);
     g_clear_pointer(&process->channel_calls, g_array_unref);
     for (int state = 0; state < STATE_COUNT; state++)
@@ -149,6 +151,7 @@ struct process *process_new(struct model *model, int32_t pid, uint64_t time)
     process->channel_calls = ARRAY_OF(struct channel_call);
     process->fetch_steps = ARRAY_OF(struct fetch_step);
     process->progress.loaders = ARRAY_OF(struct loader_progress);
+    process->draws = ARRAY_OF(struct st_randomness);
     process->decodings = ARRAY_OF(struct st_decoded);
     process->items = ARRAY_OF(struct item);
     g_array_set_clear_func(process->items, clear_item);
@@ -169,8 +172,10 @@ struct loader *loader_of(struct model *model, struct process *process, uint32_t 
     struct loader *loader = g_new0(struct loader, 1);
     loader->process = process;
     loader->number = number;
-    loader->options =
-        (struct st_loader){.dataset = "", .file = "", .role = "", .framework = "", .start_method = "", .in_order = 1};
+    loader->options.in_order = 1;
+    const char **texts[MAX_EVENT_FIELDS];
+    for (size_t count = loader_texts(&loader->options, texts); count-- > 0;)
+        *texts[count] = intern("");
     loader->waits = ARRAY_OF(struct wait);
     loader->identities = ARRAY_OF(struct st_worker);
     loader->workers = ARRAY_OF(struct worker);

@@ -8,6 +8,7 @@ void add_fetch_io(struct fetch_io *fetch_io, const struct st_work *fetch)
     fetch_io->fetches++;
     fetch_io->read_bytes += (double)fetch->read_bytes;
     fetch_io->reopens += fetch->reopens;
+    fetch_io->shared_reads += fetch->shared_reads;
     fetch_io->minor_faults += fetch->minor_faults;
     fetch_io->cpu_s += fetch->cpu_ms / 1e3;
     fetch_io->kernel_s += fetch->kernel_ms / 1e3;
@@ -52,7 +53,7 @@ GPtrArray *loader_fetchers(const struct loader *loader, uint32_t *number)
     return processes;
 }
 
-/* A library may read for a worker on threads of its own. */
+/* A library may read for a fetch on threads of its own. */
 static double read_by_helpers(const struct thread *life)
 {
     double bytes = 0;
@@ -65,12 +66,15 @@ static double read_by_helpers(const struct thread *life)
 struct fetch_io loader_fetch_io(const struct loader *loader)
 {
     struct fetch_io sum = loader->own_fetch_io;
+    if (loader->has_helpers)
+        sum.read_bytes += read_by_helpers(loader->thread) * sum.fetches / (double)MAX(loader->batches, 1);
     EACH(struct worker, worker, loader->workers)
         EACH_POINTER(struct thread, life, worker->lives) {
             const struct fetch_io *part = &life->fetch_io;
             sum.fetches += part->fetches;
             sum.read_bytes += part->read_bytes + read_by_helpers(life) * part->fetches / (part->fetches + 1);
             sum.reopens += part->reopens;
+            sum.shared_reads += part->shared_reads;
             sum.minor_faults += part->minor_faults;
             sum.cpu_s += part->cpu_s;
             sum.kernel_s += part->kernel_s;
@@ -87,6 +91,18 @@ struct st_decoded loader_decodings(const struct loader *loader)
             if (part->loader == sum.loader)
                 add_up(&sum, part);
     return sum;
+}
+
+enum randomness loader_randomness(const struct loader *loader)
+{
+    enum randomness found = RANDOMNESS_UNKNOWN;
+    uint32_t number = 0;
+    g_autoptr(GPtrArray) processes = loader_fetchers(loader, &number);
+    EACH_POINTER(struct process, process, processes)
+        EACH(struct st_randomness, seen, process->draws)
+            if (seen->loader == number)
+                found = MAX(found, seen->draws ? RANDOMNESS_DRAWN : RANDOMNESS_NONE);
+    return found;
 }
 
 const char *loader_reopened_path(const struct loader *loader)

@@ -6,13 +6,16 @@ struct code {
     const char *function, *file, *build_id;
     bool native, generator;
     enum origin origin;
+    const char *module;
+    tag_set tags;
 };
 
 struct node {
     uint32_t parent, line;
     uint64_t code;
-    bool asks;
+    bool asks, invariant, has_tags;
     const char *calls;
+    tag_set call_tags, stack_tags;
     struct frame *symbolized;
     enum task_state task_state; /* 0 until asked */
 };
@@ -22,16 +25,25 @@ struct frames {
     GArray *nodes;
 };
 
-bool frame_is(const struct frame *frame, const char *function, const char *in_file)
+bool frame_is(const struct frame *frame, const char *function, const char *module)
 {
-    const char *dot = strrchr(frame->function, '.');
-    return (!function || g_str_equal(dot ? dot + 1 : frame->function, function)) &&
-           (!in_file || strstr(frame->file, in_file));
+    return (!function || g_str_equal(last_name(frame->function), function)) &&
+           (!module || module_is_in(frame->module, module));
+}
+
+struct library_function frame_function(const struct frame *frame)
+{
+    return (struct library_function){frame->module, frame->function};
 }
 
 bool frame_is_import(const struct frame *frame)
 {
     return g_str_has_prefix(frame->file, "<frozen importlib");
+}
+
+bool frame_is_comprehension(const struct frame *frame)
+{
+    return g_str_has_suffix(frame->function, "comp>") || frame_is(frame, "<genexpr>", NULL);
 }
 
 bool frame_is_iterator(const struct frame *frame)
@@ -85,13 +97,21 @@ static enum origin origin_of(const struct st_code *code)
     bool generated =
         !file[0] || g_str_has_prefix(file, "<frozen ") || g_str_equal(file, "<__array_function__ internals>");
     generated |= g_str_equal(file, "<string>") && (code->function[0] == '<' || strstr(code->function, "__create_fn__"));
-    return generated || strstr(file, "/lib/python3") || strstr(file, "/lib64/python3") ? ORIGIN_RUNTIME : ORIGIN_USER;
+    return generated || is_installed(file) ? ORIGIN_RUNTIME : ORIGIN_USER;
 }
 
 void frames_define_code(struct frames *frames, const struct st_code *code)
 {
-    struct code known = {intern(code->function), intern(code->file), intern(code->build_id),
-                         code->native,           code->generator,    origin_of(code)};
+    const char *function = intern(code->function);
+    const char *module = code->native ? "" : module_of_file(code->file);
+    struct code known = {function,
+                         intern(code->file),
+                         intern(code->build_id),
+                         code->native,
+                         code->generator,
+                         origin_of(code),
+                         module,
+                         catalog_tags((struct library_function){module, function})};
     g_hash_table_insert(frames->codes, GSIZE_TO_POINTER(code->id), g_memdup2(&known, sizeof known));
 }
 
@@ -107,25 +127,30 @@ void frames_define_stack(struct frames *frames, const struct st_stack *stack)
     node->line = stack->line;
     node->asks = stack->asks;
     node->calls = intern(stack->calls ? stack->calls : "");
+    node->invariant = stack->invariant;
+    node->call_tags = catalog_native_tags(node->calls);
 }
 
 static bool is_task_loop(const struct frame *frame)
 {
-    if (frame->origin == ORIGIN_USER) /* as PyTorch is, when it runs from its sources */
-        return frame_is(frame, "_worker_loop", "torch/utils/data/_utils/worker.py");
-    return frame_is(frame, "_worker_loop", "worker.py") || frame_is(frame, "worker", "/multiprocessing/pool.py") ||
-           frame_is(frame, "worker", "/multiprocess/pool.py") || frame_is(frame, "_process_worker", NULL);
+    return frame->tags & TAG(task_loop);
 }
 
 static bool is_child_start(const struct frame *frame)
 {
-    return frame->origin != ORIGIN_USER && frame_is(frame, "_bootstrap", "/process.py");
+    return frame->tags & TAG(child_start);
+}
+
+static bool uses_queue(const struct frame *frame, const char *method)
+{
+    return (frame->tags & TAG(queue)) && frame_is(frame, method, NULL);
 }
 
 static struct frame frame_of(struct node *node, const struct code *code)
 {
-    struct frame frame = {code->function,  code->file, NULL,       node->line, code->origin, 0,
-                          code->generator, node->asks, node->calls};
+    struct frame frame = {code->function,  code->file, NULL,        node->line,      code->origin, 0,
+                          code->generator, node->asks, node->calls, node->invariant, code->module, code->tags,
+                          node->call_tags};
     if (code->native && !node->symbolized) {
         frame.library = code->file;
         symbolize(code->file, code->build_id, node->line, &frame);
@@ -139,7 +164,7 @@ static bool is_pool_of_threads(struct frames *frames, const struct frame *loop, 
 {
     uint64_t id = g_array_index(frames->nodes, struct node, caller).code;
     const struct code *code = g_hash_table_lookup(frames->codes, GSIZE_TO_POINTER(id));
-    return frame_is(loop, "worker", "/pool.py") && code && g_str_has_suffix(code->file, "/threading.py");
+    return frame_is(loop, "worker", NULL) && code && g_str_equal(code->module, "threading");
 }
 
 int frames_expand(struct frames *frames, uint32_t stack, struct frame *out)
@@ -165,13 +190,11 @@ static enum task_state task_state_of(const struct frame *frames, int depth)
 {
     enum { QUEUE_UNDER_TARGET = 4 }; /* _bootstrap, run, the target, get */
     if (depth && is_task_loop(&frames[depth - 1]))
-        return depth > 1 && frame_is(&frames[depth - 2], "get", "/queues.py") ? TASK_STATE_WAITS_FOR_TASK
-                                                                              : TASK_STATE_RUNS_TASK;
+        return depth > 1 && uses_queue(&frames[depth - 2], "get") ? TASK_STATE_WAITS_FOR_TASK : TASK_STATE_RUNS_TASK;
     if (!depth || !is_child_start(&frames[depth - 1]))
         return TASK_STATE_NONE;
     for (int i = MAX(depth - QUEUE_UNDER_TARGET - 1, 0); i < depth; i++)
-        if (frame_is(&frames[i], "get", "multiprocessing/queues.py") ||
-            frame_is(&frames[i], "put", "multiprocessing/queues.py"))
+        if (uses_queue(&frames[i], "get") || uses_queue(&frames[i], "put"))
             return TASK_STATE_WAITS_FOR_TASK;
     return TASK_STATE_IN_CHILD;
 }
@@ -196,23 +219,39 @@ uint32_t frames_of_waiter(struct frames *frames, uint32_t stack)
 {
     struct frame all[MAX_FRAMES];
     for (int i = frames_expand(frames, stack, all) - 1; i-- > 0;)
-        if (frame_is(&all[i], "_bootstrap", "/threading.py"))
+        if (frame_is(&all[i], "_bootstrap", "threading"))
             return all[i + 1].stack;
     return stack;
 }
 
-bool frames_pass_through(struct frames *frames, uint32_t stack, const char *function, const char *in_file)
+bool frames_pass_through(struct frames *frames, uint32_t stack, const char *function, const char *module)
 {
     struct frame all[MAX_FRAMES];
     for (int i = frames_expand(frames, stack, all); i-- > 0;)
-        if (frame_is(&all[i], function, in_file))
+        if (frame_is(&all[i], function, module))
             return true;
     return false;
 }
 
+tag_set frames_tags(struct frames *frames, uint32_t stack)
+{
+    struct node *node = &g_array_index(frames->nodes, struct node, stack);
+    if (!node->has_tags) {
+        struct frame all[MAX_FRAMES];
+        bool imports = false;
+        for (int i = frames_expand(frames, stack, all); i-- > 0;) {
+            node->stack_tags |= all[i].tags;
+            node->has_tags = true;
+            imports |= frame_is_import(&all[i]);
+        }
+        node->stack_tags *= !imports;
+    }
+    return node->stack_tags;
+}
+
 bool frames_wait_on_queue(struct frames *frames, uint32_t stack)
 {
-    return frames_pass_through(frames, stack, "get", "multiprocessing/queues.py");
+    return frames_pass_through(frames, stack, "get", "multiprocessing.queues");
 }
 
 GArray *frames_functions(const struct frames *frames)
@@ -222,8 +261,11 @@ GArray *frames_functions(const struct frames *frames)
     for (const GList *each = codes; each; each = each->next) {
         const struct code *code = each->data;
         if (!code->native)
-            g_array_append_val(
-                functions, ((struct frame){.function = code->function, .file = code->file, .origin = code->origin}));
+            g_array_append_val(functions, ((struct frame){.function = code->function,
+                                                          .file = code->file,
+                                                          .origin = code->origin,
+                                                          .module = code->module,
+                                                          .tags = code->tags}));
     }
     return functions;
 }

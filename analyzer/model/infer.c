@@ -218,7 +218,7 @@ static bool may_have_dataloader(const struct model *model)
 {
     g_autoptr(GArray) functions = frames_functions(model->frames);
     EACH(struct frame, function, functions)
-        if (frame_is(function, NULL, "/torch/utils/data/") && !frame_is(function, "<module>", NULL))
+        if (function->tags & TAG(loader))
             return true;
     return !model->has_python_frames;
 }

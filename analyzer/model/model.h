@@ -83,7 +83,7 @@ struct timeline {
 
 /* What fetches took in. An epoch's first is left out, as it may load things for all the rest. */
 struct fetch_io {
-    double fetches, read_bytes, reopens, minor_faults, cpu_s, kernel_s;
+    double fetches, read_bytes, reopens, minor_faults, cpu_s, kernel_s, shared_reads;
 };
 
 struct thread {
@@ -97,12 +97,15 @@ struct thread {
     bool is_counted;                             /* some of the totals, or its birth, fell in the window */
     bool waited_before_window;
     struct interval life;
-    GArray *works; /* if it is a worker */
+    uint64_t created; /* or 0 */
+    GArray *works;    /* if it is a worker */
     struct fetch_io fetch_io;
     struct thread *successor; /* as a worker of a custom loader */
 
     /* Outside spans. For a training thread, `outside` is its start-up and the rest the time between its waits. */
     profile *outside, *training_steps, *since_wait, *in_wrapper;
+    profile *after_model; /* what it did after it was seen in the model, before its next wait */
+    bool is_past_model;
     struct timeline *timeline;
     uint64_t first_wait;
     struct loader *last_loader;
@@ -153,7 +156,7 @@ struct memory_point {
 
 struct process {
     int32_t pid, ppid, rank, world_size;
-    uint32_t machine_cpus, page_kb;
+    uint32_t machine_cpus, page_kb, local_ranks;
     const char *program, *python;
     struct interval life;
     struct process *earlier; /* with the same pid */
@@ -161,6 +164,7 @@ struct process {
     GArray *channel_calls;   /* of struct channel_call, until the process shows probes */
     GArray *fetch_steps, *items;
     GArray *decodings;         /* of struct st_decoded: the sums for each loader */
+    GArray *draws;             /* of struct st_randomness */
     const char *reopened_path; /* that its fetches opened most often, or NULL */
     uint32_t most_opens;
     GHashTable *targets[STATE_COUNT]; /* seconds of slow calls by path or peer */
@@ -227,6 +231,7 @@ struct loader {
     GArray *producers;
     double own_parts[PART_COUNT]; /* of the fetches that the training thread made itself */
     struct fetch_io own_fetch_io;
+    bool has_helpers, has_older_helper; /* threads that those waited for; one that was there before its first loop */
 
     uint64_t epochs, batches, replayed_batches;
     uint64_t steps;       /* between a batch and the next wait of its loop */
@@ -337,7 +342,9 @@ void worker_states(const struct model *model, const struct worker *worker, doubl
 /* fetch_io.c */
 struct fetch_io loader_fetch_io(const struct loader *loader);
 struct st_decoded loader_decodings(const struct loader *loader);
-const char *loader_reopened_path(const struct loader *loader); /* or NULL */
+enum randomness { RANDOMNESS_UNKNOWN, RANDOMNESS_NONE, RANDOMNESS_DRAWN };
+enum randomness loader_randomness(const struct loader *loader); /* whether its fetches use a global generator */
+const char *loader_reopened_path(const struct loader *loader);  /* or NULL */
 /* The processes that fetched for a loader, and its number in them. A worker process calls its one loader 0. */
 GPtrArray *loader_fetchers(const struct loader *loader, uint32_t *number);
 

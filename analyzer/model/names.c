@@ -12,14 +12,6 @@ void names_add(GPtrArray *names, const char *list)
     }
 }
 
-const char *last_name(const char *function)
-{
-    const char *last = function;
-    for (const char *at = function; *at; at++)
-        last = *at == '.' || *at == ':' ? at + 1 : last;
-    return last;
-}
-
 /* With a dot before each part, as the probes spell it. */
 static char *dotted(const char *path)
 {

@@ -8,7 +8,6 @@
 #define NEAREST_NAMES 3
 
 void names_add(GPtrArray *names, const char *list); /* interned, and each once */
-const char *last_name(const char *function);        /* without its class */
 bool name_matches(const char *name, const char *function, const char *file);
 
 /* The functions of the user's that were seen, nearest first, as far as there are any. */

@@ -190,6 +190,7 @@ static void add_size(struct batch_size *mean, const struct st_batch *batch)
     mean->bytes += weight * ((double)batch->bytes - mean->bytes);
     mean->arrays += weight * (batch->arrays - mean->arrays);
     mean->storage_bytes += weight * ((double)batch->storage_bytes - mean->storage_bytes);
+    mean->on_device |= batch->on_device;
     mean->pixels += weight * ((double)batch->pixels - mean->pixels);
 }
 

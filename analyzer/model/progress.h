@@ -54,6 +54,7 @@ struct thread_progress {
 /* A mean in which later batches weigh more. All zero if none was measured. */
 struct batch_size {
     double bytes, arrays, storage_bytes, pixels;
+    bool on_device;
 };
 
 struct loader_progress {

@@ -40,6 +40,15 @@ static void add_to_timeline(struct thread *thread, enum st_state state, uint64_t
     }
 }
 
+/* A step that sleeps stands for one that waits for its device. */
+static void add_to_step(struct model *model, struct thread *thread, struct profile_entry sample)
+{
+    profile_add(&thread->since_wait, sample.stack, sample.state, sample.seconds);
+    thread->is_past_model |= sample.state == ST_SLEEP || stack_runs_model(model->frames, sample.stack);
+    if (thread->is_past_model)
+        profile_add(&thread->after_model, sample.stack, sample.state, sample.seconds);
+}
+
 static void add_outside(struct model *model, struct thread *thread, const struct st_sample *sample, uint32_t stack)
 {
     double seconds = sample->weight_ms / 1e3;
@@ -57,7 +66,7 @@ static void add_outside(struct model *model, struct thread *thread, const struct
         if (!thread->updates_model && !is_main_thread(thread) && !sample->followed)
             thread->updates_model = stack_updates_model(model->frames, stack);
         if (!thread->section_depth)
-            profile_add(&thread->since_wait, stack, state, seconds);
+            add_to_step(model, thread, (struct profile_entry){stack, state, seconds});
         if (stack && thread->last_loader && profile_has(thread->training_steps, stack, state))
             thread->last_step = sample->time;
         return;
@@ -256,6 +265,12 @@ static bool took_one_batch(const struct loader *loader)
     return false;
 }
 
+static void add_helper(struct loader *loader, const struct thread *helper)
+{
+    loader->has_helpers = true;
+    loader->has_older_helper |= helper->created < g_array_index(loader->waits, struct wait, 0).begin;
+}
+
 static void add_wait(struct model *model, struct thread *thread, const struct st_work *span, bool exact, guint count)
 {
     struct loader *loader = loader_of(model, thread->process, span->loader);
@@ -297,6 +312,7 @@ static void add_wait(struct model *model, struct thread *thread, const struct st
     profile_merge(&loader->wrapper_stacks, thread->in_wrapper, 1);
     profile_clear(&thread->since_wait);
     profile_clear(&thread->in_wrapper);
+    thread->is_past_model = false;
     if (span->outcome == ST_REPLAY)
         return;
     for (guint i = 0; i < count && loader->options.feed; i++)
@@ -309,6 +325,8 @@ static void add_wait(struct model *model, struct thread *thread, const struct st
                          : samples[i].aside == ST_ASIDE_SNAPSHOT ? &loader->snapshot_stacks
                                                                  : &loader->phase_stacks[span->phase];
         profile_add(into, (uint32_t)samples[i].stack, MIN(samples[i].state, ST_IDLE), samples[i].weight_ms / 1e3);
+        if (exact && samples[i].followed)
+            add_helper(loader, thread_of(model, thread->process, samples[i].followed));
     }
     exact &= model_counts_span(model, span->time);
     if (exact && span->index > 0)

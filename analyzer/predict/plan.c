@@ -1,12 +1,7 @@
-/* A loader's plan: the changes to advise, best first, each with what it can gain. */
+#include "predict/plan.h"
 #include "base/units.h"
+#include "diagnosis/rule.h"
 #include "diagnosis/thresholds.h"
-#include "predict/replay.h"
-
-struct planner {
-    struct loader_diagnosis *loader;
-    const struct replay *replay;
-};
 
 static double seconds_of(const struct loader_diagnosis *loader, cause_set causes)
 {
@@ -17,63 +12,60 @@ static double seconds_of(const struct loader_diagnosis *loader, cause_set causes
     return seconds;
 }
 
-static double without_waiting(const struct planner *planner, cause_set causes, double seconds)
+double loop_with_cheaper_fetch(const struct planner *planner, double share)
 {
     const struct loader_diagnosis *loader = planner->loader;
-    bool of_fetches = !(causes & ~FETCH_CAUSES);
-    double share = MIN(seconds / MAX(seconds_of(loader, of_fetches ? FETCH_CAUSES : causes), 1e-9), 1);
-    if (!of_fetches || !loader->options.num_workers)
-        return loader->loop_s - share * seconds_of(loader, of_fetches ? FETCH_CAUSES : causes);
+    if (!loader->options.num_workers)
+        return loader->loop_s - share * seconds_of(loader, FETCH_CAUSES);
     if (planner->replay)
         return replay_loop(planner->replay, planner->replay->now, (struct relief){.fetch = share});
-    return MAX(loader->loop_s - loader->wait_s, (1 - share) * loader->loop_s);
+    return MAX(loader->loop_s - seconds_of(loader, FETCH_CAUSES), (1 - share) * loader->loop_s);
 }
 
-static double without_trap(const struct planner *planner, const struct trap_finding *trap)
+double loop_without(const struct planner *planner, cause_set causes, double seconds)
 {
     const struct loader_diagnosis *loader = planner->loader;
-    const struct replay *replay = planner->replay;
-    if (trap->trap == TRAP_work_in_loop)
-        return replay ? replay_loop(replay, replay->now, (struct relief){.step = trap->share})
-                      : loader->loop_s - trap->seconds;
-    if (trap->trap == TRAP_view_storage) /* with the fetches that it queued behind, and the steps that free it */
-        return loader->loop_s - loader->wait_s -
-               MIN(MAPPED_BYTE_S * loader->load.batch.storage_bytes, loader->load.step_s / 2) * (double)loader->batches;
-    if (trap->trap == TRAP_new_iterator)
-        return loader->loop_s - trap->seconds;
-    double loop_s = without_waiting(planner, trap->explains, trap->seconds);
-    if (trap->trap != TRAP_row_by_row)
-        return loop_s;
-    double handing_over_s = seconds_of(loader, ONLY(handoff)); /* its fix also makes a batch a few arrays */
-    return MIN(loop_s, without_waiting(planner, trap->explains | ONLY(handoff), trap->seconds + handing_over_s));
+    if (!causes || (causes & ~WORK_CAUSES))
+        return loader->loop_s - seconds;
+    return loop_with_cheaper_fetch(planner, MIN(seconds / MAX(seconds_of(loader, FETCH_CAUSES), 1e-9), 1));
 }
 
-/* Nothing shows how much of the work a change of code leaves, so its range ends at the loop as it is. */
-static struct fix at_best(const struct planner *planner, struct fix fix, double loop_s)
+/* A change of code removes no more than was measured, so a range can only add to that time. */
+static struct fix promise(const struct loader_diagnosis *loader, struct fix fix, double loop_s, bool has_range)
 {
-    const struct loader_diagnosis *loader = planner->loader;
-    if (loop_s <= (1 - RERUN_ERROR) * loader->loop_s) {
-        fix.low_s = rounded(MAX(loop_s, fix.trap == TRAP_work_in_loop ? 0 : loader->loop_s - loader->wait_s));
-        fix.high_s = loader->loop_s;
+    if (loop_s <= 0 || loop_s > (1 - RERUN_ERROR) * loader->loop_s)
+        return fix;
+    fix.loop_s = rounded(loop_s);
+    double high_s = (1 + RERUN_ERROR) * loop_s + GAIN_ERROR * (loader->loop_s - loop_s);
+    if (has_range && high_s <= (1 - LEAST_GAIN) * loader->loop_s) {
+        fix.low_s = fix.loop_s;
+        fix.high_s = rounded(high_s);
     }
     return fix;
 }
 
-static int by_best_case(const void *one, const void *other)
+static struct fix fix_of_trap(const struct planner *planner, const struct trap_finding *trap)
 {
-    const struct fix *first = one;
-    const struct fix *second = other;
-    bool both_promise = first->high_s > 0 && second->high_s > 0;
-    return both_promise ? ORDER(first->low_s, second->low_s) : ORDER(second->high_s, first->high_s);
+    const struct loader_diagnosis *loader = planner->loader;
+    const struct rule *rule = rule_named(trap->name);
+    double loop_s =
+        rule->loop_after ? rule->loop_after(planner, trap) : loop_without(planner, trap->explains, trap->seconds);
+    if (loop_s > 0 && trap->explains)
+        loop_s = MAX(loop_s, loader->loop_s - MAX(loader->wait_s, trap->seconds));
+    return promise(loader, (struct fix){FIX_TRAP, .trap = trap->name}, loop_s, !rule->leaves_work);
 }
 
-/* The advice on computing is about its hottest line. */
-static double seconds_at_stake(const struct finding *finding)
+/* The collector is charged first for a wait, so its seconds overstate its share of the work. */
+static struct fix fix_of_cause(const struct planner *planner, const struct finding *finding)
 {
-    bool computes = finding->cause == CAUSE_worker_cpu || finding->cause == CAUSE_no_workers;
-    const struct place *hottest = &finding->hot.lines[0].place;
-    return finding->seconds *
-           (computes && finding->hot.count && hottest->own && hottest->share >= TELLING ? hottest->share : 1);
+    const struct loader_diagnosis *loader = planner->loader;
+    struct fix fix = {FIX_CAUSE, .cause = finding->cause};
+    if (cause_kind(finding->cause) != KIND_WAIT || finding->cause == CAUSE_unknown)
+        return fix;
+    double loop_s = finding->cause == CAUSE_gc
+                        ? loop_with_cheaper_fetch(planner, load_fetch_share(&loader->load, PART_GC))
+                        : loop_without(planner, CAUSE_BIT(finding->cause), finding->seconds);
+    return promise(loader, fix, MAX(loop_s, loader->loop_s - loader->wait_s), false);
 }
 
 void plan_fixes(struct loader_diagnosis *loader, const GArray *traps, int id, const struct fix *options,
@@ -83,24 +75,33 @@ void plan_fixes(struct loader_diagnosis *loader, const GArray *traps, int id, co
     GArray *fixes = loader->prediction.fixes;
     if (options)
         g_array_append_val(fixes, *options);
-    EACH(struct trap_finding, trap, traps) {
-        struct fix fix = {FIX_TRAP, .trap = trap->trap};
-        if (trap->loader != id)
-            continue;
-        fix = trap->seconds > 0 ? at_best(&planner, fix, without_trap(&planner, trap)) : fix;
-        g_array_append_val(fixes, fix);
-    }
-    g_array_sort(fixes, by_best_case);
+    EACH(struct trap_finding, trap, traps)
+        if (trap->loader == id)
+            g_array_append_vals(fixes, (struct fix[]){fix_of_trap(&planner, trap)}, 1);
     EACH(struct finding, finding, loader->findings) {
-        struct fix fix = {FIX_CAUSE, .cause = finding->cause};
-        bool is_largest = finding == (void *)loader->findings->data;
-        if (cause_kind(finding->cause) == KIND_WAIT && (is_largest || finding->seconds >= STALL_SHARE * loader->loop_s))
-            fix =
-                at_best(&planner, fix, without_waiting(&planner, CAUSE_BIT(finding->cause), seconds_at_stake(finding)));
-        else if (cause_kind(finding->cause) != KIND_WARNING)
-            continue;
-        if (finding->cause == CAUSE_unknown)
-            fix.low_s = fix.high_s = 0;
-        g_array_append_val(fixes, fix);
+        bool is_large = finding == (void *)loader->findings->data || finding->seconds >= STALL_SHARE * loader->loop_s;
+        if (cause_kind(finding->cause) == KIND_WARNING || (cause_kind(finding->cause) == KIND_WAIT && is_large))
+            g_array_append_vals(fixes, (struct fix[]){fix_of_cause(&planner, finding)}, 1);
     }
+}
+
+/* A setting is tried in a moment, so it goes before a change of code that saves more only within the replay's error.
+ * A cause's advice names no one change, and may leave anything from all of its time to none. */
+static double rank_of(const struct fix *fix, double loop_s)
+{
+    double saving_s = fix->loop_s > 0 ? loop_s - fix->loop_s : 0;
+    if (fix->kind == FIX_OPTIONS)
+        return saving_s * (1 + GAIN_ERROR);
+    return fix->kind == FIX_TRAP ? saving_s * (1 - GAIN_ERROR / 2) : saving_s / 2;
+}
+
+static int by_rank(const void *one, const void *other, void *loader)
+{
+    double loop_s = ((struct loader_diagnosis *)loader)->loop_s;
+    return ORDER(rank_of(other, loop_s), rank_of(one, loop_s));
+}
+
+void plan_rank(struct loader_diagnosis *loader)
+{
+    g_array_sort_with_data(loader->prediction.fixes, by_rank, loader);
 }

@@ -2,14 +2,12 @@
 #include "predict/predict.h"
 #include "base/units.h"
 #include "diagnosis/thresholds.h"
-#include "predict/replay.h"
+#include "predict/plan.h"
 
 #include <math.h>
 
 #define MOST_WORKERS 128
-#define ALWAYS_TRIED 8 /* workers */
-#define DEFAULT_PREFETCH 2
-#define MOST_PREFETCH 4096
+#define ALWAYS_TRIED 8    /* workers */
 #define DEEPER_PREFETCH 4 /* times the present one */
 #define COST_OF_WORKER 8  /* more than all changes of other options together */
 
@@ -39,6 +37,8 @@ static double predicted_s(const struct table *table, struct setting setting)
 
 static void add_row(struct table *table, struct setting setting)
 {
+    if (!setting_is_safe(table->replay.diagnosed, setting))
+        return;
     EACH(struct row, row, table->rows)
         if (row->setting.workers == setting.workers && changes(table, row->setting) == changes(table, setting))
             return;
@@ -82,7 +82,8 @@ static void add_options(struct table *table, uint32_t workers)
             tried[i].in_order &= option != IN_ORDER || workers == 1;
             add_row(table, tried[i]);
         }
-        if (NEAR_BEST * predicted_s(table, tried[1]) < predicted_s(table, together))
+        if (setting_is_safe(table->replay.diagnosed, tried[1]) &&
+            NEAR_BEST * predicted_s(table, tried[1]) < predicted_s(table, together))
             together = tried[1];
     }
 }
@@ -135,6 +136,8 @@ static void add_caveats(const struct table *table, struct prediction *prediction
     caveats[CAVEAT_POOR_FIT] =
         table->replay.now.workers && fabs(table->replay.simulated_s / loader->loop_s - 1) > POOR_FIT;
     caveats[CAVEAT_SHARDS] = workload->shards;
+    caveats[CAVEAT_DEVICE_SAMPLES] = !may_add_workers(table->replay.diagnosed);
+    caveats[CAVEAT_DATASET_CHANGES] = !may_persist(table->replay.diagnosed) && !table->replay.now.persistent;
     prediction->shards = workload->shards;
     prediction->most_workers = table->most_workers;
 }
@@ -154,13 +157,9 @@ static enum caveat obstacle(const struct loader_diagnosis *loader)
 }
 
 /* Ranks on one machine share its free cores, and each would follow the same advice. */
-static void leave_cores_to_other_ranks(struct workload *workload, const struct model *model, const struct load *load)
+static void leave_cores_to_other_ranks(struct workload *workload, const struct loader_diagnosis *loader)
 {
-    g_autoptr(GHashTable) ranks = g_hash_table_new(NULL, NULL);
-    EACH_POINTER(struct loader, loader, model->loaders)
-        if (loader->process->rank >= 0)
-            g_hash_table_add(ranks, GINT_TO_POINTER(loader->process->rank));
-    workload->others += load->free_cores * (1 - 1.0 / MAX(g_hash_table_size(ranks), 1));
+    workload->others += loader->load.free_cores * (1 - 1.0 / MAX(loader->conditions.ranks_here, 1));
 }
 
 /* As many as the cores that other programs leave can run. */
@@ -183,18 +182,15 @@ static bool read_table(struct table *table, const struct model *model, const str
 {
     struct replay *replay = &table->replay;
     const struct loader *loader = replay->loader;
-    const struct st_loader *options = &loader->options;
     const struct load *load = &replay->diagnosed->load;
-    uint32_t prefetch = options->prefetch_factor ? MIN(options->prefetch_factor, MOST_PREFETCH) : DEFAULT_PREFETCH;
-    replay->now = (struct setting){loader->workers->len, prefetch, options->persistent_workers,
-                                   options->in_order || !loader->workers->len};
+    replay->now = setting_of(replay->diagnosed);
     replay->steps_s = loader->loop_s - loader->wait_s;
     if (!workload_read(&replay->workload, model, loader, load))
         return false;
     replay->simulated_s = replay->now.workers ? simulate_loop(&replay->workload, replay->now) : loader->loop_s;
     if (!replay->now.workers)
-        workload_add_worker_costs(&replay->workload, loader, load, startup);
-    leave_cores_to_other_ranks(&replay->workload, model, load);
+        workload_add_worker_costs(&replay->workload, loader, replay->diagnosed, startup);
+    leave_cores_to_other_ranks(&replay->workload, replay->diagnosed);
     table->most_workers = most_workers(replay);
     return true;
 }

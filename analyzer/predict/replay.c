@@ -11,9 +11,20 @@ static double corrected(const struct replay *replay, double seconds)
     return replay->now.workers ? MAX(seconds + left * missed, MIN(seconds, replay->steps_s)) : seconds;
 }
 
+/* With one thread, the trainer does itself what its pool may have done. */
+static struct workload workload_for(const struct replay *replay, struct setting setting)
+{
+    struct workload workload = replay->workload;
+    if (setting_requires(replay->diagnosed, setting) & REQUIRES_ONE_THREAD) {
+        workload.more_step_cpu = workload.trainer_width - 1;
+        workload.trainer_width = 1;
+    }
+    return workload;
+}
+
 double replay_loop(const struct replay *replay, struct setting setting, struct relief relief)
 {
-    struct workload relieved = replay->workload;
+    struct workload relieved = workload_for(replay, setting);
     relieved.relief = relief;
     if (relief.step > 0) /* what idle workers used beside their fetches says nothing of that work */
         relieved.worker_width = 1;
@@ -23,7 +34,7 @@ double replay_loop(const struct replay *replay, struct setting setting, struct r
 /* Busy cores share caches, memory and often one physical core. A step's own threads also wait for each other. */
 static double crowded_loop(const struct replay *replay, struct setting setting)
 {
-    struct workload crowded = replay->workload;
+    struct workload crowded = workload_for(replay, setting);
     if (setting.workers > replay->now.workers)
         crowded.cores *= crowded.trainer_width > THREADED_STEP ? CROWDED_THREADS : CROWDED_CORES;
     return corrected(replay, simulate_loop(&crowded, setting));
@@ -34,11 +45,6 @@ static double error_of(double before_s, double after_s)
     return MIN(RERUN_ERROR * after_s + GAIN_ERROR * MAX(before_s - after_s, 0), LARGEST_ERROR * after_s);
 }
 
-double best_case(double before_s, double after_s, double steps_s)
-{
-    return rounded(MAX(after_s - error_of(before_s, after_s), (1 - RERUN_ERROR) * MIN(steps_s, after_s)));
-}
-
 struct fix replay_range(const struct replay *replay, struct setting setting)
 {
     double before_s = replay->loader->loop_s;
@@ -47,7 +53,8 @@ struct fix replay_range(const struct replay *replay, struct setting setting)
     double high_s = MAX(loop_s + error_s, crowded_loop(replay, setting));
     struct fix fix = {FIX_OPTIONS, .setting = setting};
     if (high_s <= (1 - LEAST_GAIN) * before_s) {
-        fix.low_s = best_case(before_s, loop_s, replay->steps_s);
+        fix.loop_s = rounded(loop_s);
+        fix.low_s = rounded(MAX(loop_s - error_of(before_s, loop_s), (1 - RERUN_ERROR) * MIN(replay->steps_s, loop_s)));
         fix.high_s = rounded(high_s);
     }
     return fix;

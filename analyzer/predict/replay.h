@@ -14,12 +14,7 @@ struct replay {
 
 /* replay.c */
 double replay_loop(const struct replay *replay, struct setting setting, struct relief relief);
-double best_case(double before_s, double after_s, double steps_s);
 struct fix replay_range(const struct replay *replay,
                         struct setting setting); /* which promises nothing within the error */
-
-/* plan.c: `options` and `replay` are NULL where there are none. */
-void plan_fixes(struct loader_diagnosis *loader, const GArray *traps, int id, const struct fix *options,
-                const struct replay *replay);
 
 #endif

@@ -124,6 +124,7 @@ static void finish_task(struct stage *stage, struct actor *actor)
         send_indices(stage);
         struct effort step = stage->batches[stage->delivered].step;
         step.cpu -= moved_from_step(stage, stage->delivered++).cpu;
+        step.cpu *= 1 + stage->workload->more_step_cpu;
         begin(stage, actor, STEPPING, step);
     } else if (actor->task == STEPPING) {
         ask_for_batch(stage);

@@ -38,6 +38,7 @@ struct workload {
     double cores, others;               /* allowed, and taken by other processes */
     double worker_width, trainer_width; /* cores that each uses while it computes */
     double fork_s;                      /* for each worker, where the run had none to measure */
+    double more_step_cpu;               /* a share of each step's */
     struct relief relief;
 };
 
@@ -49,8 +50,8 @@ void workload_clear(struct workload *workload);
 #define MAPPED_BYTE_S 5e-10 /* in the trainer, to map shared memory and to free it */
 
 /* worker_costs.c: adds what workers would cost to the workload of a run without any. */
-void workload_add_worker_costs(struct workload *workload, const struct loader *loader, const struct load *load,
-                               const struct startup *startup);
+void workload_add_worker_costs(struct workload *workload, const struct loader *loader,
+                               const struct loader_diagnosis *diagnosed, const struct startup *startup);
 
 /* simulation.c: the seconds that the loop would take. */
 double simulate_loop(const struct workload *workload, struct setting setting);

@@ -30,10 +30,11 @@ static void repeat_opening(struct workload_epoch *epoch, struct workload_batch *
     first->off -= epoch->opening.off;
 }
 
-void workload_add_worker_costs(struct workload *workload, const struct loader *loader, const struct load *load,
-                               const struct startup *startup)
+void workload_add_worker_costs(struct workload *workload, const struct loader *loader,
+                               const struct loader_diagnosis *diagnosed, const struct startup *startup)
 {
-    bool forks = g_str_equal(loader->options.start_method, "fork");
+    const struct load *load = &diagnosed->load;
+    bool forks = g_str_equal(loader->options.start_method, "fork") && !diagnosed->conditions.needs_threads;
     double arrays = MAX(load->batch.arrays, 1);
     workload->fork_s = FORK_S + (forks ? FORK_PER_BYTE_S * 1024 * (double)loader->process->counters.private_kb : 0);
     EACH(struct workload_epoch, epoch, workload->epochs) {

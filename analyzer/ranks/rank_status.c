@@ -257,31 +257,6 @@ static bool explains_more(const GArray *statuses, const struct rank_status *one,
     return one->batches != other->batches ? one->batches < other->batches : one->rank < other->rank;
 }
 
-static void find_uneven_ranks(struct diagnosis *diagnosis)
-{
-    const struct rank_status *shortest = NULL;
-    const struct rank_status *longest = NULL;
-    EACH(struct rank_status, status, diagnosis->statuses) {
-        if (status->rank < 0)
-            continue;
-        if (status->ran_out && (!shortest || status->batches < shortest->batches))
-            shortest = status;
-        bool waits = status->condition >= CONDITION_QUIET && status->condition != CONDITION_STARVED &&
-                     status->condition != CONDITION_STOPPED;
-        bool ties = longest && status->batches == longest->batches && status->rank < longest->rank;
-        if (waits && (!longest || status->batches > longest->batches || ties))
-            longest = status;
-    }
-    if (!shortest || !longest || longest->batches <= shortest->batches)
-        return;
-    struct trap_finding trap = {.trap = TRAP_uneven_ranks,
-                                .loader = NO_LOADER,
-                                .seconds = longest->finding.seconds,
-                                .where = longest->finding.where,
-                                .uneven = {shortest->rank, longest->rank, shortest->batches, longest->batches}};
-    g_array_append_val(diagnosis->traps, trap);
-}
-
 static bool has_failure(const GArray *findings)
 {
     EACH(struct finding, finding, findings)
@@ -301,14 +276,6 @@ static void add_hang(struct diagnosis *diagnosis, struct finding hang)
                                    (other->condition == CONDITION_QUIET || other->condition == CONDITION_STUCK);
     }
     g_array_prepend_val(loader ? loader->findings : diagnosis->findings, hang);
-    if (!hang.failing.function)
-        return;
-    for (guint i = diagnosis->traps->len; i-- > 0;) /* this one says more */
-        if (g_array_index(diagnosis->traps, struct trap_finding, i).trap == TRAP_failing_calls)
-            g_array_remove_index(diagnosis->traps, i);
-    struct trap_finding trap = {TRAP_failing_calls, hang.loader, hang.seconds, .where = hang.where,
-                                .failing = hang.failing};
-    g_array_append_val(diagnosis->traps, trap);
 }
 
 void rank_statuses_judge(struct diagnosis *diagnosis)
@@ -330,6 +297,4 @@ void rank_statuses_judge(struct diagnosis *diagnosis)
         add_hang(diagnosis, hung->finding);
     else if (dead)
         g_array_append_val(diagnosis->findings, dead->finding);
-    if (hung || dead)
-        find_uneven_ranks(diagnosis);
 }

@@ -5,6 +5,6 @@
 #include "failures/failures.h"
 
 void rank_statuses_find(const struct model *model, const GArray *loaders, GArray *statuses);
-void rank_statuses_judge(struct diagnosis *diagnosis); /* adds the finding of a hang or a death, and its traps */
+void rank_statuses_judge(struct diagnosis *diagnosis); /* adds the finding of a hang or a death */
 
 #endif

@@ -59,13 +59,14 @@ static const char *say_total_change(const struct comparison *comparison)
     double after = change->after.mean_s;
     if (change->trend == TREND_UNKNOWN || MIN(before, after) <= 0)
         return NULL;
-    double ratio = MAX(before, after) / MIN(before, after);
-    const char *how = change->trend == TREND_WITHIN_NOISE ? "about as fast"
-                      : ratio < 2 ? intern_printf("%.0f%% %s", 100 * (ratio - 1), trend_name(change->trend))
-                                  : intern_printf("%.1f× %s", ratio, trend_name(change->trend));
-    return intern_printf("Training is %s: %s → %s%s. It waited for data %.0f%% of the time before, and %.0f%% after.",
-                         how, say_time(before), say_time(after), comparison->per_batch ? " per batch" : "",
-                         100 * comparison->before.diagnosis->wait_share, 100 * comparison->after.diagnosis->wait_share);
+    const char *how =
+        change->trend == TREND_WITHIN_NOISE
+            ? "about as long"
+            : intern_printf("%.0f%% %s time", 100 * ABS(after / before - 1), after < before ? "less" : "more");
+    return intern_printf(
+        "Training takes %s: %s → %s%s. It waited for data %.0f%% of the time before, and %.0f%% after.", how,
+        say_time(before), say_time(after), comparison->per_batch ? " per batch" : "",
+        100 * comparison->before.diagnosis->wait_share, 100 * comparison->after.diagnosis->wait_share);
 }
 
 /* By the loader that ran longest. NULL if the machine was alike, or that is not known. */

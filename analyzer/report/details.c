@@ -122,7 +122,7 @@ struct thread_group {
 
 static void add_to_group(GArray *groups, const struct thread_row *thread)
 {
-    struct thread_pool pool = thread_pool_of(thread->library);
+    struct thread_pool pool = catalog_thread_pool(thread->library, 1);
     const char *maker = pool.name[0] ? pool.name : thread->library;
     g_autoptr(GString) label = g_string_new(maker);
     if (thread->where.count)

@@ -37,6 +37,9 @@ static json_t *lines_json(const struct hot_lines *hot)
         json_t *json = json_frame(line->place.function, line->place.file, line->place.line);
         json_object_update_new(json, json_pack("{so sb ss? ss?}", "share", json_figure(line->place.share), "own",
                                                line->place.own, "call", line->call, "text", line->text));
+        PUT(json, "path", json_array());
+        for (int i = 0; i < MAX_PATH && line->path[i]; i++)
+            json_array_append_new(json_object_get(json, "path"), json_string(line->path[i]));
         json_array_append_new(list, json);
     }
     return list;
@@ -49,18 +52,34 @@ static json_t *setting_json(struct setting setting)
                      setting.in_order);
 }
 
+static json_t *positive_or_null(double value)
+{
+    return value > 0 ? json_figure(value) : json_null();
+}
+
+static json_t *requirements_json(unsigned required)
+{
+    static const char *const names[] = {"shm",           "memory",     "own_file",  "spawn",
+                                        "shorter_epoch", "one_loader", "one_thread"};
+    json_t *list = json_array();
+    for (size_t bit = 0; bit < G_N_ELEMENTS(names); bit++)
+        if (required & 1U << bit)
+            json_array_append_new(list, json_string(names[bit]));
+    return list;
+}
+
 static json_t *fix_json(const struct planned *planned)
 {
     const struct fix *fix = &planned->fix;
-    bool promises = fix->high_s > 0;
-    json_t *json = json_pack("{ss so so so}", "advice", planned->advice, "loader",
-                             planned->loader ? json_integer(planned->loader->id) : json_null(), "loop_s_low",
-                             promises ? json_figure(fix->low_s) : json_null(), "loop_s_high",
-                             promises ? json_figure(fix->high_s) : json_null());
-    if (fix->kind == FIX_OPTIONS)
-        PUT(json, "options", setting_json(fix->setting));
+    json_t *json = json_pack("{ss so so so so}", "advice", planned->advice, "loader",
+                             planned->loader ? json_integer(planned->loader->id) : json_null(), "loop_s",
+                             positive_or_null(fix->loop_s), "loop_s_low", positive_or_null(fix->low_s), "loop_s_high",
+                             positive_or_null(fix->high_s));
+    if (fix->kind == FIX_OPTIONS && planned->loader)
+        json_object_update_new(json, json_pack("{so so}", "options", setting_json(fix->setting), "requires",
+                                               requirements_json(setting_requires(planned->loader, fix->setting))));
     else if (fix->kind == FIX_TRAP)
-        PUT(json, "trap", json_string(trap_name(fix->trap)));
+        PUT(json, "trap", json_string(fix->trap));
     else
         PUT(json, "cause", json_string(cause_name(fix->cause)));
     return json;
@@ -87,10 +106,13 @@ static void put_failure(json_t *json, const struct diagnosis *diagnosis, const s
 static json_t *trap_json(const struct diagnosis *diagnosis, const struct trap_finding *trap)
 {
     struct advice advice = advise_on_trap(diagnosis, trap);
-    return json_pack("{ss ss ss so so so so}", "name", trap_name(trap->trap), "evidence", advice.evidence, "advice",
-                     advice.fix, "where", where_json(&trap->where), "loader",
+    json_t *figures = json_object();
+    for (const struct amount *figure = trap->figures; figure < trap->figures + MAX_FIGURES && figure->name; figure++)
+        PUT(figures, figure->name, json_figure(figure->value));
+    return json_pack("{ss ss ss so so so so so}", "name", trap->name, "evidence", advice.evidence, "advice", advice.fix,
+                     "where", where_json(&trap->where), "loader",
                      trap->loader == NO_LOADER ? json_null() : json_integer(trap->loader), "seconds",
-                     json_figure(trap->seconds), "lines", lines_json(&trap->hot));
+                     json_figure(trap->seconds), "lines", lines_json(&trap->hot), "figures", figures);
 }
 
 static json_t *finding_json(const struct diagnosis *diagnosis, const struct finding *finding)
@@ -289,7 +311,7 @@ static json_t *pool_json(const struct pool *pool)
 
 static json_t *thread_json(const struct thread_row *thread)
 {
-    struct thread_pool pool = thread_pool_of(thread->library);
+    struct thread_pool pool = catalog_thread_pool(thread->library, 1);
     json_t *json = json_object();
     PUT(json, "pid", json_integer(thread->pid));
     PUT(json, "tid", json_integer(thread->tid));

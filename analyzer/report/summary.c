@@ -35,17 +35,24 @@ static const char *say_cut(const char *text, long room)
                : intern_printf("%.*s…", (int)(g_utf8_offset_to_pointer(text, room - 1) - text), text);
 }
 
-void print_hot_line(FILE *out, const struct hot_line *line, int indent)
+void print_hot_line(FILE *out, const struct hot_line *line, int indent, bool with_path)
 {
+    with_path &= line->path[0] != NULL;
     const char *place = line->text ? say_line(&line->place) : say_place(&line->place);
-    const char *call =
-        line->call && !(line->text && strstr(line->text, line->call)) ? intern_printf("in %s", line->call) : "";
+    const char *call = line->call && !with_path && !(line->text && strstr(line->text, line->call))
+                           ? intern_printf("in %s", line->call)
+                           : "";
     const char *share = line->place.share < WHOLE_FINDING ? intern_printf("%.0f%%", 100 * line->place.share) : "";
     const char *remark =
         call[0] || share[0] ? intern_printf("  (%s%s%s)", share, call[0] && share[0] ? ", " : "", call) : "";
     long room = TERMINAL_WIDTH - indent - g_utf8_strlen(place, -1) - g_utf8_strlen(remark, -1) - 2;
     print_line(out, "%*s%s%s%s%s", indent, "", place, line->text ? "  " : "",
                line->text ? say_cut(line->text, MAX(room, SHORTEST_TEXT)) : "", remark);
+    g_autoptr(GString) path = g_string_new(NULL);
+    for (int i = 0; with_path && i < MAX_PATH && line->path[i]; i++)
+        g_string_append_printf(path, "%s%s", i ? " → " : "", line->path[i]);
+    if (with_path)
+        print_wrapped(out, "", indent + 2, path->str);
 }
 
 void print_fixes(FILE *out, const GArray *plan, const struct loader_diagnosis *loader)
@@ -97,8 +104,9 @@ static void print_hot_lines(const struct page *page, const struct loader_diagnos
         const struct hot_line *line = &hot->lines[i];
         bool has_steps =
             loader->steps->len > 1 && !g_str_equal(g_array_index(loader->steps, struct step_cost, 0).name, "other");
-        if ((!i || line->place.share >= SHOWN_LINE) && (line->place.own || (!i && !has_steps)))
-            print_hot_line(page->out, line, 2);
+        if ((!i || line->place.share >= SHOWN_LINE) &&
+            (line->place.own || (!i && (!has_steps || line->place.share >= SHOWN_LINE))))
+            print_hot_line(page->out, line, 2, !i);
     }
 }
 
@@ -121,7 +129,7 @@ static void print_planned_evidence(const struct page *page, const struct loader_
         const struct fix *fix = &planned->fix;
         if (planned->loader == loader && fix->kind == FIX_TRAP) {
             const struct trap_finding *trap = trap_of_loader(page->diagnosis, loader->id, fix->trap);
-            if (!has_lines || (!trap->explains && trap->trap != TRAP_slowdown))
+            if (!has_lines || (!trap->explains && !g_str_equal(trap->name, "slowdown")))
                 print_hot_lines(page, loader, &trap->hot);
             print_sentence(page->out, advise_on_trap(page->diagnosis, trap).evidence);
         } else if (planned->loader == loader && fix->kind == FIX_CAUSE && cause_kind(fix->cause) == KIND_WARNING) {
@@ -150,7 +158,7 @@ static void print_loader(const struct page *page, const struct loader_diagnosis 
     FILE *out = page->out;
     bool stalls = page->diagnosis->verdict.cause != CAUSE_not_loader;
     const struct finding *finding = stalls ? finding_of(loader->findings, loader->verdict) : NULL;
-    bool has_lines = finding && !trap_of_loader(page->diagnosis, loader->id, TRAP_new_iterator);
+    bool has_lines = finding && !trap_of_loader(page->diagnosis, loader->id, "new_iterator");
     fputc('\n', out);
     if (finding) {
         struct advice advice = advise(page->diagnosis, finding);
@@ -222,7 +230,7 @@ static void print_plain_loop(const struct page *page)
     print_wrapped(page->out, "", 0, say_verdict(diagnosis));
     for (int i = 0; i < diagnosis->verdict.hot.count; i++)
         if (diagnosis->verdict.hot.lines[i].place.share >= SHOWN_LINE)
-            print_hot_line(page->out, &diagnosis->verdict.hot.lines[i], 2);
+            print_hot_line(page->out, &diagnosis->verdict.hot.lines[i], 2, !i);
     const struct loader_diagnosis *iterator = diagnosis_loader(diagnosis, diagnosis->verdict.loader);
     if (iterator && iterator->workers->len)
         print_two_workers(page->out, iterator->workers);
@@ -239,9 +247,8 @@ static void print_page(const struct page *page)
     const struct finding *verdict = &diagnosis->verdict;
     g_autoptr(GPtrArray) loaders = loaders_that_matter(diagnosis);
     print_line(page->out, "%s", say_headline(diagnosis));
-    if (verdict->loader == NO_LOADER &&
-        !(verdict->cause == CAUSE_not_loader &&
-          (trap_of(diagnosis, TRAP_work_in_loop) || trap_of(diagnosis, TRAP_slowdown)))) {
+    if (verdict->loader == NO_LOADER && !(verdict->cause == CAUSE_not_loader &&
+                                          (trap_of(diagnosis, "work_in_loop") || trap_of(diagnosis, "slowdown")))) {
         fputc('\n', page->out);
         struct finding brief = *verdict;
         brief.where.count *= verdict->cause == CAUSE_not_loader; /* a straggler's lines follow */

@@ -55,7 +55,7 @@ static void print_entry(FILE *out, const char *name, double seconds, struct advi
     g_autofree char *lead = g_strdup_printf("  %8s  %s", seconds > 0 ? say_time(seconds) : "", name);
     print_wrapped(out, lead, INDENT, advice.evidence);
     if (hot && hot->count && hot->lines[0].place.own && (hot->lines[0].text || hot->lines[0].call))
-        print_hot_line(out, hot->lines, INDENT);
+        print_hot_line(out, hot->lines, INDENT, true);
     print_where(out, where, INDENT);
     g_autofree char *arrow = g_strdup_printf("%*s→", INDENT, "");
     if (advice.fix)
@@ -87,7 +87,7 @@ static int print_traps(FILE *out, const struct diagnosis *diagnosis, int loader)
     int shown = 0;
     EACH(struct trap_finding, trap, diagnosis->traps)
         if (trap->loader == loader) {
-            print_entry(out, trap_name(trap->trap), 0, advise_on_trap(diagnosis, trap), &(struct where){0},
+            print_entry(out, trap->name, 0, advise_on_trap(diagnosis, trap), &(struct where){0},
                         trap->explains ? NULL : &trap->hot);
             shown++;
         }

@@ -25,7 +25,7 @@ void print_notes(FILE *out, const struct diagnosis *diagnosis);
 /* summary.c */
 bool has_summary(const struct diagnosis *diagnosis); /* a failure, or a job without a verdict, has only the full form */
 void print_summary(FILE *out, const struct diagnosis *diagnosis);
-void print_hot_line(FILE *out, const struct hot_line *line, int indent);
+void print_hot_line(FILE *out, const struct hot_line *line, int indent, bool with_path);
 void print_fixes(FILE *out, const GArray *plan, const struct loader_diagnosis *loader);
 
 /* ranks.c */

@@ -3,14 +3,11 @@
 
 #include <string.h>
 
-#define IMPORTLIB "<frozen importlib"
-
 static struct startup_part import_of(const struct frame *frame)
 {
-    const char *packages = strstr(frame->file, "-packages/");
-    if (!packages && frame->origin != ORIGIN_USER)
+    if (frame->origin == ORIGIN_RUNTIME)
         return (struct startup_part){.activity = ACTIVITY_STANDARD_IMPORT};
-    const char *name = packages ? packages + strlen("-packages/") : base_name(frame->file);
+    const char *name = path_in_library(frame->file);
     return (struct startup_part){.activity = ACTIVITY_IMPORT,
                                  .subject = intern_printf("%.*s", (int)strcspn(name, "/."), name)};
 }
@@ -27,19 +24,19 @@ static struct startup_part part_of(const struct frame *frames, int depth)
     int import = -1;
     int own = depth;
     for (int i = 0; i < depth && own == depth; i++) {
-        if (frame_is(&frames[i], "_lazy_init", "torch/cuda"))
+        if (frames[i].tags & TAG(device_start))
             return (struct startup_part){.activity = ACTIVITY_CUDA};
-        if (import < 0 && (frame_is(&frames[i], "create_module", IMPORTLIB) ||
-                           (i == 0 && frame_is(&frames[i], NULL, "ctypes/__init__"))))
+        if (import < 0 &&
+            (frame_is(&frames[i], "create_module", "importlib") || (i == 0 && frame_is(&frames[i], NULL, "ctypes"))))
             return (struct startup_part){.activity = ACTIVITY_NATIVE_LIBRARIES};
         if (frames[i].origin == ORIGIN_USER &&
             (import >= 0 || is_own_function(&frames[i]) || frame_is(&frames[i], "<module>", NULL)))
             own = i;
-        else if (frame_is(&frames[i], "_find_and_load", IMPORTLIB))
+        else if (frame_is(&frames[i], "_find_and_load", "importlib"))
             import = i;
     }
     for (int i = import; i >= 0; i--)
-        if (!frame_is(&frames[i], NULL, IMPORTLIB))
+        if (!frame_is_import(&frames[i]))
             return import_of(&frames[i]);
     if (import >= 0)
         return (struct startup_part){.activity = ACTIVITY_FINDING_MODULES};

@@ -6,35 +6,24 @@ static const struct thread *training_thread(const struct loader *loader)
     return loader->in_background ? loader->process->threads->pdata[0] : loader->thread;
 }
 
-static bool is_in_any(const struct frame *frame, const char *const *files)
-{
-    while (*files && !frame_is(frame, NULL, *files))
-        files++;
-    return *files && !frame_is(frame, "<module>", NULL);
-}
-
 /* In torch.distributed's operations, or blocked in the very code that reduces gradients. A backward pass on the CPU
  * runs in the thread that calls it, so there a rank blocks only for the others; on a GPU it blocks for the device. */
 static bool is_collective(const struct process *process, const struct frame *frames, int depth, enum st_state state)
 {
-    static const char *const operations[] = {"torch/distributed/distributed_c10d.py", "_functional_collectives.py",
-                                             NULL};
-    static const char *const reducers[] = {"nn/parallel/distributed.py", "torch/distributed/fsdp/", NULL};
-    static const char *const backward[] = {"torch/autograd/", NULL};
     for (int i = 0; i < MIN(depth, COLLECTIVE_DEPTH); i++)
-        if (is_in_any(&frames[i], operations))
+        if (frames[i].tags & TAG(collective))
             return true;
     if (!depth || process->rank < 0 || process->world_size == 1 || state == ST_CPU || state == ST_RUNQUEUE ||
         state == ST_STORAGE)
         return false;
     const struct frame *innermost = &frames[explaining_frame(frames, depth)];
-    return is_in_any(innermost, reducers) || (!process->has_gpu && is_in_any(innermost, backward));
+    return innermost->tags & (TAG(reducer) | (process->has_gpu ? 0 : TAG(backward)));
 }
 
 /* PyTorch's own imports and its launcher pass through the same files, and wait for no rank. */
 static bool is_before_training(const struct frame *frame)
 {
-    return frame_is(frame, "<module>", "-packages/torch/") || frame_is(frame, NULL, "torch/distributed/launcher/");
+    return frame->tags & TAG(launcher);
 }
 
 static double collective_seconds(const struct model *model, const struct thread *thread, profile *steps)

@@ -6,7 +6,7 @@
 #include <stalltrace/events.h>
 #include <stdbool.h>
 
-#define MAX_EVENT_FIELDS 32
+#define MAX_EVENT_FIELDS 40
 #define TRACE_ERROR g_quark_from_static_string("stalltrace")
 
 /* Nanoseconds of a recording's clock. */

@@ -1,6 +1,6 @@
 /* Applies every rule to one recording's model. */
 #include "ranks/rank_status.h"
-#include "rules/rules.h"
+#include "rules/context.h"
 #include "step/step.h"
 
 static struct loader_diagnosis describe_loader(const struct attribution *attribution)
@@ -38,6 +38,7 @@ static struct loader_diagnosis describe_loader(const struct attribution *attribu
         .replay_s = rounded(loader->replay_s),
         .thread_wait_s = rounded(loader->thread_wait_s),
         .load = attribution->load,
+        .conditions = conditions_of(attribution),
         .useful_workers = load_useful_workers(&attribution->load, loader),
         .queueing = attribution->queueing,
         .most_exhausted = attribution->most_exhausted,
@@ -56,18 +57,6 @@ static struct loader_diagnosis describe_loader(const struct attribution *attribu
     memory_find_growth(model, loader, described.findings);
     SORT_LARGEST_FIRST(described.findings, struct finding, seconds);
     return described;
-}
-
-static void find_traps(const struct attribution *attribution, const struct loader_diagnosis *described, int id,
-                       GArray *traps)
-{
-    if (described->wait_s >= STALL_SHARE * described->loop_s) {
-        fetch_traps_find(attribution, id, traps);
-        dataset_traps_find(attribution, id, traps);
-    }
-    loop_traps_find(attribution, described, id, traps);
-    failing_calls_find(described, attribution->loader, id, traps);
-    memory_find_traps(attribution->model, attribution->loader, id, traps);
 }
 
 static void add_note(struct diagnosis *diagnosis, struct note note)
@@ -140,7 +129,7 @@ struct diagnosis *diagnose(const struct model *model, GArray *attributions)
         struct attribution attribution;
         attribute(&attribution, model, loader, attributions != NULL);
         struct loader_diagnosis described = describe_loader(&attribution);
-        find_traps(&attribution, &described, (int)diagnosis->loaders->len, diagnosis->traps);
+        rules_apply(&attribution, &described, (int)diagnosis->loaders->len, diagnosis->traps);
         g_array_append_val(diagnosis->loaders, described);
         diagnosis->gpu |= described.has_gpu;
         if (attributions)

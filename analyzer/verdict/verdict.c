@@ -1,6 +1,6 @@
 /* Joins the recordings' diagnoses, and gives the verdict: on each loader, and on the whole. */
 #include "ranks/rank_status.h"
-#include "rules/rules.h"
+#include "rules/context.h"
 #include "step/step.h"
 
 const struct loader_diagnosis *diagnosis_loader(const struct diagnosis *diagnosis, int id)
@@ -18,20 +18,25 @@ const struct finding *finding_of(const GArray *findings, enum cause cause)
     return NULL;
 }
 
-const struct trap_finding *trap_of(const struct diagnosis *diagnosis, enum trap trap)
+const struct trap_finding *trap_of(const struct diagnosis *diagnosis, const char *name)
 {
     EACH(struct trap_finding, found, diagnosis->traps)
-        if (found->trap == trap)
+        if (g_strcmp0(found->name, name) == 0)
             return found;
     return NULL;
 }
 
-const struct trap_finding *trap_of_loader(const struct diagnosis *diagnosis, int loader, enum trap trap)
+const struct trap_finding *trap_of_loader(const struct diagnosis *diagnosis, int loader, const char *name)
 {
     EACH(struct trap_finding, found, diagnosis->traps)
-        if (found->loader == loader && found->trap == trap)
+        if (found->loader == loader && g_strcmp0(found->name, name) == 0)
             return found;
     return NULL;
+}
+
+const struct stretch *stretch_of_trap(const struct loader_diagnosis *loader, const struct trap_finding *slowdown)
+{
+    return &g_array_index(loader->stretches, struct stretch, (guint)trap_figure(slowdown, "stretch"));
 }
 
 /* A trap of the fetches explains those causes that are at its line. */
@@ -44,7 +49,7 @@ static bool explains(const struct trap_finding *trap, const struct finding *find
     for (const struct hot_line *line = trap->hot.lines; line < trap->hot.lines + trap->hot.count; line++)
         if (finding->hot.count && line->place.file == first->file && (line->place.line == first->line || !first->own))
             return true;
-    return trap->explains != FETCH_CAUSES;
+    return trap->explains != WORK_CAUSES;
 }
 
 const struct trap_finding *trap_behind_finding(const struct diagnosis *diagnosis, const struct finding *finding)
@@ -333,8 +338,9 @@ void diagnosis_judge(struct diagnosis *diagnosis, int only_loader)
     drop_advice_without_training(diagnosis);
     gpus_judge(diagnosis);
     rank_statuses_judge(diagnosis);
-    SORT_LARGEST_FIRST(diagnosis->traps, struct trap_finding, seconds);
+    rules_judge(diagnosis);
     EACH(struct loader_diagnosis, loader, diagnosis->loaders) {
+        plan_rank(loader);
         loader->verdict = judge_loader(loader);
         g_array_append_vals(diagnosis->findings, loader->findings->data, loader->findings->len);
     }

@@ -62,7 +62,7 @@
 
 #define ST_FIELDS_process(F) \
     F(U32, format) F(I32, ppid) F(U64, started) F(TEXT, program) F(TEXT, python) F(TEXT, host) F(I32, rank) \
-    F(I32, world_size) F(U32, machine_cpus) F(U32, page_kb)
+    F(I32, world_size) F(U32, machine_cpus) F(U32, page_kb) F(U32, local_ranks)
 #define ST_FIELDS_note(F) F(TEXT, topic) F(TEXT, text)
 #define ST_FIELDS_exit(F) F(TEXT, how) F(I32, status)
 #define ST_FIELDS_child_exit(F) F(I32, child) F(I32, status) F(I32, signal)
@@ -87,7 +87,9 @@
 #define ST_FIELDS_failure(F) \
     F(TEXT, function) F(TEXT, target) F(I32, error) F(U32, count) F(U32, looks_up) F(PHASE, phase)
 #define ST_FIELDS_exception(F) F(TEXT, name) F(TEXT, function) F(TEXT, file) F(U32, line) F(U32, ends)
-#define ST_FIELDS_batch(F) F(U32, loader) F(U64, bytes) F(U32, arrays) F(U64, storage_bytes) F(U64, pixels)
+#define ST_FIELDS_batch(F) \
+    F(U32, loader) F(U64, bytes) F(U32, arrays) F(U64, storage_bytes) F(U64, pixels) F(U32, on_device)
+#define ST_FIELDS_randomness(F) F(U32, loader) F(U32, draws)
 #define ST_FIELDS_decoded(F) F(U32, loader) F(U32, samples) F(U32, images) F(U32, jpegs) F(U64, pixels)
 #define ST_FIELDS_reopened(F) F(TEXT, path) F(U32, count)
 #define ST_FIELDS_gpu(F) \
@@ -97,7 +99,7 @@
 #define ST_FIELDS_stopped(F) F(U64, duration_ns)
 #define ST_FIELDS_resource(F) F(TEXT, what) F(U64, limit) F(U64, used) F(TEXT, holders)
 #define ST_FIELDS_code(F) F(ID, id) F(TEXT, function) F(TEXT, file) F(TEXT, build_id) F(U32, native) F(U32, generator)
-#define ST_FIELDS_stack(F) F(ID, id) F(ID, parent) F(ID, code) F(U32, line) F(U32, asks) F(TEXT, calls)
+#define ST_FIELDS_stack(F) F(ID, id) F(ID, parent) F(ID, code) F(U32, line) F(U32, asks) F(TEXT, calls) F(U32, invariant)
 #define ST_FIELDS_sample(F) \
     F(STATE, state) F(STATE, waits_in) F(PHASE, phase) F(ASIDE, aside) F(MS, weight_ms) F(MS, runqueue_ms) \
     F(ID, stack) F(I32, followed) F(U32, looks)
@@ -106,7 +108,8 @@
     F(U32, num_workers) F(U32, prefetch_factor) F(U32, batch_size) F(U32, persistent_workers) F(U32, in_order) \
     F(U32, pin_memory) F(U32, iterable) F(TEXT, start_method) F(U32, shards) F(U32, source_shards) \
     F(U32, shuffle_buffer) F(U64, skipped) F(U32, dispatches) F(U32, feed) F(U32, no_grad) F(U32, has_init_fn) \
-    F(U32, stateful) F(U32, joins) F(U32, first_epoch)
+    F(U32, stateful) F(U32, joins) F(U32, first_epoch) F(TEXT, package) F(TEXT, versions) F(TEXT, binding) \
+    F(U32, columns) F(U64, worker_epoch) F(TEXT, changed) F(U32, remade) F(U32, repeats)
 #define ST_FIELDS_worker(F) F(U32, loader) F(I32, worker) F(I32, worker_pid) F(U32, epoch)
 #define ST_FIELDS_wait(F) \
     F(PHASE, phase) F(OUTCOME, outcome) F(U64, duration_ns) F(U32, loader) F(U32, epoch) F(I32, index) \
@@ -114,7 +117,7 @@
 #define ST_FIELDS_work(F) \
     ST_FIELDS_wait(F) F(U32, samples) F(MS, gc_ms) F(MS, kernel_ms) F(MS, storage_ms) F(MS, network_ms) \
     F(MS, lock_ms) F(MS, sleep_ms) F(MS, subprocess_ms) F(MS, thread_ms) F(U32, major_faults) F(U32, minor_faults) \
-    F(U64, read_bytes) F(U32, reopens)
+    F(U64, read_bytes) F(U32, reopens) F(U32, shared_reads)
 #define ST_FIELDS_section(F) F(TEXT, name) F(U32, begins)
 #define ST_FIELDS_step(F) F(U32, loader) F(TEXT, name) F(U64, calls) F(U64, total_ns) F(U32, sightings)
 #define ST_FIELDS_item(F) F(U32, loader) F(U64, duration_ns) F(U32, samples) F(TEXT, indices) F(TEXT, files)
@@ -138,7 +141,7 @@
 #define ST_CLASSES(C) \
     C(process) C(note) C(exit) C(child_exit) C(fork) C(pthread_create) C(call_event) C(thread_totals) C(counters) C(resource) \
     C(code) C(stack) C(sample) C(loader) C(worker) C(wait) C(work) C(section) C(step) C(item) C(stopped) \
-    C(failure) C(exception) C(batch) C(decoded) C(reopened) C(gpu) C(gpu_user) C(progress)
+    C(failure) C(exception) C(batch) C(decoded) C(reopened) C(gpu) C(gpu_user) C(progress) C(randomness)
 
 #define ST_EVENTS(E) \
     E(process, process) E(note, note) E(exit, exit) E(child_exit, child_exit) E(fork, fork) \
@@ -147,7 +150,8 @@
     E(resource, resource) E(code, code) E(stack, stack) E(sample, sample) E(native_sample, sample) \
     E(loader, loader) E(worker, worker) E(wait, wait) E(work, work) E(section, section) E(step, step) E(item, item) \
     E(stopped, stopped) E(failure, failure) E(exception, exception) E(batch, batch) E(standstill, sample) \
-    E(decoded, decoded) E(reopened, reopened) E(gpu, gpu) E(gpu_user, gpu_user) E(progress, progress)
+    E(decoded, decoded) E(reopened, reopened) E(gpu, gpu) E(gpu_user, gpu_user) E(progress, progress) \
+    E(randomness, randomness)
 
 #define ST_ENUMERATOR(constant, label) constant,
 enum st_state { ST_STATES(ST_ENUMERATOR) ST_STATE_COUNT };

@@ -38,11 +38,12 @@ static int32_t effect_of(struct instruction instruction, int minor)
     int32_t low_bit = instruction.argument & 1; /* asks for the second value that a call needs */
     switch (instruction.role) {
     case PY_VALUE:
+    case PY_VARIABLE:
     case PY_NAME:
     case PY_NULL:
     case PY_METHOD:
         return 1;
-    case PY_TWO_VALUES:
+    case PY_TWO_VARIABLES:
         return 2;
     case PY_GLOBAL:
         return 1 + low_bit;
@@ -119,4 +120,52 @@ struct st_action st_action_at(const struct py_layout *layout, const unsigned cha
                               .multiplies = last.role == PY_MATRIX_PRODUCT ||
                                             (last.role == PY_OPERATOR && last.argument == PY_MATRIX_OPERATOR),
                               .callee = PY_NO_NAME};
+}
+
+static bool is_call(struct instruction instruction)
+{
+    return instruction.role == PY_CALL || instruction.role == PY_CALL_WITH_KEYWORDS ||
+           instruction.role == PY_CALL_UNPACKED;
+}
+
+static size_t start_of_last(struct reader reader, struct instruction *last)
+{
+    size_t start = 0;
+    while (has_more(&reader)) {
+        start = reader.at;
+        *last = take(&reader);
+    }
+    return start;
+}
+
+/* A call's function is the longest expression that begins where the call does. Of all those, it is computed last. */
+struct st_action st_action_by_columns(const struct py_layout *layout, const unsigned char *units, size_t count,
+                                      struct st_locations locations, bool has_self)
+{
+    struct reader reader = {layout, units, count, 0};
+    struct instruction last = {PY_OTHER, 0};
+    size_t call_at = start_of_last(reader, &last);
+    struct st_locations ahead = locations;
+    struct st_location call = st_location_at(&ahead, call_at);
+    if (!is_call(last) || !call.begin)
+        return st_action_at(layout, units, count);
+    struct instruction function = {PY_OTHER, 0};
+    bool uses_variable = false;
+    while (reader.at < call_at) {
+        struct st_location place = st_location_at(&locations, reader.at);
+        struct instruction instruction = take(&reader);
+        bool begins_call = place.begin == call.begin;
+        if (place.begin && (place.begin < call.begin || place.end > call.end)) {
+            function.role = PY_OTHER;
+            uses_variable = false;
+            continue;
+        }
+        if (begins_call && (place.end < call.end ? instruction.role != PY_NULL : is_call(instruction)))
+            function = instruction;
+        uses_variable |= instruction.role == PY_TWO_VARIABLES ||
+                         (instruction.role == PY_VARIABLE && (instruction.argument || !has_self));
+    }
+    return (struct st_action){.is_attribute = function.role == PY_ATTRIBUTE || function.role == PY_METHOD,
+                              .is_invariant = !uses_variable,
+                              .callee = name_loaded_by(function, layout->minor)};
 }

@@ -35,7 +35,8 @@ enum { PY_HEAD_BYTES = 32, PY_THREAD_BYTES = 192, PY_FRAME_BYTES = 112, PY_CODE_
 /* What an instruction does, as far as is needed to find a call's function. opcodes.py gives each its letter. */
 enum py_role {
     PY_VALUE = 'v',
-    PY_TWO_VALUES = 'w',
+    PY_VARIABLE = 'l', /* loads the one that its argument numbers */
+    PY_TWO_VARIABLES = 'w',
     PY_NAME = 'n',   /* loads the global that its argument numbers */
     PY_GLOBAL = 'g', /* the same, with a flag in the argument's lowest bit */
     PY_NULL = '0',   /* loads what stands for `self` in a call of a plain function */
@@ -48,6 +49,7 @@ enum py_role {
     PY_CALL = 'c',
     PY_CALL_WITH_KEYWORDS = 'k', /* also takes their names */
     PY_CALL_WITH_SELF = 's',
+    PY_CALL_UNPACKED = 'u', /* with * or ** */
     PY_FOR = 'f',
     PY_PREFIX = 'x', /* the higher bits of the next one's argument */
     PY_OTHER = '.',

@@ -2,7 +2,8 @@
 #include "cpython/layouts.h"
 
 enum { FIRST_ONE_LINE_FORM = 10, NO_COLUMNS_FORM = 13, LONG_FORM = 14, NO_LINE = -128 };
-enum { ENTRY_START = 0x80, FORM_SHIFT = 3, FORM_MASK = 15, LENGTH_MASK = 7 };
+enum { COLUMNS_PER_SHORT_FORM = 8, SHORT_COLUMN_SHIFT = 4, SHORT_COLUMN_MASK = 7, SHORT_WIDTH_MASK = 15 };
+enum { FORM_SHIFT = 3, FORM_MASK = 15, LENGTH_MASK = 7 };
 enum { VARINT_BITS = 6, VARINT_MASK = 0x3f, VARINT_CONTINUES = 0x40, LONGEST_VARINT = 5 };
 
 /* 3.9: pairs of an offset step and a line step, where the line changes after the offset step. */
@@ -24,31 +25,70 @@ static long from_ranges(const unsigned char *table, size_t size, long line, long
     return line;
 }
 
-static long signed_varint(const unsigned char *bytes, size_t size)
+static long take_byte(struct st_locations *from)
 {
-    unsigned long value = 0;
-    for (size_t i = 0; i < size && i < LONGEST_VARINT; i++) {
-        value |= (unsigned long)(bytes[i] & VARINT_MASK) << (VARINT_BITS * i);
-        if (!(bytes[i] & VARINT_CONTINUES))
-            break;
-    }
-    return value & 1 ? -(long)(value >> 1) : (long)(value >> 1);
+    return from->at < from->size ? from->table[from->at++] : 0;
 }
 
-/* 3.11 and later: entries that begin with a byte whose top bit is set, and that holds their form and length. */
+static long take_varint(struct st_locations *from)
+{
+    long value = 0;
+    for (long i = 0, byte = VARINT_CONTINUES; i < LONGEST_VARINT && (byte & VARINT_CONTINUES); i++) {
+        byte = take_byte(from);
+        value |= (byte & VARINT_MASK) << (VARINT_BITS * i);
+    }
+    return value;
+}
+
+static uint64_t place(long line, long column)
+{
+    return (uint64_t)line << 32 | (uint32_t)column;
+}
+
+/* 3.11 and later: an entry begins with a byte that holds its form and its length. */
+static struct st_location take_entry(struct st_locations *from)
+{
+    long head = take_byte(from);
+    long form = (head >> FORM_SHIFT) & FORM_MASK;
+    long lines = 0;
+    long column = 0;
+    long end_column = 0;
+    from->units += (size_t)(head & LENGTH_MASK) + 1;
+    if (form < FIRST_ONE_LINE_FORM) {
+        long both = take_byte(from);
+        column = form * COLUMNS_PER_SHORT_FORM + ((both >> SHORT_COLUMN_SHIFT) & SHORT_COLUMN_MASK);
+        end_column = column + (both & SHORT_WIDTH_MASK);
+    } else if (form < NO_COLUMNS_FORM) {
+        from->line += form - FIRST_ONE_LINE_FORM;
+        column = take_byte(from);
+        end_column = take_byte(from);
+    } else if (form <= LONG_FORM) {
+        long step = take_varint(from);
+        from->line += step & 1 ? -(step >> 1) : step >> 1;
+    }
+    if (form == LONG_FORM) { /* its columns count from 1 */
+        lines = take_varint(from);
+        column = take_varint(from) - 1;
+        end_column = take_varint(from) - 1;
+    }
+    bool has_columns = column >= 0 && end_column >= 0 && (lines || end_column > column);
+    return has_columns ? (struct st_location){place(from->line, column), place(from->line + lines, end_column)}
+                       : (struct st_location){0, 0};
+}
+
+struct st_location st_location_at(struct st_locations *locations, size_t unit)
+{
+    while (locations->units <= unit && locations->at < locations->size)
+        locations->last = take_entry(locations);
+    return locations->units > unit ? locations->last : (struct st_location){0, 0};
+}
+
 static long from_locations(const unsigned char *table, size_t size, long line, long offset)
 {
-    for (size_t i = 0; i < size && offset >= 0; i++) {
-        if (!(table[i] & ENTRY_START))
-            continue;
-        int form = (table[i] >> FORM_SHIFT) & FORM_MASK;
-        if (form == NO_COLUMNS_FORM || form == LONG_FORM)
-            line += signed_varint(table + i + 1, size - i - 1);
-        else if (form >= FIRST_ONE_LINE_FORM && form < NO_COLUMNS_FORM)
-            line += form - FIRST_ONE_LINE_FORM;
-        offset -= PY_INSTRUCTION_BYTES * ((table[i] & LENGTH_MASK) + 1L);
-    }
-    return line;
+    struct st_locations locations = {.table = table, .size = size, .line = line};
+    if (offset >= 0)
+        st_location_at(&locations, (size_t)offset / PY_INSTRUCTION_BYTES);
+    return locations.line;
 }
 
 uint32_t st_line_at(int minor, const unsigned char *table, size_t size, int first_line, long offset)
@@ -56,5 +96,5 @@ uint32_t st_line_at(int minor, const unsigned char *table, size_t size, int firs
     long line = minor >= 11   ? from_locations(table, size, first_line, offset)
                 : minor == 10 ? from_ranges(table, size, first_line, offset)
                               : from_steps(table, size, first_line, offset);
-    return line > 0 ? (uint32_t)line : 1;
+    return line > 0 && line <= UINT32_MAX ? (uint32_t)line : 1;
 }

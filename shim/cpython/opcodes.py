@@ -9,7 +9,8 @@ NO_CACHES = ord("0")
 HAS_PRECALL = sys.version_info[:2] == (3, 11)
 # The letters of `enum py_role`, by the plain form of an opcode.
 ROLES = {
-    "v": "LOAD_(FAST|FAST_CHECK|FAST_BORROW|CONST|COMMON_CONSTANT|SMALL_INT|DEREF)",
+    "v": "LOAD_(CONST|COMMON_CONSTANT|SMALL_INT)",
+    "l": "LOAD_(FAST|FAST_CHECK|FAST_BORROW|DEREF)",
     "m": "LOAD_METHOD",
     "w": "LOAD_FAST.*_LOAD_FAST.*",
     "n": "LOAD_NAME" if sys.version_info >= (3, 11) else "LOAD_NAME|LOAD_GLOBAL",
@@ -23,6 +24,7 @@ ROLES = {
     "c": "PRECALL" if HAS_PRECALL else "CALL|CALL_FUNCTION",
     "k": "CALL_(KW|FUNCTION_KW)",
     "s": "CALL_METHOD",
+    "u": "CALL_FUNCTION_EX",
     "x": "EXTENDED_ARG",
 }
 

@@ -28,6 +28,7 @@ struct st_python_line {
 
 struct st_python_action {
     bool asks;      /* an iterator for its next item, by `for` or by next() */
+    bool invariant; /* it makes a call that uses none of its variables */
     char calls[64]; /* the last name of the function that it calls, or "" */
 };
 

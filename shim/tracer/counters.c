@@ -23,7 +23,7 @@ static struct {
 } known;
 
 static int rank = -1;
-static int world_size;
+static int world_size, local_ranks;
 
 static int first_number(const char *const *names, int fallback)
 {
@@ -47,8 +47,11 @@ __attribute__((constructor)) static void read_rank(void)
 {
     rank = first_number((const char *[]){"RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK", NULL}, -1);
     world_size = first_number((const char *[]){"WORLD_SIZE", "OMPI_COMM_WORLD_SIZE", "PMI_SIZE", NULL}, 0);
+    local_ranks =
+        first_number((const char *[]){"LOCAL_WORLD_SIZE", "OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS", NULL}, 0);
     if (is_slurm_script())
         return;
+    local_ranks = local_ranks ? local_ranks : first_number((const char *[]){"SLURM_STEP_TASKS_PER_NODE", NULL}, 0);
     rank = rank >= 0 ? rank : first_number((const char *[]){"SLURM_PROCID", NULL}, -1);
     world_size = world_size ? world_size : first_number((const char *[]){"SLURM_NTASKS", NULL}, 0);
 }
@@ -73,6 +76,7 @@ void st_report_process(void)
         .python = shim->python_version,
         .host = host,
         .rank = rank,
+        .local_ranks = (uint32_t)local_ranks,
         .world_size = world_size,
         .machine_cpus = (uint32_t)sysconf(_SC_NPROCESSORS_ONLN),
         .page_kb = (uint32_t)sysconf(_SC_PAGESIZE) / 1024,

@@ -56,8 +56,9 @@ uint64_t st_intern_frame(uint64_t parent, uint64_t code, uint32_t line, const st
                             .code = code,
                             .line = line,
                             .asks = action && action->asks,
-                            .calls = action ? action->calls : ""};
-    node.id = st_mix_text(st_mix(st_mix(st_mix(2 + node.asks, parent), code), line), node.calls);
+                            .calls = action ? action->calls : "",
+                            .invariant = action && action->invariant};
+    node.id = st_mix_text(st_mix(st_mix(st_mix(2 + node.asks + 2 * node.invariant, parent), code), line), node.calls);
     if (is_new(node.id))
         st_fire(ST_EVENT_stack, &node);
     return node.id;

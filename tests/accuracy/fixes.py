@@ -1,4 +1,4 @@
-"""Follows the first fix of each job's report, and holds the rerun to the promised range.
+"""Follows the first fix of each job's report, and gives the saving that it measures over the one that was promised.
 
 Usage: fixes.py [NAME]...    It needs STALLTRACE_TEST_ENVS. docs/measurements.md has the method.
 """
@@ -15,8 +15,10 @@ from typing import Any
 from what_if import HERE, STALLTRACE, await_quiet
 
 TESTS = HERE.parent
-TRAPS = TESTS / "e2e" / "jobs" / "traps.py"
-IN_RANGE = 0.9
+sys.path.insert(0, str(TESTS / "rules"))
+CASES = {name: case for name, case in __import__("harness").load_cases().items() if case.says}
+
+LEAST_RATIO, MOST_RATIO, AIM = 0.6, 1.2, 0.8
 OFFLINE = {"HF_HUB_OFFLINE": "1", "HF_HUB_DISABLE_TELEMETRY": "1", "YOLO_OFFLINE": "true", "YOLO_AUTOINSTALL": "false"}
 PROGRAMS = (
     "lightning_loops transformers_trainer accelerate_loop timm_loaders ultralytics_train monai_loaders pyg_loaders"
@@ -24,16 +26,15 @@ PROGRAMS = (
 OPTIONS = {"waiting": 0, "cpu": 0, "mixed": 1, "restarts": 2, "outliers": 3, "bursts": 2}  # workers, by kind
 Json = dict[str, Any]
 
-JOBS: dict[str, list[object]] = {
-    **{way: [TRAPS, way] for way in re.findall(r"^def (\w+)\(\):$", TRAPS.read_text(), re.M)},
+SCRIPTS: dict[str, list[object]] = {
     **{kind: [HERE / "what_if_job.py", kind, json.dumps({"num_workers": count})] for kind, count in OPTIONS.items()},
     **{name: [TESTS / "programs" / "jobs" / f"{name}.py"] for name in PROGRAMS.split()},
     **{way: [HERE / "image_job.py", way] for way in ("device_model", "cpu_model")},
 }
 
 
-def report_of(command: list[object]) -> Json:
-    python = Path(os.environ["STALLTRACE_TEST_ENVS"], "cur", "bin", "python")
+def report_of(command: list[object], env_name: str = "cur") -> Json:
+    python = Path(os.environ["STALLTRACE_TEST_ENVS"], env_name, "bin", "python")
     await_quiet()
     with tempfile.TemporaryDirectory() as folder:
         places = ("PEAKS_FOLDER", "HF_HOME", "YOLO_CONFIG_DIR", "MPLCONFIGDIR", "XDG_CACHE_HOME")
@@ -44,31 +45,52 @@ def report_of(command: list[object]) -> Json:
         return report
 
 
-def follow(name: str) -> tuple[bool, bool] | None:
-    """Whether the rerun was in the range, and whether it was slower. None if nothing was promised."""
-    before = report_of(JOBS[name])
+def report_of_case(name: str, fixed: bool, options: Json) -> Json:
+    return report_of([TESTS / "rules" / "harness.py", json.dumps([(name, fixed, options)])], CASES[name].env)
+
+
+def loop_after(name: str, fix: Json, loader: Json) -> float | None:
+    """None if the fix is a change of code that was not written beforehand."""
+    if name in SCRIPTS:
+        if "options" not in fix and fix.get("cause") != "sleep":
+            return None
+        after = report_of([HERE / "follow.py", json.dumps({**fix, "loader": loader}), *SCRIPTS[name]])
+        return float(after["loaders"][fix["loader"]]["loop_s"])
+    is_setting = CASES[name].rule == "conditions"
+    if ("options" not in fix or fix["requires"]) and CASES[name].says not in fix["advice"]:
+        return None
+    after = report_of_case(name, is_setting or "options" not in fix, fix.get("options", {}))
+    return float(after["loaders"][-1]["loop_s"])
+
+
+def follow(name: str) -> float | None:
+    before = report_of(SCRIPTS[name]) if name in SCRIPTS else report_of_case(name, False, {})
     fix = next(iter(before["fixes"]), None)
-    if not fix or fix["loop_s_low"] is None:
+    if not fix or fix["loop_s"] is None:
         print(f"| {name} | nothing promised | | | | |", flush=True)
         return None
     loader = before["loaders"][fix["loader"]]
-    after = report_of([HERE / "follow.py", json.dumps({**fix, "loader": loader}), *JOBS[name]])
-    seconds = after["loaders"][fix["loader"]]["loop_s"]
-    in_range = fix["loop_s_low"] <= seconds <= fix["loop_s_high"]
     what = fix.get("trap") or fix.get("cause") or ", ".join(re.findall(r"\w+=\w+", fix["advice"]))
-    promise = f"{fix['loop_s_low']:.2f} to {fix['loop_s_high']:.2f}"
-    print(f"| {name} | {what} | {loader['loop_s']:.2f} | {promise} | {seconds:.2f} | {in_range} |", flush=True)
-    return in_range, seconds > loader["loop_s"]
+    seconds = loop_after(name, fix, loader)
+    if seconds is None:
+        print(f"| {name} | {what}: not followed | | | | |", flush=True)
+        return None
+    ratio = float((loader["loop_s"] - seconds) / (loader["loop_s"] - fix["loop_s"]))
+    print(
+        f"| {name} | {what} | {loader['loop_s']:.2f} | {fix['loop_s']:.2f} | {seconds:.2f} | {ratio:.2f} |", flush=True
+    )
+    return ratio
 
 
 def main() -> int:
-    if not set(sys.argv[1:]) <= set(JOBS) or "STALLTRACE_TEST_ENVS" not in os.environ:
-        sys.exit(f"{__doc__}\nThe names are {', '.join(JOBS)}.")
-    print("| job | first fix | loop s | promised s | rerun s | in range |\n" + "|---" * 6 + "|")
-    results = [result for name in sys.argv[1:] or JOBS if (result := follow(name))]
-    in_range, slower = sum(each[0] for each in results), sum(each[1] for each in results)
-    print(f"\n{in_range} of {len(results)} in range; {slower} slower")
-    return in_range < IN_RANGE * len(results) or slower > 0
+    names = [*CASES, *SCRIPTS]
+    if not set(sys.argv[1:]) <= set(names) or "STALLTRACE_TEST_ENVS" not in os.environ:
+        sys.exit(f"{__doc__}\nThe names are {', '.join(names)}.")
+    print("| job | first fix | loop s | promised s | rerun s | saved / promised |\n" + "|---" * 6 + "|")
+    ratios = [ratio for name in sys.argv[1:] or names if (ratio := follow(name)) is not None]
+    near, slower = sum(LEAST_RATIO <= ratio <= MOST_RATIO for ratio in ratios), sum(ratio < 0 for ratio in ratios)
+    print(f"\n{near} of {len(ratios)} between {LEAST_RATIO} and {MOST_RATIO}; {slower} slower")
+    return near < AIM * len(ratios) or slower > 0
 
 
 if __name__ == "__main__":

@@ -29,12 +29,10 @@ def main() -> None:
     sys.path[0] = str(Path(script).parent)
     if "options" in fix:
         set_options(fix["loader"], fix["options"])
-    elif Path(script).with_name("planted.py").exists():  # the line that these programs wait at
+    else:  # the line that these programs wait at
         planted = __import__("planted")
         planted.look_up.__defaults__ = (0,)
         planted.look_up_slowly.keywords["seconds"] = 0
-    else:
-        sys.argv.append("--fixed")
     runpy.run_path(script, run_name="__main__")
 
 

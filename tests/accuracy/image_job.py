@@ -1,7 +1,6 @@
 """image_job.py device_model|cpu_model: torchvision's usual classifier on photo-sized JPEGs, with no workers.
 
---fixed prepares the samples once, ahead of training. The step either sleeps, as on a device, or trains a small network
-on all the cores.
+The step either sleeps, as on a device, or trains a small network on all the cores.
 """
 
 import sys
@@ -23,8 +22,6 @@ for index in range(IMAGES):
 
 steps = [transforms.RandomResizedCrop(224), transforms.RandomHorizontalFlip(), transforms.ToTensor()]
 photos = datasets.ImageFolder("photos", transforms.Compose([*steps, transforms.Normalize(0.5, 0.2)]))
-if "--fixed" in sys.argv:
-    photos = list(photos)
 model = torch.nn.Sequential(
     torch.nn.Conv2d(3, 32, 7, 4), torch.nn.ReLU(), torch.nn.AdaptiveAvgPool2d(1), torch.nn.Flatten()
 )

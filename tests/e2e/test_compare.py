@@ -32,7 +32,7 @@ def test_a_trace_does_not_differ_from_itself():
     assert comparison["findings"] == []
     assert [pair["steady"]["verdict"] for pair in comparison["loaders"]] == ["within_noise"] * 2
     text = stalltrace("compare", traced.dir, traced.dir, check=True).stdout
-    assert text.startswith("Training is about as fast") and "\nEvery difference is within noise." in text
+    assert text.startswith("Training takes about as long") and "\nEvery difference is within noise." in text
     assert "\x1b" not in text
 
 

@@ -92,7 +92,7 @@ def test_the_idle_share_is_the_devices_and_caps_the_gain(on_gpu, period, quiet_m
     assert busy["share"] == pytest.approx(float(traced.stdout), abs=0.05 if quiet_machine else 0.15)
     assert f"the GPU was idle {1 - busy['share']:.0%}, so at most" in traced.text.splitlines()[0]
     (loader,) = report["loaders"]
-    predicted = [fix["loop_s_low"] for fix in report["fixes"]] + [row["loop_s"] for row in loader["what_if"]]
+    predicted = [fix["loop_s"] for fix in report["fixes"]] + [row["loop_s"] for row in loader["what_if"]]
     assert report["verdict"]["cause"] != "not_loader"
     assert min(filter(None, predicted)) == pytest.approx(loader["loop_s"] - busy["idle_s"], abs=1e-3)
 

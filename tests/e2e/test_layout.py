@@ -6,7 +6,7 @@ import pytest
 from support import ROOT
 
 ORDER = {
-    "analyzer": """base trace model diagnosis attribute step failures ranks predict advise rules verdict history compare
+    "analyzer": """base trace catalog model diagnosis attribute step failures ranks predict advise rules verdict history compare
         report record cli""".split(),
     "shim": "shared cpython preload/core preload/lttng preload/python preload/start preload/wrap tracer".split(),
 }

@@ -40,10 +40,14 @@ def test_the_table_agrees_with_the_headers(env):
 
 @pytest.mark.parametrize("env", ENVIRONMENTS)
 def test_loops_and_calls_of_next_are_found_in_the_standard_library(env):
-    library = program(str(FOLDER / "bytecode.c"), FOLDER / "layouts.c", "-shared", "-fPIC", f"-I{FOLDER.parent}")
+    library = program(
+        str(FOLDER / "bytecode.c"), FOLDER / "layouts.c", FOLDER / "lines.c", "-shared", "-fPIC", f"-I{FOLDER.parent}"
+    )
     found = json.loads(run(script("bytecode.py", library, python=conda(env=env)), check=True).stdout)
     assert found["wrong"] == [] and found["loops"] > 300 and found["calls"] > 30
     assert found["named"] > 3000 and found["misnamed"] < found["named"] / 100  # `assert` and decorators call too
     assert found["specialized"] > 100 or ENVIRONMENTS[env] < (11, 0)
-    # Not found: other functions of that name, and arguments with a generator expression or keywords.
-    assert [call for call in found["missed"] if not re.search(r"^next\(\)$| for |=", call)] == []
+    # Not found: other functions of that name, and before 3.11 arguments with a generator expression or keywords.
+    missable = r"^next\(\)$" if ENVIRONMENTS[env] >= (11, 0) else r"^next\(\)$| for |="
+    assert [call for call in found["missed"] if not re.search(missable, call)] == []
+    assert found["invariant"] == [[True] * 2, [False] * 3] or ENVIRONMENTS[env] < (11, 0)

@@ -62,7 +62,7 @@ static void assert_plan_is_sound(const struct diagnosis *diagnosis)
     g_autoptr(GArray) plan = advise_plan(diagnosis);
     EACH(struct planned, planned, plan) {
         assert_true(planned->advice[0] && planned->fix.low_s <= planned->fix.high_s);
-        assert_true(!planned->loader || planned->fix.high_s <= planned->loader->loop_s);
+        assert_true(!planned->loader || MAX(planned->fix.loop_s, planned->fix.high_s) <= planned->loader->loop_s);
     }
     EACH(struct trap_finding, trap, diagnosis->traps)
         assert_true(advise_on_trap(diagnosis, trap).evidence[0] && advise_on_trap(diagnosis, trap).fix[0]);

@@ -44,6 +44,8 @@ void assert_figures(const void *actual, const struct figure figures[MOST_FIGURES
         const void *member = (const char *)actual + figure->offset;
         if (figure->type == FIGURE_TEXT)
             assert_text(figure->member, *(const char *const *)member, figure->text);
+        else if (figure->type == FIGURE_OF_TRAP)
+            assert_near(figure->member, trap_figure(member, figure->member), figure->value);
         else
             assert_near(figure->member, number_at(member, figure->type), figure->value);
     }
@@ -121,12 +123,12 @@ static enum coverage coverage_of(enum cause cause)
     return COVERS_NOTHING;
 }
 
-static void assert_covered(const struct table *table, const char *name, enum cause cause, enum trap trap)
+static void assert_covered(const struct table *table, const char *name, enum cause cause, const char *trap)
 {
     bool fires = false;
     bool misses = false;
     for (const struct rule_case *row = table->cases; row < table->cases + table->count; row++)
-        if (row->trap == trap && (trap || row->cause == cause))
+        if (g_strcmp0(row->trap, trap) == 0 && (trap || row->cause == cause))
             *(row->near_miss ? &misses : &fires) = true;
     if (!fires || !misses)
         fail_msg("%s has no %s", name, fires ? "near miss" : "case that fires");
@@ -137,9 +139,11 @@ static void every_rule_has_a_case_and_a_near_miss(void **state)
     const struct table *table = *state;
     for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
         if (coverage_of(cause) == table->coverage)
-            assert_covered(table, cause_name(cause), cause, TRAP_NONE);
-    for (enum trap trap = TRAP_NONE + 1; trap < TRAP_COUNT && table->coverage == COVERS_TRAPS; trap++)
-        assert_covered(table, trap_name(trap), CAUSE_unknown, trap);
+            assert_covered(table, cause_name(cause), cause, NULL);
+    g_autoptr(GPtrArray) rules = rules_list();
+    EACH_POINTER(const struct rule, rule, rules)
+        if (table->coverage == COVERS_TRAPS)
+            assert_covered(table, rule->name, CAUSE_unknown, rule->name);
 }
 
 int run_cases(const struct rule_case *cases, size_t count, enum coverage coverage)

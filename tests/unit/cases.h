@@ -2,6 +2,7 @@
 #ifndef TESTS_UNIT_CASES_H
 #define TESTS_UNIT_CASES_H
 
+#include "diagnosis/rule.h"
 #include "stream.h"
 
 #include <errno.h>
@@ -34,7 +35,7 @@
     .options.num_workers = 1, .batches = 60, .step = SPAN(ST_CPU, 10), .fetch = SPAN(ST_CPU, 5), .batch.bytes = 2 << 20
 /* clang-format on */
 
-enum figure_type { FIGURE_BOOL, FIGURE_INT, FIGURE_UNSIGNED, FIGURE_U64, FIGURE_DOUBLE, FIGURE_TEXT };
+enum figure_type { FIGURE_BOOL, FIGURE_INT, FIGURE_UNSIGNED, FIGURE_U64, FIGURE_DOUBLE, FIGURE_TEXT, FIGURE_OF_TRAP };
 
 /* The value that a member of a struct must have. */
 struct figure {
@@ -65,12 +66,16 @@ struct diagnosed {
 };
 #define FIGURE(member, value) FIGURE_IN(struct diagnosed, member, value)
 #define TEXT(member, text) TEXT_IN(struct diagnosed, member, text)
+#define EVIDENCE(name, value)                                               \
+    {                                                                       \
+        name, offsetof(struct diagnosed, trap), FIGURE_OF_TRAP, value, NULL \
+    }
 
 struct rule_case {
     const char *name;
     enum cause cause;
-    enum trap trap; /* if set, the case is about the trap, which is behind that cause if it is of waiting */
-    bool near_miss; /* the rule must not fire */
+    const char *trap; /* if set, the case is about the trap, which is behind that cause if it is of waiting */
+    bool near_miss;   /* the rule must not fire */
 
     struct job jobs[MOST_JOBS];
     struct typed_event events[MOST_EVENTS]; /* after those of the jobs */
@@ -86,9 +91,9 @@ struct rule_case {
 
 #define FIRES(which, title) .name = #which ": " title, .cause = CAUSE_##which
 #define NEAR_MISS(which, title) .name = "not " #which ": " title, .cause = CAUSE_##which, .near_miss = true
-#define TRAP_FIRES(which, behind, title) .name = #which ": " title, .trap = TRAP_##which, .cause = CAUSE_##behind
+#define TRAP_FIRES(which, behind, title) .name = #which ": " title, .trap = #which, .cause = CAUSE_##behind
 #define TRAP_NEAR_MISS(which, behind, title) \
-    .name = "not " #which ": " title, .trap = TRAP_##which, .cause = CAUSE_##behind, .near_miss = true
+    .name = "not " #which ": " title, .trap = #which, .cause = CAUSE_##behind, .near_miss = true
 
 /* The rows of causes.h for each of which a table must have a case that fires and a near miss. */
 enum coverage { COVERS_NOTHING, COVERS_WAITS, COVERS_FAILURES, COVERS_JOBS, COVERS_TRAPS };

@@ -94,7 +94,7 @@ static uint64_t define_stack(struct stream *stream, const struct actor *actor, c
     ADD(stream, code, code, .pid = actor->pid, .time = actor->now, .id = code, .build_id = "",
         .function = function + (*function == '*'), .generator = *function == '*', .file = path);
     ADD(stream, stack, stack, .pid = actor->pid, .time = actor->now, .id = id, .parent = parent, .code = code,
-        .line = line, .asks = mark && *mark == '?',
+        .line = line, .asks = mark && *mark == '?', .invariant = mark && *mark == '!',
         .calls = mark && *mark == '>' ? intern_printf("%.*s", (int)strcspn(mark + 1, " "), mark + 1) : "");
     return id;
 }

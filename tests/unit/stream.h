@@ -41,7 +41,7 @@ struct part {
     enum st_state state;
     double ms;
     const char *stack;  /* innermost first: "function@file < *generator@file:LINE < asks_an_iterator@file:LINE? <
-                           caller@file:LINE>callee" */
+                           caller@file:LINE>callee < makes_an_invariant_call@file:LINE!" */
     const char *target; /* the path or peer of a call that takes this time */
     enum st_aside aside;
     int32_t followed;                      /* the thread whose state and stack these are */

@@ -45,13 +45,13 @@ static const struct comparison_case cases[] = {
       IS(pair.changes[STEADY_STEP].trend, TREND_WITHIN_NOISE), IS(differences, 1), IS(difference.period, STEADY)}},
     {"the total comes first, and a part that does not matter is left out", {{LOOP(60, 100, 10)}},
      {{LOOP(60, 10, 10), .odd = {{0, SPAN(ST_CPU, 250)}}}}, .figures = {IS(pair.changes[FIRST_BATCH].trend, TREND_SLOWER)},
-     .opens_with = "Training is 4.6× faster: 6.6 s → 1.4 s. It waited for data 91% of the time before, and 59% after.",
+     .opens_with = "Training takes 78% less time: 6.6 s → 1.4 s. It waited for data 91% of the time before, and 59% after.",
      .never_says = "is slower"},
     {"runs of different lengths are compared per batch", {{LOOP(20, 40, 10)}}, {{LOOP(40, 40, 10)}}, .figures = {IS(pairs, 1)},
-     .opens_with = "Training is about as fast: 50 ms → 50 ms per batch.", .never_says = "load differed"},
+     .opens_with = "Training takes about as long: 50 ms → 50 ms per batch.", .never_says = "load differed"},
     {"a busier machine is said", {{SLEEPING, .cores = {.allowed_cpus = 2, .idle_ms = 1970}}},
      {{SLEEPING, .cores = {.allowed_cpus = 2, .idle_ms = 880}}}, .figures = {IS(pairs, 1)},
-     .opens_with = "Training is about as fast: 1.1 s → 1.1 s. It waited for data 81% of the time before, and 81% after.\n"
+     .opens_with = "Training takes about as long: 1.1 s → 1.1 s. It waited for data 81% of the time before, and 81% after.\n"
                    "The machine's load differed: other programs used 0.0 of its cores before, and 1.0 after."},
     {"not slower by 2 ms", {{USUAL}}, {{LOOP(22, 42, 10)}},
      .figures = {STEADY_IS(trend, TREND_WITHIN_NOISE), STEADY_IS(change_s, 0.002), IS(differences, 0)}},

@@ -101,7 +101,7 @@ static const struct rule_case cases[] = {
      .figures = {FIGURE(job.gpu_busy.share, 0.91), FIGURE(job.gpu_busy.idle_s, 0.54), FIGURE(job.wait_s, 5.41),
                  FIGURE(loader.verdict, CAUSE_not_loader)}},
     {NEAR_MISS(not_loader, "11%, which is all that a fix can gain"), WAITS(idle_11), .verdict = CAUSE_sleep,
-     .figures = {FIGURE(fix.low_s, 5.34), FIGURE(fix.high_s, 5.34), FIGURE(fix.setting.workers, 2)}},
+     .figures = {FIGURE(fix.loop_s, 5.34), FIGURE(fix.setting.workers, 2)}},
     {STAYS("it was idle for longer than the loop waited", idle_95, GPU_TRUSTED)},
     {STAYS("another job came to it", with_newcomer, GPU_SHARED)},
     {STAYS("another job was on it before", with_stranger, GPU_SHARED)},

@@ -94,6 +94,81 @@ static void a_change_of_order_is_said(void **unused)
     assert_null(strstr(advise(indexed, &indexed->verdict).fix, "changes the order"));
 }
 
+static void workers_come_with_the_step_that_makes_them_safe(void **unused)
+{
+    (void)unused;
+    g_autoptr(diagnosis_t) diagnosis =
+        diagnosis_of((struct job){SIXTY(0, ST_NETWORK, 200, 50), WITH_FREE_CORES(2), .options.start_method = "fork",
+                                  .batch = {.bytes = 20000000, .storage_bytes = 20000000}});
+    struct loader_diagnosis *loader = (void *)diagnosis->loaders->data;
+    struct setting four = setting_of(loader);
+    four.workers = 4;
+    assert_int_equal(setting_requires(loader, four), 0);
+    loader->conditions = (struct conditions){.shm_free_bytes = 200e6, .free_memory_bytes = 200e6};
+    assert_int_equal(setting_requires(loader, four), 0); /* ten batches */
+    loader->conditions = (struct conditions){.shm_free_bytes = 199e6, .free_memory_bytes = 199e6};
+    assert_int_equal(setting_requires(loader, four), REQUIRES_SHM | REQUIRES_MEMORY);
+    assert_non_null(strstr(advise(diagnosis, &diagnosis->verdict).fix, "Give /dev/shm"));
+    loader->conditions = (struct conditions){.shares_file = true, .needs_threads = true};
+    assert_int_equal(setting_requires(loader, four), REQUIRES_OWN_FILE | REQUIRES_SPAWN);
+    assert_non_null(strstr(advise(diagnosis, &diagnosis->verdict).fix, "multiprocessing_context=\"spawn\""));
+}
+
+static void samples_on_a_device_get_no_workers(void **unused)
+{
+    (void)unused;
+    g_autoptr(diagnosis_t) diagnosis = diagnosis_of(
+        (struct job){SIXTY(0, ST_NETWORK, 200, 50), WITH_FREE_CORES(2), .batch = {.bytes = 8, .on_device = 1}});
+    assert_null(options_in(diagnosis));
+    assert_null(strstr(advise(diagnosis, &diagnosis->verdict).fix, "num_workers"));
+}
+
+static void workers_never_outnumber_the_shards(void **unused)
+{
+    (void)unused;
+    g_autoptr(diagnosis_t) diagnosis = diagnosis_of(
+        (struct job){SIXTY(1, ST_NETWORK, 200, 5), WITH_FREE_CORES(2), .options.iterable = 1, .options.shards = 3});
+    assert_int_equal(options_in(diagnosis)->setting.workers, 3);
+}
+
+static void a_checkpoint_that_depends_on_the_workers_is_said(void **unused)
+{
+    (void)unused;
+    g_autoptr(diagnosis_t) diagnosis =
+        diagnosis_of((struct job){SIXTY(1, ST_NETWORK, 200, 50), WITH_FREE_CORES(2), .options.stateful = 1});
+    assert_non_null(strstr(advise(diagnosis, &diagnosis->verdict).fix, "cannot be resumed"));
+}
+
+static void only_a_loader_that_trains_is_reordered(void **unused)
+{
+    (void)unused;
+    const struct st_loader withheld[] = {{.no_grad = 1},
+                                         {.role = "validation"},
+                                         {.role = "train", .framework = "transformers"},
+                                         {.versions = "torch=2.5.1"},
+                                         {.stateful = 1},
+                                         {.versions = "torch=2.10.0"}};
+    for (size_t i = 0; i < G_N_ELEMENTS(withheld); i++) {
+        g_autoptr(diagnosis_t) diagnosis =
+            diagnosis_of((struct job){.options = withheld[i], .batches = 2, .fetch = SPAN(ST_CPU, 5)});
+        assert_int_equal(may_reorder(diagnosis_loader(diagnosis, 0)), i + 1 == G_N_ELEMENTS(withheld));
+    }
+}
+
+static void ranks_with_a_recorder_each_share_the_free_cores(void **unused)
+{
+    (void)unused;
+    g_auto(stream_t) stream = stream_new();
+    stream_add_job(&stream, &(struct job){SIXTY(1, ST_CPU, 200, 5), WITH_FREE_CORES(9)});
+    g_autoptr(diagnosis_t) alone = stream_analyze(&stream, NULL);
+    EACH(struct typed_event, each, stream.events)
+        if (each->type == ST_EVENT_process)
+            each->event.process.local_ranks = 4;
+    g_autoptr(diagnosis_t) among_four = stream_analyze(&stream, NULL);
+    assert_int_equal(options_in(alone)->setting.workers, 8);
+    assert_int_equal(options_in(among_four)->setting.workers, 3);
+}
+
 static void two_troubled_loaders_fit_twenty_lines(void **unused)
 {
     (void)unused;
@@ -131,6 +206,12 @@ int main(void)
         cmocka_unit_test(a_gain_within_the_error_is_not_promised),
         cmocka_unit_test(no_sentence_denies_what_the_table_predicts),
         cmocka_unit_test(a_change_of_order_is_said),
+        cmocka_unit_test(workers_come_with_the_step_that_makes_them_safe),
+        cmocka_unit_test(samples_on_a_device_get_no_workers),
+        cmocka_unit_test(workers_never_outnumber_the_shards),
+        cmocka_unit_test(a_checkpoint_that_depends_on_the_workers_is_said),
+        cmocka_unit_test(only_a_loader_that_trains_is_reordered),
+        cmocka_unit_test(ranks_with_a_recorder_each_share_the_free_cores),
         cmocka_unit_test(two_troubled_loaders_fit_twenty_lines),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -10,7 +10,7 @@
 struct words_case {
     const char *name;
     enum cause cause; /* that the job must have, and whose words these are; or CAUSE_COUNT */
-    enum trap trap;
+    const char *trap;
     struct job jobs[MOST_JOBS];
     struct typed_event events[MOST_EVENTS];
     const char *source;                          /* the text of job.py */
@@ -19,7 +19,7 @@ struct words_case {
 
 /* clang-format off */
 #define OF(which, title) .name = #which ": " title, .cause = CAUSE_##which
-#define OF_TRAP(which, behind) .name = #which, .cause = CAUSE_##behind, .trap = TRAP_##which
+#define OF_TRAP(which, behind) .name = #which, .cause = CAUSE_##behind, .trap = #which
 #define DETAIL(title) .name = (title), .cause = CAUSE_COUNT
 
 #define PART_OF_FETCH(...) TEN_BATCHES(1), .fetch.parts = {PART(ST_CPU, 10), PART(__VA_ARGS__)}
@@ -47,21 +47,20 @@ static const struct words_case cases[] = {
     {OF(unknown, "its waits"), .jobs = {{TEN_BATCHES(1), .fetch = SPAN(ST_UNKNOWN, 40)}},
      .says = {"310 ms unknown the trace does not show what the workers did during 10 waits"}},
     {OF(no_workers, "its states"), .jobs = {{TEN_BATCHES(0), .fetch.parts = {PART(ST_CPU, 10), PART(ST_STORAGE, 30)}}},
-     .says = {"40 ms per batch against a 10 ms step: cpu 25%, storage 75%"}, .never_says = "No core"},
+     .says = {"40 ms per batch against a 10 ms step: cpu 25%, storage 75%"}, .never_says = "core is free"},
     {OF(sampler, "per batch"), .jobs = {{FAST_LOADER, .sampler_ms = 20}},
      .says = {"20 ms per batch drawing indices, against a 10 ms step"}},
 
     {OF(worker_startup, "one epoch"), .jobs = {{SLOW_TO_START}},
-     .says = {"150 ms at the start of the epoch; a worker takes 100 ms to set up",
-              "Without persistent_workers=True, any further epoch pays this again."}, .never_says = "paid once"},
+     .says = {"150 ms at the start of the epoch; a worker takes 100 ms to set up"}, .never_says = "persistent_workers=True"},
     {OF(worker_startup, "every epoch"), .jobs = {{SLOW_TO_START, .epochs = 3}},
      .says = {"150 ms on average at the start of each of 3 epochs; a worker takes 100 ms",
-              "Set persistent_workers=True, so that this is paid once and not 3 times."}},
+              "Set persistent_workers=True. The workers then miss any change to the dataset between epochs."}},
     {OF(worker_startup, "mostly the first epoch"), .jobs = {{SLOW_TO_START, .then = &later_start}},
      .says = {"60 ms on average at the start of each of 3 epochs, and 150 ms in the slowest"}},
     {OF(worker_startup, "persistent workers"),
      .jobs = {{SLOW_TO_START, .epochs = 3, .options.persistent_workers = 1, .open = SPAN(ST_CPU, 1)}},
-     .says = {"150 ms at the start of 1 of 3 epochs; a worker takes 100 ms", "This is paid once for each DataLoader"}},
+     .says = {"150 ms at the start of 1 of 3 epochs; a worker takes 100 ms"}, .never_says = "persistent_workers=True"},
     {OF(worker_startup, "persistent workers that start again"),
      .jobs = {{SLOW_TO_START, .options.persistent_workers = 1}},
      .events = {EVENT(worker, worker, .pid = TRAINER, .time = AT(300), .worker_pid = WORKER(1)),
@@ -71,8 +70,27 @@ static const struct words_case cases[] = {
                       .duration_ns = 100 * MS)},
      .says = {"The workers were started 2 times in spite of persistent_workers=True"}, .never_says = "paid once"},
     {OF(worker_startup, "the Trainer's names"),
-     .jobs = {{SLOW_TO_START, .options.framework = "transformers", .options.start_method = "spawn"}},
-     .says = {"Without dataloader_persistent_workers=True", "use dataloader_multiprocessing_context=\"fork\""}},
+     .jobs = {{SLOW_TO_START, .epochs = 2, .options.framework = "transformers", .options.start_method = "spawn"}},
+     .says = {"Set dataloader_persistent_workers=True", "set dataloader_multiprocessing_context=\"fork\""}},
+    {OF(worker_startup, "a library that may be why it spawns"),
+     .jobs = {{SLOW_TO_START, .options.start_method = "spawn", .options.versions = "numpy=2.1 polars=1.4"}},
+     .says = {"With spawn, each worker imports the script"}, .never_says = "fork"},
+    {OF(worker_startup, "a dataset that changes"), .jobs = {{SLOW_TO_START, .epochs = 3, .options.changed = "epoch"}},
+     .says = {"persistent workers would miss the change of `epoch`"}, .never_says = "persistent_workers=True"},
+    {OF(handoff, "a batch of one tensor"), .jobs = {{FAST_LOADER, .handoff_ms = 20, .batch = {.bytes = 1000, .arrays = 1}}},
+     .says = {"a batch has 1.0 kB in 1 array", "No fix is known"}, .never_says = "collate_fn"},
+    {OF(handoff, "a batch of many"), .jobs = {{FAST_LOADER, .handoff_ms = 20, .batch = {.bytes = 1000, .arrays = 40}}},
+     .says = {"in 40 arrays", "Have collate_fn join them"}},
+    {OF(cpu_affinity, "the variable that pins"),
+     .jobs = {{TEN_BATCHES(2), HALF_QUEUED, .cores = {.allowed_cpus = 1}, .options.binding = "KMP_AFFINITY"}},
+     .says = {"1. Unset KMP_AFFINITY"}},
+    {DETAIL("the path to the work"),
+     .jobs = {{TEN_BATCHES(1), .fetch = SPAN(ST_CPU, 40, "_wrap@/site-packages/torch/_ops.py < _kernel@/site-packages/warps/grid.py < "
+                                             "bend@/site-packages/warps/__init__.py < helper@job.py:2 < elastic@job.py:5")}},
+     .says = {"helper (job.py:2) elastic → helper → warps.bend → _kernel 40 ms"}, .never_says = " 1. "},
+    {DETAIL("a folder that is named like a library"),
+     .jobs = {{TEN_BATCHES(1), .epochs = 2, .fetch = SPAN(ST_CPU, 40, "add@/home/tokenizers/gzip.py < load@/home/datasets/json/decoder.py")}},
+     .says = {"No fix is known"}, .never_says = " 1. "},
     {OF(teardown, "every epoch"), .jobs = {{FAST_LOADER, .epochs = 2, .shutdown_ms = 80}},
      .says = {"160 ms teardown 80 ms on average at the end of each of 2 epochs"}},
 
@@ -98,7 +116,7 @@ static const struct words_case cases[] = {
      .says = {"slowest samples 300 ms batch 13,", "190 ms index 35 big.jpg"}, .never_says = "batch 4,"},
     {OF(shallow_prefetch, "the whole burst, though its last batch is not waited for"),
      .jobs = {{.options.num_workers = 2, .batches = 24, .burst = 6, .fetch = SPAN(ST_CPU, 20), .step = SPAN(ST_CPU, 200)}},
-     .says = {"the loop takes up to 6 batches at once, and only 4 are fetched ahead", "Set prefetch_factor=3,"}},
+     .says = {"the loop takes up to 6 batches at once, and only 4 are fetched ahead", "Set prefetch_factor=3."}},
 
     {OF(worker_cpu, "its steps"), .jobs = {{SLOW_LOADER}},
      .events = {TIMED("total", 400), TIMED("decode", 240), TIMED("Resize", 100)},
@@ -106,7 +124,7 @@ static const struct words_case cases[] = {
               "ms per sample, by step 3.000 60% decode 1.250 25% Resize 0.750 15% other"}},
     {OF(worker_cpu, "a full machine"),
      .jobs = {{TEN_BATCHES(2), HALF_QUEUED, .cores = {.allowed_cpus = 1, .machine_cpus = 1}}},
-     .says = {"40 ms per batch against a 10 ms step, 20 ms of it queueing for 1 core", "No core is free"}},
+     .says = {"40 ms per batch against a 10 ms step, 20 ms of it queueing for 1 core", "no core is free"}},
     /* Of eight cores for 400 ms, the worker uses one and the trainer 90 ms. Four workers keep up: 40 + 9 * 10 ms. */
     {OF(worker_cpu, "free cores"), .jobs = {{SLOW_LOADER, .cores = {.allowed_cpus = 8, .idle_ms = 2710}}},
      .says = {"1. Set num_workers=4; 6.8 of 8 cores are free. 400 ms → 91 to 169 ms",
@@ -173,7 +191,7 @@ static const struct words_case cases[] = {
     {OF_TRAP(shuffle_buffer, first_batch), .jobs = {{SLOW_FIRST, .options.shuffle_buffer = 5000}},
      .says = {"a shuffle buffer of 5,000 rows", ".shuffle(buffer_size=5000)"}},
     {OF_TRAP(list_columns, handoff),
-     .jobs = {{FAST_LOADER, .options.batch_size = 8, .options.shards = 1, .handoff_ms = 40, .handoff_cpu_ms = 20}},
+     .jobs = {{FAST_LOADER, .options.batch_size = 8, .options.package = "datasets", .handoff_ms = 40, .handoff_cpu_ms = 20}},
      .says = {"40 ms of waiting per batch", "a tensor for each position"}},
     {OF_TRAP(remote_files, no_workers),
      .jobs = {{TEN_BATCHES(0), .fetch = SPAN(ST_NETWORK, 40, "read@/site-packages/fsspec/spec.py", "hub:443")}},
@@ -188,18 +206,18 @@ static const struct words_case cases[] = {
      .says = {"Training waited for data 310 ms of 400 ms (78%), and could be up to 4.4× faster.",
               "1 worker: the workers are busy on the CPU (310 ms) job.py:1 audio = sf.read(path) (in soundfile.read)",
               "A batch of 1.0 MB takes 20 MB of reading.", "400 ms → 90 ms at best", "start="}, .never_says = "larger pieces"},
-    {OF_TRAP(over_read, worker_cpu), .jobs = {{FETCHES("load@/site-packages/PIL/ImageFile.py"), .batch.pixels = 400000}},
+    {OF_TRAP(over_read, worker_cpu), .jobs = {{FETCHES("load@/site-packages/PIL/ImageFile.py < load@job.py"), .batch.pixels = 400000}},
      .events = {EVENT(decoded, decoded, .pid = WORKER(0), .time = AT(40), .samples = 8, .images = 8, .jpegs = 8, .pixels = 96000000)},
-     .says = {"Images are decoded at 12 megapixels and delivered at 0.05.", "image.draft(", "load (PIL/ImageFile.py:1)"}},
+     .says = {"Images are decoded at 12 megapixels and delivered at 0.05.", "image.draft(", "boxes, masks and crops"}},
     {OF_TRAP(reopened, worker_cpu), .jobs = {{FETCHES("open@/lib/python3.12/tarfile.py < load@job.py"), .reopens = 6}},
      .events = {EVENT(reopened, reopened, .pid = WORKER(0), .time = AT(100), .path = "all\x1b.tar", .count = 8)},
-     .says = {"opened again for 75% of the samples, most often all\\x1b.tar", "Open it once in each worker"}},
+     .says = {"opened again for 75% of the samples, most often all\\x1b.tar", "Open each file once in each worker"}},
     {OF_TRAP(row_access, worker_cpu), .jobs = {{FETCHES("__getitem__@/site-packages/pandas/core/frame.py < load@job.py")}},
      .says = {"100% of a fetch goes to looking up rows", "__getitem__ (pandas/…/frame.py:1)"}},
-    {OF_TRAP(slow_conversion, worker_cpu), .jobs = {{FETCHES("load@job.py:1")}}, .source = "torch.tensor(rows)",
+    {OF_TRAP(slow_conversion, worker_cpu), .jobs = {{FETCHES("load@job.py:1>tensor")}},
      .says = {"1.0 MB of arrays takes 40 ms, or 40 ns a byte"}},
     {OF_TRAP(copying, worker_cpu), .jobs = {{FETCHES("deepcopy@/lib/python3.12/copy.py < load@job.py")}},
-     .says = {"A batch of 1.0 MB takes 40 ms of copying.", "in place of copy.deepcopy at job.py:1"}},
+     .says = {"A batch of 1.0 MB takes 40 ms of copying.", "copy only that at job.py:1"}},
     {OF_TRAP(view_storage, handoff),
      .jobs = {{FAST_LOADER, .handoff_ms = 40, .handoff_cpu_ms = 20, .batch = {.bytes = 1000000, .storage_bytes = 50000000}}},
      .says = {"1.0 MB of tensors are views, and all 50 MB behind them", ".clone()"}},
@@ -305,20 +323,15 @@ static void the_words_of_main_process(void **unused)
         "5.4 ms of waiting per batch against a 4.0 ms step, in the code between the workers and the loop");
 }
 
-static void every_cause_of_waiting_and_every_trap_has_a_case(void **unused)
+static void every_cause_of_waiting_has_a_case(void **unused)
 {
     (void)unused;
     bool causes[CAUSE_COUNT + 1] = {[CAUSE_main_process] = true};
-    bool traps[TRAP_COUNT] = {[TRAP_uneven_ranks] = true}; /* which test_ranks.c has */
-    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
         causes[cases[i].cause] |= !cases[i].trap;
-        traps[cases[i].trap] = true;
-    }
     for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
         if (cause_kind(cause) == KIND_WAIT && !causes[cause])
             fail_msg("%s has no case", cause_name(cause));
-    for (enum trap trap = 0; trap < TRAP_COUNT; trap++)
-        assert_true(traps[trap]);
 }
 
 int main(void)
@@ -326,7 +339,7 @@ int main(void)
     enum { OTHERS = 2 };
     struct CMUnitTest tests[OTHERS + G_N_ELEMENTS(cases)] = {
         cmocka_unit_test(the_words_of_main_process),
-        cmocka_unit_test(every_cause_of_waiting_and_every_trap_has_a_case),
+        cmocka_unit_test(every_cause_of_waiting_has_a_case),
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
         tests[OTHERS + i] =

@@ -55,10 +55,10 @@ function showFindings(loader) {
   const ownTraps = traps.filter((trap) => trap.loader === loader.id).map(trapRow);
   const rowsOf = (findings) => findings.map((finding) => findingRow(finding, ""));
   byId("findings").replaceChildren(...folded([...rowsOf(first), ...ownTraps], rowsOf(rest)));
-  const gain = ({ loop_s_low: low, loop_s_high: high }) =>
-    low === null
+  const gain = ({ loop_s: best, loop_s_low: low, loop_s_high: high }) =>
+    best === null
       ? ""
-      : ` ${sayTime(loader.loop_s)} → ${sayTime(low)} ${high < loader.loop_s ? "to " + sayTime(high) : "at best"}`;
+      : ` ${sayTime(loader.loop_s)} → ${low === null ? sayTime(best) + " at best" : sayTime(low) + " to " + sayTime(high)}`;
   const fixes = failed ? [] : report.fixes.filter((fix) => fix.loader === loader.id);
   byId("fixes").replaceChildren(...fixes.map((fix) => element("li", "", fix.advice, element("b", "", gain(fix)))));
   const estimate = loader.estimated ? ", by the samples" : "";

@@ -67,6 +67,10 @@ void st_call_forget(void);
 void st_call_failed(const struct st_call *call, int error);
 void st_failures_forget(void);
 
+/* shared_files.c */
+void st_note_opened(int fd);
+void st_count_read_at_offset(int fd);
+
 /* reopens.c: a traced call has opened this path. */
 void st_count_open(const char *path);
 

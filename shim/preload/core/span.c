@@ -14,7 +14,7 @@ struct usage {
 
 struct totals {
     uint64_t cpu_ns, read_bytes;
-    uint32_t reopens;
+    uint32_t reopens, shared_reads;
     struct usage usage;
     uint64_t call_ns[ST_STATE_COUNT], aside_ns[ST_ASIDE_COUNT];
 };
@@ -56,6 +56,7 @@ static void read_totals(struct totals *totals)
     totals->cpu_ns = st_clock(CLOCK_THREAD_CPUTIME_ID);
     totals->read_bytes = st_self->bytes[ST_STORAGE] + st_self->bytes[ST_NETWORK];
     totals->reopens = st_self->reopens;
+    totals->shared_reads = st_self->shared_reads;
     memcpy(totals->aside_ns, local.aside_ns, sizeof totals->aside_ns);
     memcpy(totals->call_ns, st_self->call_ns, sizeof totals->call_ns);
 }
@@ -189,6 +190,7 @@ static void write_span(const struct st_span *span, enum st_outcome outcome, uint
         .minor_faults = (uint32_t)(now.usage.minor_faults - local.at_start.usage.minor_faults),
         .read_bytes = now.read_bytes - local.at_start.read_bytes,
         .reopens = now.reopens - local.at_start.reopens,
+        .shared_reads = now.shared_reads - local.at_start.shared_reads,
     };
     ST_STATES(STORE_STATE)
     ST_ASIDES(STORE_ASIDE)

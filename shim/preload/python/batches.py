@@ -39,6 +39,7 @@ class BatchSize:
         self.bytes = self.arrays = self.pixels = 0.0
         self.storages: dict[int, float] = {}
         self.visits = 0
+        self.on_device = False
 
     def add_array(self, shape: tuple[int, ...], size: int, weight: float) -> None:
         self.bytes += weight * size
@@ -54,6 +55,7 @@ class BatchSize:
     def add_tensor(self, tensor: Any, weight: float) -> None:
         plain = self.torch.Tensor
         with self.torch._C.DisableTorchFunction():
+            self.on_device |= plain.is_cuda.__get__(tensor)
             if not plain.is_cpu.__get__(tensor) or plain.layout.__get__(tensor) is not self.torch.strided:
                 return
             self.add_array(plain.size(tensor), plain.numel(tensor) * plain.element_size(tensor), weight)
@@ -100,5 +102,7 @@ def size_of(thing: object) -> BatchSize | None:
 
 def measure_batch(loader: int, batch: object) -> None:
     if size := size_of(batch):
-        stored = sum(size.storages.values())
-        emit(emit_batch, loader=loader, bytes=size.bytes, arrays=size.arrays, storage_bytes=stored, pixels=size.pixels)
+        sizes = dict(
+            bytes=size.bytes, arrays=size.arrays, storage_bytes=sum(size.storages.values()), pixels=size.pixels
+        )
+        emit(emit_batch, loader=loader, on_device=size.on_device, **sizes)

@@ -9,7 +9,9 @@
  * ST_ADAPTERS from the files in their folder. */
 #define MODULES(M) \
     M(modules)     \
-    M(watching) M(describe) M(decoders) M(steps) M(custom_loaders) M(loaders) M(sections) M(errors) M(batches) M(images)
+    M(watching)    \
+    M(describe)    \
+    M(decoders) M(steps) M(conditions) M(custom_loaders) M(loaders) M(sections) M(errors) M(batches) M(images)
 
 #define EMBED(symbol, file)                                                                              \
     __asm__(".pushsection .rodata\n.local " #symbol "\n" #symbol ": .incbin \"shim/preload/python/" file \

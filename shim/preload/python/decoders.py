@@ -76,9 +76,8 @@ def meanings(code: CodeType, function: Any, instance: object) -> Iterator[tuple[
             yield name, own_attribute(owner, name)
 
 
-def calls_of(natives: list[Any], parts: list[Any]) -> Iterator[tuple[CodeType, str]]:
-    """The code that the parts of a dataset lead to and that names one of these functions, with the name."""
-    wanted = set(map(id, natives))
+def names_reached(parts: list[Any]) -> Iterator[tuple[CodeType, str, Any]]:
+    """The code that the parts of a dataset lead to, with each name in it and what that may stand for."""
     ahead = [(class_attribute(type(part), name), part) for part in parts for name in FETCH_METHODS]
     ahead += [(part, None) for part in parts]
     searched: set[int] = set()
@@ -89,10 +88,15 @@ def calls_of(natives: list[Any], parts: list[Any]) -> Iterator[tuple[CodeType, s
         searched.add(id(function))
         for code in codes_in(function.__code__):
             for name, value in meanings(code, function, instance):
-                if id(value) in wanted:
-                    yield code, name
-                elif type(value) in (FUNCTION, staticmethod, classmethod):
+                yield code, name, value
+                if type(value) in (FUNCTION, staticmethod, classmethod):
                     ahead.append((value, instance))
+
+
+def calls_of(natives: list[Any], parts: list[Any]) -> Iterator[tuple[CodeType, str]]:
+    """The code among that which names one of these functions, with the name."""
+    wanted = set(map(id, natives))
+    return ((code, name) for code, name, value in names_reached(parts) if id(value) in wanted)
 
 
 def lines_naming(code: CodeType, name: str) -> Iterator[int]:

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 # The adapters fill these in. The sets hold names of packages.
-libraries = {"webdataset", "contextlib", "functools", "threading"}  # their lines are not the user's
+libraries = {"contextlib", "functools", "threading"}  # their lines are not the user's
 dataset_wrappers: set[str] = set()  # they put a dataset of their own around the user's
 loader_remakers: set[str] = set()  # they make the user's loader again
 frameworks: dict[str, str] = {}  # by package
@@ -44,6 +44,8 @@ class Loader:
         self.epochs = itertools.count()
         self.fields: dict[str, object] = {}
         self.had_gradients = False
+        self.state: dict[tuple[int, str], int] = {}  # of its dataset, as the last epoch began
+        self.last_used: weakref.ref[Any] | None = None  # the DataLoader of that epoch
         self.joined: Loader | None = None  # the loader that it has become a part of, or itself if others joined it
 
 
@@ -264,8 +266,8 @@ def note_gradients(record: Loader) -> None:
         describe(record, no_grad=not record.had_gradients)
 
 
-def identify(loader: Any, dispatches: bool) -> tuple[int, int]:
-    """The number of a DataLoader that is being iterated, and of this epoch."""
+def identify(loader: Any, dispatches: bool) -> Loader:
+    """The loader that a DataLoader which is being iterated belongs to."""
     dataset = own_dataset(loader)
     file, line = site_of(loader)
     role, framework = find_role()
@@ -289,9 +291,10 @@ def identify(loader: Any, dispatches: bool) -> tuple[int, int]:
     remember(dataset_loaders, id(loader.dataset), record.number)
     fields.update(adapters_fields(dataset))
     if not record.fields:
-        fields.update(dataset=type(dataset).__name__, file=file, line=line)
+        named = loader if type(dataset) is range and package_of(loader) != "torch" else dataset  # it only draws indices
+        fields.update(dataset=type(named).__name__, package=package_of(dataset), file=file, line=line)
     describe(record, **fields)
-    return record.number, next(record.epochs)
+    return record
 
 
 def loader_over(dataset: object) -> int:

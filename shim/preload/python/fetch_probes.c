@@ -132,6 +132,8 @@ static bool begin_fetch(struct st_visit *visit)
     fetch.indices = st_visit_argument(visit, 1);
     if (object && fetcher->plans < PLANNED_FETCHES)
         plan_steps(fetcher, object);
+    if (!fetcher->fetches && !py.PyErr_Occurred())
+        py.Py_DecRef(st_call_embedded("conditions", "before_first_fetch", py.Py_BuildValue("(I)", fetcher->loader)));
     PY_OWNED *dataset = object && !py.PyErr_Occurred() ? py.PyObject_GetAttr(object, PY_NAME("dataset")) : NULL;
     if (dataset)
         st_timing_begin(fetcher, visit, dataset);
@@ -154,7 +156,8 @@ static void end_fetch(struct st_visit *visit, PyObject *result, PyObject *error)
     uint32_t samples = result ? count_samples(indices) : 0;
     fetch.running = NULL;
     st_timing_end(fetcher, indices, samples);
-    fetcher->fetches++;
+    if (!fetcher->fetches++ && result && !py.PyErr_Occurred())
+        py.Py_DecRef(st_call_embedded("conditions", "after_first_fetch", py.Py_BuildValue("(I)", fetcher->loader)));
     if (!worker.loop_code)
         return;
     st_span_leave(st_outcome_of(error), worker.task, 0, samples);

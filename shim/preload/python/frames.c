@@ -257,6 +257,47 @@ static bool read_code(unsigned char code[PY_CODE_BYTES], const struct st_python_
     return copy(code, frame->code, PY_CODE_BYTES) && has_type(code, py.code_type);
 }
 
+/* Finds a code object's table of lines, and returns its size. */
+static size_t find_lines(const unsigned char *code, uintptr_t *table)
+{
+    unsigned char head[PY_HEAD_BYTES + PY_BYTES_DATA];
+    size_t data = (size_t)in_object(PY_BYTES_DATA);
+    uintptr_t object = word(code, layout->code_lines);
+    if (!copy(head, object, data) || !has_type(head, py.bytes_type))
+        return 0;
+    size_t whole = word(head, in_object(PY_OBJECT_SIZE));
+    *table = object + data;
+    return whole < MAX_LINE_TABLE ? whole : MAX_LINE_TABLE;
+}
+
+static uint32_t read_line(const unsigned char *code, long offset)
+{
+    uintptr_t address = 0;
+    size_t size = find_lines(code, &address);
+    unsigned char table[size + 1];
+    if (!address || (size && !copy(table, address, size)))
+        return 0;
+    return st_line_at(layout->minor, table, size, integer(code, layout->code_first_line), offset);
+}
+
+static bool is_method(const unsigned char *code)
+{
+    char name[sizeof(struct st_python_line){0}.function];
+    const char *dot = read_text(word(code, layout->code_name), name, sizeof name) ? strrchr(name, '.') : NULL;
+    return dot && dot > name && dot[-1] != '>' && dot[1] != '<';
+}
+
+static struct st_action action_of(const unsigned char *code, const unsigned char *units, size_t count)
+{
+    uintptr_t address = 0;
+    size_t size = layout->minor >= 11 ? find_lines(code, &address) : 0;
+    unsigned char table[size + 1];
+    if (!size || !copy(table, address, size))
+        return st_action_at(layout, units, count);
+    struct st_locations locations = {.table = table, .size = size, .line = integer(code, layout->code_first_line)};
+    return st_action_by_columns(layout, units, count, locations, is_method(code));
+}
+
 static void read_action(const struct st_python_frame *frame, struct st_python_action *into)
 {
     unsigned char code[PY_CODE_BYTES];
@@ -275,25 +316,11 @@ static void read_action(const struct st_python_frame *frame, struct st_python_ac
     /* Before 3.11, a frame stays at the prefix of the instruction that it runs: that of a `for` with a long body. */
     if (layout->roles[units[size - PY_INSTRUCTION_BYTES]] == PY_PREFIX)
         count += copy(units + size, first + size, PY_INSTRUCTION_BYTES);
-    struct st_action action = st_action_at(layout, units, count);
+    struct st_action action = action_of(code, units, count);
     if (!read_name(code, action.callee, into->calls, sizeof into->calls))
         snprintf(into->calls, sizeof into->calls, "%s", action.multiplies ? ST_MATRIX_PRODUCT : "");
+    into->invariant = action.is_invariant;
     into->asks = action.iterates || (!action.is_attribute && strcmp(into->calls, "next") == 0);
-}
-
-static uint32_t read_line(const unsigned char *code, long offset)
-{
-    unsigned char head[PY_HEAD_BYTES + PY_BYTES_DATA];
-    size_t data = (size_t)in_object(PY_BYTES_DATA);
-    uintptr_t object = word(code, layout->code_lines);
-    if (!copy(head, object, data) || !has_type(head, py.bytes_type))
-        return 0;
-    size_t whole = word(head, in_object(PY_OBJECT_SIZE));
-    size_t size = whole < MAX_LINE_TABLE ? whole : MAX_LINE_TABLE;
-    unsigned char table[size + 1];
-    if (size && !copy(table, object + data, size))
-        return 0;
-    return st_line_at(layout->minor, table, size, integer(code, layout->code_first_line), offset);
 }
 
 static bool describe(const struct st_python_frame *frame, struct st_python_line *line)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import gc
 import os
 
+from conditions import describe_epoch
 from custom_loaders import probe_wrappers
 from decoders import class_attribute
 from describe import identify, loader_over, note_gradients, numbered, remember_site
@@ -56,7 +57,9 @@ def before_iter(loader: Any, _: object) -> tuple[int, int, int] | None:
         return None
     adapt_finished_imports()
     to_replay, dispatches = ask_driver()
-    number, epoch = identify(loader, dispatches)
+    record = identify(loader, dispatches)
+    describe_epoch(record, loader)
+    number, epoch = record.number, next(record.epochs)
     label(number, epoch)
     asked_stranger()
     return number, epoch, to_replay

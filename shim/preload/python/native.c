@@ -91,6 +91,14 @@ EMITTER(note)
 EMITTER(exception)
 EMITTER(batch)
 EMITTER(decoded)
+EMITTER(randomness)
+
+/* The names of the files in analyzer/catalog. */
+NATIVE(known_packages)
+{
+    (void)arguments;
+    return py.Py_BuildValue("s", ST_PACKAGES);
+}
 
 NATIVE(measure_usage)
 {
@@ -122,9 +130,21 @@ NATIVE(check_frames)
 }
 
 struct py_method st_trace_natives[] = {
-    NATIVE_ROW(begin_iter),     NATIVE_ROW(label),         NATIVE_ROW(end_iter),
-    NATIVE_ROW(activate),       NATIVE_ROW(on_collection), NATIVE_ROW(emit_loader),
-    NATIVE_ROW(emit_worker),    NATIVE_ROW(emit_section),  NATIVE_ROW(emit_note),
-    NATIVE_ROW(emit_exception), NATIVE_ROW(emit_batch),    NATIVE_ROW(measure_usage),
-    NATIVE_ROW(emit_decoded),   NATIVE_ROW(check_frames),  {0},
+    NATIVE_ROW(begin_iter),
+    NATIVE_ROW(label),
+    NATIVE_ROW(end_iter),
+    NATIVE_ROW(activate),
+    NATIVE_ROW(on_collection),
+    NATIVE_ROW(emit_loader),
+    NATIVE_ROW(emit_worker),
+    NATIVE_ROW(emit_section),
+    NATIVE_ROW(emit_note),
+    NATIVE_ROW(emit_exception),
+    NATIVE_ROW(emit_batch),
+    NATIVE_ROW(measure_usage),
+    NATIVE_ROW(emit_decoded),
+    NATIVE_ROW(check_frames),
+    NATIVE_ROW(emit_randomness),
+    NATIVE_ROW(known_packages),
+    {0},
 };

@@ -12,6 +12,7 @@ from native import add_rule, as_method, draw_unseen, find_step, on_draw
 from watching import (
     FUNCTION,
     as_bytes,
+    ask_adapter,
     fields_of,
     listen,
     monitoring,
@@ -22,7 +23,7 @@ from watching import (
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
-    from typing import Any
+    from typing import Any, Callable
 
 
 TRANSFORM_FIELDS = ("transform", "transforms", "target_transform", "augmentation", "augment", "aug", "tf", "tfms")
@@ -32,6 +33,9 @@ DEEPEST_PART, MOST_PARTS = 6, 64
 SHOWN_INDICES = 16
 SUSPENDS = 0x20 | 0x80 | 0x200  # the flags of a generator's code, a coroutine's, and an asynchronous generator's
 METHOD = type(as_bytes.__get__(0))
+
+# The adapters fill this in. Each gives the functions that a library's pipeline applies, with names for them.
+step_finders: list[Callable[[object], list[tuple[str, Any]]]] = []
 
 
 def parts_of(thing: object, depth: int = 0) -> Iterator[tuple[Any, bool]]:
@@ -132,6 +136,9 @@ def plan_steps(loader: int, fetcher: Any) -> tuple[int, int, bool]:
         for part, is_step in parts:
             if is_step:
                 add_step(loader, name_of(part), part)
+        for finder in step_finders:
+            for name, function in ask_adapter(finder, fetcher.dataset, []):
+                add_step(loader, name, function)
     return total, read, watch_samples(fetcher)
 
 

@@ -19,6 +19,7 @@ static long opened(const char *path, int fd)
         st_fd_remember(fd, ST_FD_FILE);
         st_item_opened(path);
         st_count_open(path);
+        st_note_opened(fd);
     }
     return fd;
 }

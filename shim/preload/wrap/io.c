@@ -6,6 +6,7 @@
 #include <sys/socket.h>
 
 #define READS st_on_fd(call, ST_EVENT_read, fd)
+#define READS_ON (st_count_read_at_offset(fd), READS)
 #define WRITES st_on_fd(call, ST_EVENT_write, fd)
 
 /* The kernel reports a descriptor that did not fit into the table by a flag, not by an error. */
@@ -17,13 +18,13 @@ static long check_received(const struct msghdr *message, ssize_t result)
 }
 
 /* clang-format off */
-ST_WRAP(ssize_t, read, (int fd, void *to, size_t size), (fd, to, size), READS)
-ST_WRAP(ssize_t, __read_chk, (int fd, void *to, size_t size, size_t room), (fd, to, size, room), READS)
+ST_WRAP(ssize_t, read, (int fd, void *to, size_t size), (fd, to, size), READS_ON)
+ST_WRAP(ssize_t, __read_chk, (int fd, void *to, size_t size, size_t room), (fd, to, size, room), READS_ON)
 ST_WRAP(ssize_t, pread, (int fd, void *to, size_t size, off_t at), (fd, to, size, at), READS)
 ST_WRAP(ssize_t, pread64, (int fd, void *to, size_t size, off64_t at), (fd, to, size, at), READS)
 ST_WRAP(ssize_t, __pread_chk, (int fd, void *to, size_t size, off_t at, size_t room), (fd, to, size, at, room), READS)
 ST_WRAP(ssize_t, __pread64_chk, (int fd, void *to, size_t size, off64_t at, size_t room), (fd, to, size, at, room), READS)
-ST_WRAP(ssize_t, readv, (int fd, const void *parts, int count), (fd, parts, count), READS)
+ST_WRAP(ssize_t, readv, (int fd, const void *parts, int count), (fd, parts, count), READS_ON)
 ST_WRAP(ssize_t, preadv, (int fd, const void *parts, int count, off_t at), (fd, parts, count, at), READS)
 ST_WRAP(ssize_t, preadv64, (int fd, const void *parts, int count, off64_t at), (fd, parts, count, at), READS)
 ST_WRAP(ssize_t, preadv64v2, (int fd, const void *parts, int count, off64_t at, int flags), (fd, parts, count, at, flags), READS)

@@ -12,21 +12,34 @@ from pathlib import Path
 
 
 class Action(ctypes.Structure):
-    _fields_ = [(flag, ctypes.c_bool) for flag in ("iterates", "multiplies", "is_attribute")]
+    _fields_ = [(flag, ctypes.c_bool) for flag in ("iterates", "multiplies", "is_attribute", "is_invariant")]
     _fields_ += [("callee", ctypes.c_long)]
+
+
+class Locations(ctypes.Structure):
+    _fields_ = [("table", ctypes.c_char_p), ("size", ctypes.c_size_t), ("line", ctypes.c_long)]
+    _fields_ += [("rest", ctypes.c_uint64 * 4)]
 
 
 library = ctypes.CDLL(sys.argv[1])
 library.py_layout_of.restype = ctypes.c_void_p
-library.st_action_at.restype = Action
+library.st_action_at.restype = library.st_action_by_columns.restype = Action
 library.st_action_at.argtypes = [ctypes.c_void_p, ctypes.c_char_p, ctypes.c_size_t]
+library.st_action_by_columns.argtypes = [*library.st_action_at.argtypes, Locations, ctypes.c_bool]
 layout = library.py_layout_of(sys.version_info.minor, bool(sysconfig.get_config_var("Py_GIL_DISABLED")))
 HAS_COLUMNS = sys.version_info >= (3, 11)
 result = {"calls": 0, "loops": 0, "specialized": 0, "named": 0, "misnamed": 0, "missed": [], "wrong": []}
 
 
+def whole_action_at(code, units, offset):
+    if not HAS_COLUMNS:
+        return library.st_action_at(layout, units, offset // 2 + 1)
+    locations = Locations(code.co_linetable, len(code.co_linetable), code.co_firstlineno)
+    return library.st_action_by_columns(layout, units, offset // 2 + 1, locations, "." in code.co_qualname)
+
+
 def action_at(code, units, offset):
-    action = library.st_action_at(layout, units, offset // 2 + 1)
+    action = whole_action_at(code, units, offset)
     return action.iterates, "." * action.is_attribute + code.co_names[action.callee] if action.callee >= 0 else None
 
 
@@ -92,6 +105,20 @@ def check_specialized(code):
             result["wrong"].append(f"{code} at {offset}")
 
 
+class Calls:
+    def invariant(self, row):
+        return Path("s3", *sys.argv, **{"size": self.size}), self.table.load()
+
+    def varying(self, row):
+        return Path([1, row]), row.load(), Path(name=f"{row}")
+
+
+def invariance_in(code):
+    calls = [each for each in dis.get_instructions(code) if each.opname in ("CALL", "CALL_KW", "CALL_FUNCTION_EX")]
+    return [whole_action_at(code, code.co_code, call.offset).is_invariant for call in calls]
+
+
+result["invariant"] = [invariance_in(method.__code__) for method in (Calls.invariant, Calls.varying)]
 files = Path(sys.argv[2]).rglob("*.py") if sys.argv[2:] else Path(ast.__file__).parent.glob("*.py")
 for path in sorted(files):
     if b"next(" in (source := path.read_bytes()):

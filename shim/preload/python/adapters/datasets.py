@@ -33,7 +33,9 @@ def shards_of(stage: object) -> int:
 
 
 def describe_stream(dataset: object) -> dict[str, int]:
-    """Its shards, its shards before `.shuffle()` merged them, its shuffle buffer and the rows that it skips."""
+    """Its shards, those before `.shuffle()` merged them, its shuffle buffer, its skipped rows, and its columns."""
+    if package_of(dataset) != "datasets":
+        return {}
     shards = sources = buffer = skipped = 0
     kind = ""
     for stage in stream_stages(dataset):
@@ -45,7 +47,8 @@ def describe_stream(dataset: object) -> dict[str, int]:
             skipped += fields.get("n", 0)
         elif kind == "CyclingMultiSourcesExamplesIterable" and later_kind == "BufferShuffledExamplesIterable":
             sources = sources or sum(map(shards_of, fields["ex_iterables"]))
-    return dict(shards=shards, source_shards=sources or shards, shuffle_buffer=buffer, skipped=skipped)
+    columns = len(fields_of(fields_of(dataset).get("_info")).get("features") or ())
+    return dict(shards=shards, source_shards=sources or shards, shuffle_buffer=buffer, skipped=skipped, columns=columns)
 
 
 dataset_describers.append(describe_stream)
