@@ -11,7 +11,7 @@ struct advice {
     const char *measured; /* the evidence, less that of a trap behind it */
 };
 
-#define NO_KNOWN_FIX "No fix is known for this work. Its lines show where the time goes."
+#define NO_KNOWN_FIX "No fix is known for this."
 #define MANY_TRAINERS 2 /* beyond these, one loader stands for all */
 
 /* One of the fixes that the summary numbers. */

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #define INITIALIZER ".__init__"
+#define LOCALS ".<locals>."
 
 /* As "PIL.Image". A package's private modules are left out, since users call what they define by the public name. */
 static const char *public_module(const struct frame *frame)
@@ -108,12 +109,20 @@ static const struct frame *telling_caller(const struct stack_view *view, const d
     return NULL;
 }
 
+static const char *without_enclosing(const char *function)
+{
+    const char *last = g_strrstr(function, LOCALS);
+    return last ? intern(last + strlen(LOCALS)) : function;
+}
+
 static void find_path(const struct model *model, struct line_sum *sum)
 {
     g_autoptr(GArray) entries = profile_entries(sum->stacks);
     struct stack_view view;
     double shares[MAX_FRAMES] = {0};
     stack_view_of(&view, model, &g_array_index(entries, struct profile_entry, 0));
+    if (summing_frame(&view)->library) /* a native program's frames are mostly addresses */
+        return;
     share_frames(&view, sum, shares);
     const struct frame *caller = view.own ? telling_caller(&view, shares) : NULL;
     const struct frame *call = view.call && shares[view.call - view.frames] >= MOSTLY_IN_CALL ? view.call : NULL;
@@ -121,16 +130,16 @@ static void find_path(const struct model *model, struct line_sum *sum)
     while (call && inner < call && (2 * shares[inner - view.frames] < 1 || !frame_names_work(inner)))
         inner++;
     bool goes_deeper = call && inner->function != call->function;
+    sum->line.call = call && view.own ? name_of_call(call) : NULL;
     const char **next = sum->line.path;
     if (caller) {
-        *next++ = caller->function;
-        *next++ = view.own->function;
+        *next++ = without_enclosing(caller->function);
+        *next++ = without_enclosing(view.own->function);
     }
     if (call && (caller || goes_deeper))
         *next++ = name_of_call(call);
     if (goes_deeper)
         *next = name_of_inner(inner, call);
-    sum->line.call = call && view.own ? name_of_call(call) : NULL;
 }
 
 struct hot_lines hot_lines_in(const struct model *model, profile *stacks)

@@ -73,13 +73,18 @@ void plan_fixes(struct loader_diagnosis *loader, const GArray *traps, int id, co
 {
     struct planner planner = {loader, replay};
     GArray *fixes = loader->prediction.fixes;
+    const struct finding *largest = loader->findings->len ? (void *)loader->findings->data : NULL;
+    if (largest && largest->cause == CAUSE_stopped) { /* a replay counts the stop as work that other fixes shorten */
+        g_array_append_vals(fixes, (struct fix[]){fix_of_cause(&planner, largest)}, 1);
+        return;
+    }
     if (options)
         g_array_append_val(fixes, *options);
     EACH(struct trap_finding, trap, traps)
         if (trap->loader == id)
             g_array_append_vals(fixes, (struct fix[]){fix_of_trap(&planner, trap)}, 1);
     EACH(struct finding, finding, loader->findings) {
-        bool is_large = finding == (void *)loader->findings->data || finding->seconds >= STALL_SHARE * loader->loop_s;
+        bool is_large = finding == largest || finding->seconds >= STALL_SHARE * loader->loop_s;
         if (cause_kind(finding->cause) == KIND_WARNING || (cause_kind(finding->cause) == KIND_WAIT && is_large))
             g_array_append_vals(fixes, (struct fix[]){fix_of_cause(&planner, finding)}, 1);
     }

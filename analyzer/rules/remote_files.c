@@ -34,7 +34,7 @@ static void describe(struct words *words)
     for (int i = 0; i < MAX_PEERS && words->trap->paths[i]; i++)
         SAY(words->evidence, "; this process waits for %s", words->trap->paths[i]);
     SAY(words->fix,
-        "Each epoch fetches the files again: if they fit on a local disk, copy them once and read them there.");
+        "The files are fetched as they are read: if they fit on a local disk, copy them once and read them there.");
 }
 
 RULE(remote_files, .detects = "Files are read through fsspec in each epoch.", .advises = "A copy on a local disk.",

@@ -1,10 +1,11 @@
 """What the rules are told of a fetch, and that they need no source file."""
 
+import json
 import os
 
 import pytest
 from shim_support import QUIET, Events
-from support import SYSTEM_PYTHON, Trace
+from support import STALLTRACE, SYSTEM_PYTHON, Trace, conda, run
 
 SLOW_LINE = """
     import copy
@@ -66,20 +67,41 @@ def test_files_that_are_opened_once_do_not_hide_one_that_is_opened_for_every_sam
     assert [fetch.reopens for fetch in events("work", phase="fetch", outcome="batch")] == [997, 1000, 1000]
 
 
-def test_a_trace_gives_the_same_findings_without_its_source(trace):
-    traced = trace(
-        SLOW_LINE.replace("copy.deepcopy(table)", "torch.tensor([row for row in table])")
-        .replace("import copy", "import torch")
-        .replace("20000", "200000")
-    )
+LISTS = """
+import torch
+from torch.utils.data import DataLoader
+table = [[number] for number in range(200000)]
+class Rows:
+    def __len__(self): return 30
+    def __getitem__(self, index):
+        return torch.tensor([row for row in table])[index]
+for _ in DataLoader(Rows(), num_workers=1): pass
+"""
+
+
+def pop_quotes(report):
+    return [line.pop("text") for part in report["findings"] + report["traps"] for line in part["lines"]]
+
+
+@pytest.mark.root
+def test_a_trace_gives_the_same_findings_on_another_host_and_without_its_source(trace):
+    traced = trace(LISTS)
     before = traced.report
+    renamed = ["unshare", "--uts", "sh", "-ec", 'hostname elsewhere; exec "$@"', "sh"]
+    elsewhere = json.loads(run([*renamed, STALLTRACE, "report", "--json", traced.dir], check=True).stdout)
     (traced.dir.parent / "job.py").unlink()
-    after = Trace(traced.dir).report
-    quoted = [line.pop("text") for part in before["findings"] + before["traps"] for line in part["lines"]]
-    assert any(quoted) and not any(
-        line.pop("text") for part in after["findings"] + after["traps"] for line in part["lines"]
-    )
-    assert after == before and [trap["name"] for trap in after["traps"]] == ["slow_conversion"]
+    deleted = Trace(traced.dir).report
+    pop_quotes(elsewhere)
+    assert any(pop_quotes(before)) and not any(pop_quotes(deleted))
+    assert deleted == elsewhere == before and [trap["name"] for trap in before["traps"]] == ["slow_conversion"]
+
+
+@pytest.mark.conda
+@pytest.mark.slow
+def test_a_cell_gives_the_findings_of_a_script(trace, tmp_path):
+    shell = f"from IPython import InteractiveShell; InteractiveShell.instance().run_cell({LISTS!r}, store_history=True)"
+    report = trace(shell, {"IPYTHONDIR": tmp_path}, conda()).report
+    assert [(trap["name"], trap["lines"][0]["line"]) for trap in report["traps"]] == [("slow_conversion", 7)]
 
 
 def test_each_draw_from_a_global_generator_is_noticed(trace):

@@ -1,6 +1,8 @@
 """Long traces: their summaries, and what is left when events or summaries are gone."""
 
+import hashlib
 import json
+import re
 import shutil
 
 import pytest
@@ -57,6 +59,14 @@ def test_a_summary_that_is_damaged_or_gone_loses_nothing_and_is_rebuilt(generate
     stalltrace("summarize", summarized, check=True)
     assert len(rebuilt := list(summarized.glob("summaries/*"))) >= len(files)
     assert all(path.stat().st_size > 100 and '"wait_s":91' not in path.read_text() for path in rebuilt)
+    assert figures(Trace(summarized).report) == pytest.approx(figures(generated.report), rel=0.001)
+
+
+def test_events_that_another_release_summarized_are_judged_again(generated, summarized):
+    for path in summarized.glob("summaries/*"):
+        body = re.sub(r'"analyzer":\d+', '"analyzer":1', path.read_text().split("\n", 1)[1])
+        body = body.replace('"wait_s":', '"wait_s":9')
+        path.write_text(f"{hashlib.sha1(body.encode()).hexdigest()}\n{body}")
     assert figures(Trace(summarized).report) == pytest.approx(figures(generated.report), rel=0.001)
 
 
