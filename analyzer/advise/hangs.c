@@ -159,10 +159,12 @@ const char *say_ranks(const GArray *ranks)
 
 const char *say_condition(const struct rank_status *status)
 {
-    static const char *const conditions[] = {
-        [CONDITION_MOVING] = "at work",     [CONDITION_ENDED] = "ended",
-        [CONDITION_DIED] = "died",          [CONDITION_QUIET] = "status still",
-        [CONDITION_STUCK] = "status still", [CONDITION_STARVED] = "waiting for data",
-        [CONDITION_STOPPED] = "stopped"};
+    static const char *const conditions[] = {[CONDITION_MOVING] = "at work",
+                                             [CONDITION_ENDED] = "ended",
+                                             [CONDITION_DIED] = "died",
+                                             [CONDITION_QUIET] = "standing still",
+                                             [CONDITION_STUCK] = "standing still",
+                                             [CONDITION_STARVED] = "waiting for data",
+                                             [CONDITION_STOPPED] = "stopped"};
     return conditions[status->condition];
 }

@@ -58,14 +58,15 @@ void st_tick_may_have_blocked(uint64_t since)
 }
 
 /* At work the tracer can also wait for a disk, or for a thread of the host's that holds a lock and computes, as one
- * that unmaps much memory does. In a stopped process no thread computes. */
+ * that unmaps much memory does. On a crowded machine that thread queues for a core, about as long as the tracer does.
+ * In a stopped process no thread computes or queues. */
 static void judge_work(uint64_t now)
 {
     if (!known.awake_since || now < known.awake_since + SHORTEST_STOP)
         return;
     uint64_t cpu_ns = st_clock(CLOCK_PROCESS_CPUTIME_ID) - known.process_cpu_ns;
     struct delays delays = read_delays(now);
-    if (!delays.read_disk && 2 * cpu_ns < now - known.awake_since)
+    if (!delays.read_disk && 2 * (cpu_ns + delays.runqueue_ns) < now - known.awake_since)
         add_if_stop(known.awake_since, delays.runqueue_ns + known.blocked_ns + cpu_ns, now);
     known.awake_since = now;
     known.process_cpu_ns += cpu_ns;

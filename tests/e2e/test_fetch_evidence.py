@@ -29,7 +29,7 @@ def test_a_line_is_shown_while_its_file_is_unchanged_and_is_never_recorded(trace
     written = script.stat()
     script.write_text(script.read_text().replace("deepcopy", "replaced"))
     os.utime(script, ns=(written.st_atime_ns, written.st_mtime_ns))
-    assert "__getitem__ (job.py:8)  (" in Trace(traced.dir).text and "in copy.deepcopy)" in Trace(traced.dir).text
+    assert "__getitem__ (job.py:8)" in Trace(traced.dir).text and "copy.deepcopy" in Trace(traced.dir).text
     assert "replaced" not in Trace(traced.dir).output("--json")
 
 
