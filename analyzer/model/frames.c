@@ -148,9 +148,9 @@ static bool uses_queue(const struct frame *frame, const char *method)
 
 static struct frame frame_of(struct node *node, const struct code *code)
 {
-    struct frame frame = {code->function,  code->file, NULL,        node->line,      code->origin, 0,
-                          code->generator, node->asks, node->calls, node->invariant, code->module, code->tags,
-                          node->call_tags};
+    struct frame frame = {
+        code->function,  code->file,  NULL,         node->line, code->origin,   0, code->generator, node->asks,
+        node->invariant, node->calls, code->module, code->tags, node->call_tags};
     if (code->native && !node->symbolized) {
         frame.library = code->file;
         symbolize(code->file, code->build_id, node->line, &frame);

@@ -18,8 +18,8 @@ struct frame {
     uint32_t stack; /* that ends in this frame */
     bool generator;
     bool asks;               /* an iterator for its next item, by `for` or by next() */
+    bool invariant;          /* its call uses none of its variables */
     const char *calls;       /* the last name of what it calls, or "" */
-    bool invariant;          /* that call uses none of its variables */
     const char *module;      /* of a library's Python frame, else "" */
     tag_set tags, call_tags; /* of its function; and of a native one with the name that it calls */
 };

@@ -108,8 +108,8 @@
     F(U32, num_workers) F(U32, prefetch_factor) F(U32, batch_size) F(U32, persistent_workers) F(U32, in_order) \
     F(U32, pin_memory) F(U32, iterable) F(TEXT, start_method) F(U32, shards) F(U32, source_shards) \
     F(U32, shuffle_buffer) F(U64, skipped) F(U32, dispatches) F(U32, feed) F(U32, no_grad) F(U32, has_init_fn) \
-    F(U32, stateful) F(U32, joins) F(U32, first_epoch) F(TEXT, package) F(TEXT, versions) F(TEXT, binding) \
-    F(U32, columns) F(U64, worker_epoch) F(TEXT, changed) F(U32, remade) F(U32, repeats)
+    F(U32, stateful) F(U32, joins) F(U32, first_epoch) F(U32, columns) F(TEXT, package) F(TEXT, versions) \
+    F(TEXT, binding) F(U64, worker_epoch) F(TEXT, changed) F(U32, remade) F(U32, repeats)
 #define ST_FIELDS_worker(F) F(U32, loader) F(I32, worker) F(I32, worker_pid) F(U32, epoch)
 #define ST_FIELDS_wait(F) \
     F(PHASE, phase) F(OUTCOME, outcome) F(U64, duration_ns) F(U32, loader) F(U32, epoch) F(I32, index) \

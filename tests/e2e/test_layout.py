@@ -6,8 +6,8 @@ import pytest
 from support import ROOT
 
 ORDER = {
-    "analyzer": """base trace catalog model diagnosis attribute step failures ranks predict advise rules verdict history compare
-        report record cli""".split(),
+    "analyzer": """base trace catalog model diagnosis attribute step failures ranks predict advise rules verdict history
+        compare report record cli""".split(),
     "shim": "shared cpython preload/core preload/lttng preload/python preload/start preload/wrap tracer".split(),
 }
 

@@ -1,4 +1,4 @@
-"""Jobs for which a setting would gain much. Those that it would harm must get no such advice, or the step that mends it."""
+"""Jobs for which a setting would gain much. Where it would do harm, it must be withheld or mended."""
 
 import concurrent.futures
 import random

@@ -1,7 +1,7 @@
 """Jobs with one trap each. A file beside this one has the cases of the rule of its name.
 
-A case is a function that makes a job: with the fault, or with `fixed` after the printed fix and nothing else. Its files go
-into the current folder. harness.py PLAN runs cases, each in a child, so that PyTorch is imported once for all.
+A case is a function that makes a job: with the fault, or with `fixed` after the printed fix and nothing else. Its files
+go into the current folder. harness.py PLAN runs cases, each in a child, so that PyTorch is imported once for all.
 """
 
 import importlib

@@ -1,4 +1,4 @@
-"""Each rule on real libraries: its trap is found, its fix as printed keeps the samples, and a near miss gets no such fix."""
+"""Each rule on real libraries: its trap is found, its fix keeps the samples, and a near miss gets no such fix."""
 
 import configparser
 import functools
