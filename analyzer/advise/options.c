@@ -86,8 +86,12 @@ void advise_workers_or(struct words *words, const char *otherwise)
     bool is_full = load->cores > 0 && load->knows_use && load->free_cores < USABLE_CORE && load_computes(load);
     if (more)
         SAY(words->fix, "%s ", more);
-    if (!more && !advise_planned_options(words) && is_full)
+    if (!more && !advise_planned_options(words) && is_full) {
         SAY(words->evidence, "; no core is free for another worker");
+        if (load->pool_library && load->pool_cpu_s >= USABLE_CORE * words->loader->loop_s)
+            SAY(words->evidence, ", while the trainer's %s threads used %s of CPU",
+                catalog_thread_pool(load->pool_library, 1).name, say_time(load->pool_cpu_s));
+    }
     if (words->fix->len && otherwise[0])
         SAY(words->fix, "Or %c%s", g_ascii_tolower(otherwise[0]), otherwise + 1);
     else

@@ -1,6 +1,7 @@
 /* The words of each cause of waiting: its title, its evidence in this run's figures, and its fix. */
 #include "advise/words.h"
 #include "diagnosis/thresholds.h"
+#include "predict/predict.h"
 
 #define SHOWN_STEPS 3
 #define SHOWN_STEP 0.05 /* of a fetch, as these are */
@@ -133,7 +134,8 @@ void words_for_worker_startup(struct words *words)
     if (!forks && !words->loader->conditions.forks_badly && !words->loader->has_gpu)
         SAY(words->fix, " Or set %s=\"fork\", unless %s was chosen to avoid a hang.",
             option_name(words->loader, "multiprocessing_context"), method);
-    if (forks && !words->fix->len && words->loader->options.has_init_fn)
+    if (forks && !words->fix->len && words->loader->options.has_init_fn &&
+        2 * words->load->setup_s > words->finding->wait.per_epoch_s && say_at(&words->finding->hot)[0])
         SAY(words->fix, "Do less in worker_init_fn.");
 }
 
@@ -142,7 +144,9 @@ void words_for_teardown(struct words *words)
     words->title = "The workers are slow to end.";
     say_per_epoch(words, "end");
     advise_persistence(words);
-    SAY(words->fix, "The loop waits for each worker to finish its batch and clean up: shorten that.");
+    const struct fix *options = prediction_options(&words->loader->prediction);
+    if (!options || !options->setting.persistent)
+        SAY(words->fix, "The loop waits for each worker to finish its batch and clean up: shorten that.");
 }
 
 void words_for_handoff(struct words *words)
@@ -194,7 +198,7 @@ void words_for_first_batch(struct words *words)
         say_time(words->load->median_fetch_s));
     if (!words->loader->options.iterable)
         advise_persistence(words);
-    if (words->loader->options.iterable || words->loader->epochs > 1)
+    if (words->loader->options.iterable || (words->loader->epochs > 1 && say_at(&words->finding->hot)[0]))
         SAY(words->fix, "Do less before each epoch's first sample: %smake once what is opened and built there.",
             words->loader->options.iterable ? "shrink any shuffle buffer, which then mixes less, or " : "");
 }

@@ -23,10 +23,11 @@ static bool detect_large_images(const struct rule_context *context)
     return report_in_fetches(context, trap, stacks);
 }
 
-/* What opening a file reads, such as its directory, is `reopened`. */
+/* What opening a file reads, such as its directory, is `reopened`. A text that is parsed has no part to seek to. */
 static bool reads_for_sample(const struct stack_view *view)
 {
-    return !(view->tags & (TAG(setup) | TAG(list_archive))) && !(view->call_tags & (TAG(open) | TAG(constructor)));
+    return !(view->tags & (TAG(setup) | TAG(list_archive) | TAG(parse))) &&
+           !(view->call_tags & (TAG(open) | TAG(constructor)));
 }
 
 static void detect(const struct rule_context *context)

@@ -21,8 +21,8 @@ static void detect(const struct rule_context *context)
 static void describe(struct words *words)
 {
     const struct st_loader *options = &words->loader->options;
-    SAY(words->evidence, "%.0f%% is `datasets` handling one row at a time, not reading files",
-        100 * words->trap->share);
+    SAY(words->evidence, "%.0f%% is `datasets` %s, not reading files", 100 * words->trap->share,
+        options->iterable ? "handling one row at a time" : "formatting rows");
     if (options->iterable && !options->feed && options->shuffle_buffer) {
         SAY(words->fix,
             "If rows may stay with their neighbours, use .batch(%u).shuffle(...) and batch_size=None. This changes the "

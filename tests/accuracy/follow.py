@@ -16,7 +16,8 @@ def set_options(loader: dict[str, Any], options: dict[str, Any]) -> None:
 
     @functools.wraps(make)
     def make_with_options(self: Any, dataset: Any, *args: Any, **given: Any) -> None:
-        if (type(dataset).__name__, given.get("num_workers", 0)) == (loader["dataset"], loader["num_workers"]):
+        names = type(dataset).__name__, type(self).__name__  # a loader of mere indices goes by its own
+        if loader["dataset"] in names and given.get("num_workers", 0) == loader["num_workers"]:
             given.update(options)
         make(self, dataset, *args, **given)
 

@@ -174,7 +174,7 @@ def parquet(fixed):
     return clips(get)
 
 
-@case("Index the HDF5 dataset itself", env="arrays", imports=["h5py"])
+@case("If [:] or [()] comes before the index, drop it", env="arrays", imports=["h5py"])
 def hdf5(fixed):
     import h5py
 

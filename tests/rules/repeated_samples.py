@@ -47,6 +47,22 @@ def monai_volumes(fixed):
     return Job(dataset, {"batch_size": 2, "num_workers": 0}, epochs=6)
 
 
+@near_miss(env="arrays", imports=["monai"])
+def monai_that_caches_already(_):
+    from monai import data, transforms
+
+    steps = transforms.Compose(
+        [
+            transforms.RandFlip(0.5),
+            transforms.Spacing(1.5),
+            transforms.CenterSpatialCrop(16),
+            lambda crop: crop.numpy().copy(),
+        ]
+    )
+    volumes = [data.MetaTensor(np.ones((1, 64, 64, 64), "float32")) for _ in range(8)]
+    return Job(data.CacheDataset(volumes, steps, progress=False), {"batch_size": 2, "num_workers": 0}, epochs=4)
+
+
 @near_miss()
 def global_generator(_):
     return epochs_of(lambda index: features(index) + random.random())
