@@ -156,7 +156,7 @@ def test_the_demo_names_its_slow_transform(trace):
 
 
 @pytest.mark.conda
-@pytest.mark.slow
+@pytest.mark.release
 def test_the_parquet_job_is_per_row_work_and_not_reads(trace):
     job = ROOT / "examples" / "parquet_stream.py"
     traced = trace(job, {"HF_HUB_OFFLINE": 1}, conda(), args=[16_000])

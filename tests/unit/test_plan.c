@@ -142,15 +142,15 @@ static void a_checkpoint_that_depends_on_the_workers_is_said(void **unused)
 static void only_a_loader_that_trains_is_reordered(void **unused)
 {
     (void)unused;
-    const struct st_loader withheld[] = {{.no_grad = 1},
-                                         {.role = "validation"},
-                                         {.role = "train", .framework = "transformers"},
-                                         {.versions = "torch=2.5.1"},
-                                         {.stateful = 1},
-                                         {.versions = "torch=2.10.0"}};
+    const struct st_loader *withheld[] = {&(struct st_loader){.no_grad = 1},
+                                          &(struct st_loader){.role = "validation"},
+                                          &(struct st_loader){.role = "train", .framework = "transformers"},
+                                          &(struct st_loader){.versions = "torch=2.5.1"},
+                                          &(struct st_loader){.stateful = 1},
+                                          &(struct st_loader){.versions = "torch=2.10.0"}};
     for (size_t i = 0; i < G_N_ELEMENTS(withheld); i++) {
         g_autoptr(diagnosis_t) diagnosis =
-            diagnosis_of((struct job){.options = withheld[i], .batches = 2, .fetch = SPAN(ST_CPU, 5)});
+            diagnosis_of((struct job){.options = *withheld[i], .batches = 2, .fetch = SPAN(ST_CPU, 5)});
         assert_int_equal(may_reorder(diagnosis_loader(diagnosis, 0)), i + 1 == G_N_ELEMENTS(withheld));
     }
 }
