@@ -2,9 +2,10 @@
 
 #define SPARE_MEMORY 0.5 /* of what is free: the objects around a sample's arrays take some too */
 
+/* A fetch that sleeps may be polling for data that changes. */
 static bool makes_sample(const struct stack_view *view)
 {
-    for (int i = 0; i < view->depth; i++)
+    for (int i = 0; i < view->depth && view->state != ST_SLEEP; i++)
         if (frame_is(&view->frames[i], "__getitem__", NULL) || frame_is(&view->frames[i], "__getitems__", NULL))
             return true;
     return false;

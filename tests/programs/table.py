@@ -85,7 +85,10 @@ MONAI = [
     Loader("Dataset", 2 * 4, 2, NO_WORKERS, clock="buffer"),
     Loader("Dataset", 2 * 3, 2, SLEEP, clock="threads"),
 ]
-PYG = [Loader("range", 2 * 5, 2, SLEEP, clock="nodes"), Loader("FakeDataset", 2 * 4, 2, NO_WORKERS, clock="graphs")]
+PYG = [
+    Loader("NodeLoader", 2 * 5, 2, SLEEP, clock="nodes"),
+    Loader("FakeDataset", 2 * 4, 2, NO_WORKERS, clock="graphs"),
+]
 NODES = [Loader("Prefetcher", 2 * 12, 2, SLEEP, clock="train")]
 GET_BATCH = ("--data", "get_batch")
 PASS = Loader("ImageFolder", 6)

@@ -1,5 +1,6 @@
 import functools
 import random
+import time
 
 import numpy as np
 from harness import Job, Samples, case, near_miss, on_first_use
@@ -61,6 +62,11 @@ def monai_that_caches_already(_):
     )
     volumes = [data.MetaTensor(np.ones((1, 64, 64, 64), "float32")) for _ in range(8)]
     return Job(data.CacheDataset(volumes, steps, progress=False), {"batch_size": 2, "num_workers": 0}, epochs=4)
+
+
+@near_miss()
+def polling(_):
+    return epochs_of(lambda index: time.sleep(0.005) or index)
 
 
 @near_miss()
