@@ -21,9 +21,13 @@ const char *say_first_steps(const struct loader_diagnosis *loader, struct settin
             "Open the dataset's files in each worker, on first use: workers would share the offset of one that is "
             "open already, and read wrong samples. ");
     if (required & REQUIRES_SHORTER_EPOCH) {
-        uint64_t each = loader->options.worker_epoch;
-        SAY(text, "Change with_epoch(%" G_GUINT64_FORMAT ") to with_epoch(%.0f), since it counts in each worker. ",
-            each, ceil((double)each * MAX(loader->options.num_workers, 1) / MAX(setting.workers, 1)));
+        double each = (double)loader->options.worker_epoch;
+        double whole = each * MAX(loader->options.num_workers, 1);
+        double workers = MAX(setting.workers, 1);
+        double shorter = ceil(whole / workers);
+        SAY(text, "Change with_epoch(%.0f) to with_epoch(%.0f), since it counts in each worker. ", each, shorter);
+        if (shorter * workers > whole)
+            SAY(text, "An epoch grows from %.0f to %.0f items. ", whole, shorter * workers);
     }
     if (required & REQUIRES_ONE_LOADER)
         SAY(text, "Make the DataLoader once, before the epochs. ");

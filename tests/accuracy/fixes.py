@@ -45,7 +45,7 @@ def report_of(command: list[object], env_name: str = "cur") -> Json:
         return report
 
 
-def report_of_case(name: str, fixed: bool, options: Json) -> Json:
+def report_of_case(name: str, fixed: bool | str, options: Json) -> Json:
     return report_of([TESTS / "rules" / "harness.py", json.dumps([(name, fixed, options)])], CASES[name].env)
 
 
@@ -59,7 +59,7 @@ def loop_after(name: str, fix: Json, loader: Json) -> float | None:
     is_setting = CASES[name].rule == "conditions"
     if ("options" not in fix or fix["requires"]) and CASES[name].says not in fix["advice"]:
         return None
-    after = report_of_case(name, is_setting or "options" not in fix, fix.get("options", {}))
+    after = report_of_case(name, fix["advice"] if is_setting else "options" not in fix, fix.get("options", {}))
     return float(after["loaders"][-1]["loop_s"])
 
 

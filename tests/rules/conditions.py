@@ -1,7 +1,11 @@
-"""Jobs for which a setting would gain much. Where it would do harm, it must be withheld or mended."""
+"""Jobs for which a setting would gain much. Where it would do harm, it must be withheld or mended.
+
+In place of True, `fixed` is the advice as it was printed.
+"""
 
 import concurrent.futures
 import random
+import re
 import time
 
 import numpy as np
@@ -53,16 +57,17 @@ def no_more_workers_than_shards(_):
     return Job(shards(), batches=99, step_s=0.002)
 
 
-@case("Change with_epoch(160) to with_epoch(40)", imports=["webdataset"])
-def epoch_in_each_worker(fixed):
-    return Job(shards(resampled=True).with_epoch(40 if fixed else 160), batches=999, step_s=0.002)
+@case("Change with_epoch(160) to with_epoch(", imports=["webdataset"])
+def epoch_in_each_worker(advice):
+    each = int(re.search(r"to with_epoch\((\d+)", advice)[1]) if advice else 160
+    return Job(shards(resampled=True).with_epoch(each), batches=999, step_s=0.002)
 
 
 def slow_to_start(dataset, **options):
     return Job(dataset, {"num_workers": 1, "worker_init_fn": lambda _: time.sleep(0.2)}, epochs=5, **options)
 
 
-@case("Set persistent_workers=True")
+@case("persistent_workers=True")
 def persistent_workers(_):
     return slow_to_start(Samples(int, 80))
 

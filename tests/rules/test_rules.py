@@ -69,6 +69,10 @@ def runs_of(tmp_path_factory):
     return run_group
 
 
+def samples_in(run):
+    return sum(batch[0] for epoch in run.epochs for batch in epoch)
+
+
 def assert_same_samples(case, before, after):
     assert list(map(len, after.epochs)) == list(map(len, before.epochs))
     for one, other in zip(before.epochs, after.epochs) if case.within is not None else ():
@@ -96,7 +100,7 @@ def settings(tmp_path_factory):
     fixes = {
         name: next((fix for fix in run.report["fixes"] if "options" in fix), {}) for name, run in zip(SETTINGS, before)
     }
-    plan = [(name, True, fixes[name].get("options", {})) for name in SETTINGS if CASES[name].says]
+    plan = [(name, fix.get("advice"), fix.get("options", {})) for name, fix in fixes.items() if CASES[name].says]
     after = dict(zip((name for name, _, _ in plan), run_cases(tmp_path_factory.mktemp("after"), "cur", plan)))
     return {name: (run, fixes[name], after.get(name)) for name, run in zip(SETTINGS, before)}
 
@@ -108,8 +112,12 @@ def test_a_setting_keeps_the_samples_or_is_withheld(settings, name):
     if case.never:
         said = [part["advice"] for part in before.report["fixes"] + before.report["findings"]]
         assert before.report["wait_share"] > 0.3 and not re.search(case.never, " ".join(said))
+        return
+    assert case.says in fix.get("advice", ""), before.text
+    if "changes the order of batches" in fix["advice"]:
+        grown = re.search(r"An epoch grows from \d+ to (\d+)", fix["advice"])
+        assert samples_in(after) == (int(grown[1]) if grown else samples_in(before))
     else:
-        assert case.says in fix.get("advice", ""), before.text
         assert_same_samples(case, before, after)
 
 
