@@ -3,7 +3,7 @@
 import pytest
 import support
 from frameworks_support import clocks_in, offline
-from report_support import finding
+from report_support import finding, verdict_finding
 
 pytestmark = pytest.mark.conda
 
@@ -131,7 +131,7 @@ def test_a_library_loop_has_its_cause_and_share(tmp_path, shape, cause, function
     traced = trace(tmp_path, "libraries.py", shape)
     (loader,) = traced.report["loaders"]
     assert not loader["estimated"] and loader["file"].endswith("libraries.py")
-    assert (traced.report["verdict"]["cause"], functions(traced)[0]) == (cause, function)
+    assert verdict_finding(traced.report, cause, quiet_machine)["where"][0]["function"] == function
     check_share(traced, MARKED, quiet_machine)
 
 
