@@ -81,10 +81,15 @@ double share_of_fetches(const struct rule_context *context, profile *stacks)
     return stacks ? profile_seconds(stacks) / profile_seconds(context->fetches) : 0;
 }
 
+static bool is_costly(const struct rule_context *context, const struct charge *charge)
+{
+    return context->stalls && charge->seconds >= COSTLY_TRAP * context->loader->loop_s;
+}
+
 profile *costly_stacks(const struct rule_context *context, enum cause cause)
 {
     const struct charge *charge = &context->attribution->charges[cause];
-    return context->stalls && charge->seconds >= COSTLY_TRAP * context->loader->loop_s ? charge->stacks : NULL;
+    return is_costly(context, charge) ? charge->stacks : NULL;
 }
 
 double share_that(const struct rule_context *context, profile *stacks, stack_view_test *test)
@@ -195,7 +200,7 @@ void report_behind_cause(const struct rule_context *context, struct trap_finding
     trap.explains = CAUSE_BIT(cause);
     trap.share = MIN(share, 1);
     trap.seconds = trap.share * charge->seconds;
-    if (context->stalls && charge->seconds >= COSTLY_TRAP * context->loader->loop_s && share >= TELLING)
+    if (is_costly(context, charge) && share >= TELLING)
         report_trap(context, trap, charge->stacks);
 }
 
