@@ -167,7 +167,8 @@ struct trap_finding {
     int loader;
     double seconds; /* that it cost; 0 where it costs memory */
     cause_set explains;
-    double share; /* of those causes' seconds; or, if it explains none, of the steps */
+    double share;         /* of those causes' seconds; or, if it explains none, of the steps */
+    double opening_share; /* of the time by which a worker's first fetch is longer than its others */
     struct where where;
     struct hot_lines hot;
     const char *paths[MAX_PEERS]; /* or peers; the rest are NULL */

@@ -181,3 +181,35 @@ profile *profile_at_line(const struct model *model, profile *from, const struct 
     }
     return chosen;
 }
+
+static const char *function_called(const struct stack_view *view)
+{
+    return view->call ? view->call->function : NULL;
+}
+
+double share_in_same_calls(const struct model *model, profile *stacks, profile *examples)
+{
+    struct call_site {
+        const char *file, *called;
+        uint32_t line;
+    };
+    g_autoptr(GArray) sites = ARRAY_OF(struct call_site);
+    g_autoptr(GArray) known = profile_entries(examples);
+    g_autoptr(GArray) entries = profile_entries(stacks);
+    struct stack_view view;
+    double seconds = 0;
+    EACH(struct profile_entry, entry, known) {
+        stack_view_of(&view, model, entry);
+        if (view.own)
+            g_array_append_val(sites, ((struct call_site){view.own->file, function_called(&view), view.own->line}));
+    }
+    EACH(struct profile_entry, entry, entries) {
+        stack_view_of(&view, model, entry);
+        bool is_same = false;
+        EACH(struct call_site, site, sites)
+            is_same |= view.own && view.own->file == site->file && view.own->line == site->line &&
+                       function_called(&view) == site->called;
+        seconds += is_same ? entry->seconds : 0;
+    }
+    return seconds > 0 ? seconds / profile_seconds(stacks) : 0;
+}

@@ -12,22 +12,28 @@ static double seconds_of(const struct loader_diagnosis *loader, cause_set causes
     return seconds;
 }
 
-double loop_with_cheaper_fetch(const struct planner *planner, double share)
+static double loop_with_relief(const struct planner *planner, struct relief relief)
 {
     const struct loader_diagnosis *loader = planner->loader;
     if (!loader->options.num_workers)
-        return loader->loop_s - share * seconds_of(loader, FETCH_CAUSES);
+        return loader->loop_s - relief.fetch * seconds_of(loader, FETCH_CAUSES);
     if (planner->replay)
-        return replay_loop(planner->replay, planner->replay->now, (struct relief){.fetch = share});
-    return MAX(loader->loop_s - seconds_of(loader, FETCH_CAUSES), (1 - share) * loader->loop_s);
+        return replay_loop(planner->replay, planner->replay->now, relief);
+    return MAX(loader->loop_s - seconds_of(loader, FETCH_CAUSES), (1 - relief.fetch) * loader->loop_s);
 }
 
-double loop_without(const struct planner *planner, cause_set causes, double seconds)
+double loop_with_cheaper_fetch(const struct planner *planner, double share)
+{
+    return loop_with_relief(planner, (struct relief){.fetch = share});
+}
+
+static double loop_without(const struct planner *planner, cause_set causes, double seconds, double opening_share)
 {
     const struct loader_diagnosis *loader = planner->loader;
     if (!causes || (causes & ~WORK_CAUSES))
         return loader->loop_s - seconds;
-    return loop_with_cheaper_fetch(planner, MIN(seconds / MAX(seconds_of(loader, FETCH_CAUSES), 1e-9), 1));
+    double share = MIN(seconds / MAX(seconds_of(loader, FETCH_CAUSES), 1e-9), 1);
+    return loop_with_relief(planner, (struct relief){.opening = opening_share, .fetch = share});
 }
 
 /* A change of code removes no more than was measured, so a range can only add to that time. */
@@ -48,8 +54,8 @@ static struct fix fix_of_trap(const struct planner *planner, const struct trap_f
 {
     const struct loader_diagnosis *loader = planner->loader;
     const struct rule *rule = rule_named(trap->name);
-    double loop_s =
-        rule->loop_after ? rule->loop_after(planner, trap) : loop_without(planner, trap->explains, trap->seconds);
+    double loop_s = rule->loop_after ? rule->loop_after(planner, trap)
+                                     : loop_without(planner, trap->explains, trap->seconds, trap->opening_share);
     if (loop_s > 0 && trap->explains)
         loop_s = MAX(loop_s, loader->loop_s - MAX(loader->wait_s, trap->seconds));
     return promise(loader, (struct fix){FIX_TRAP, .trap = trap->name}, loop_s, !rule->leaves_work);
@@ -74,7 +80,7 @@ static struct fix fix_of_cause(const struct planner *planner, const struct findi
         return fix;
     double loop_s = finding->cause == CAUSE_gc
                         ? loop_with_cheaper_fetch(planner, load_fetch_share(&loader->load, PART_GC))
-                        : loop_without(planner, CAUSE_BIT(finding->cause), finding->seconds);
+                        : loop_without(planner, CAUSE_BIT(finding->cause), finding->seconds, 0);
     return promise(loader, fix, MAX(MAX(loop_s, loop_on_all_cores(loader, finding)), loader->loop_s - loader->wait_s),
                    false);
 }

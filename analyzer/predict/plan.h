@@ -9,9 +9,8 @@ struct planner {
     const struct replay *replay; /* NULL where there is none */
 };
 
-/* The loop's time without this share of each fetch; or without these seconds of waiting for some causes. */
+/* The loop's time without this share of each fetch. */
 double loop_with_cheaper_fetch(const struct planner *planner, double share);
-double loop_without(const struct planner *planner, cause_set causes, double seconds);
 
 /* `options` is NULL where there are none. */
 void plan_fixes(struct loader_diagnosis *loader, const GArray *traps, int id, const struct fix *options,

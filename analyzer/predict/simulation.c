@@ -184,6 +184,7 @@ static struct epoch_time simulate_epoch(const struct workload *workload, const s
                           .arrivals = numbers + 2 * epoch->count};
     double forks = !starts_workers ? 0 : workload->workers ? (double)setting.workers / workload->workers : 1;
     double setups = starts_workers ? (double)setting.workers / workers : 0; /* those without data compute too */
+    struct effort opening = without(epoch->opening, workload->relief.opening);
     actors->width = workload->trainer_width;
     begin(
         &stage, actors, STARTING,
@@ -191,8 +192,8 @@ static struct epoch_time simulate_epoch(const struct workload *workload, const s
     for (struct actor *worker = actors + 1; worker <= actors + workers; worker++) {
         *worker = (struct actor){.width = workload->worker_width, .batch = -1};
         begin(&stage, worker, OPENING,
-              (struct effort){epoch->opening.cpu + epoch->setup.cpu * MIN(setups, MAX(setups / workload->cores, 1)),
-                              epoch->opening.off + (starts_workers ? epoch->setup.off : 0), epoch->opening.lock});
+              (struct effort){opening.cpu + epoch->setup.cpu * MIN(setups, MAX(setups / workload->cores, 1)),
+                              opening.off + (starts_workers ? epoch->setup.off : 0), opening.lock});
     }
     while (actors->task != FINISHED)
         advance(&stage);

@@ -23,9 +23,9 @@ struct workload_epoch {
     double scale;                 /* the epoch's batches for each that is simulated */
 };
 
-/* The shares of each batch's efforts that a fix takes away. That of the step goes to the fetch. */
+/* The shares of the efforts that a fix takes away. That of the step goes to the fetch. */
 struct relief {
-    double fetch, receive, step;
+    double opening, fetch, receive, step;
 };
 
 struct workload {

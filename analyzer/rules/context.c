@@ -243,14 +243,25 @@ void report_behind_cause(const struct rule_context *context, struct trap_finding
         report_trap(context, trap, charge->stacks);
 }
 
+/* The same work takes longer in a new worker, whose memory and caches are cold. */
+static double share_of_opening(const struct rule_context *context, profile *stacks, double share_of_others)
+{
+    double first_s = context->load->longest_first_s;
+    double usual_s = context->load->median_fetch_s;
+    double share = share_in_same_calls(context->model, context->attribution->charges[CAUSE_first_batch].stacks, stacks);
+    return first_s > usual_s ? CLAMP((share * first_s - share_of_others * usual_s) / (first_s - usual_s), 0, 1) : 0;
+}
+
 bool report_in_fetches(const struct rule_context *context, struct trap_finding trap, profile *stacks)
 {
     trap.explains = WORK_CAUSES;
     trap.seconds = profile_seconds(stacks);
     trap.share = share_of_fetches(context, stacks);
     bool matters = trap.share >= TELLING && trap.seconds >= MAX(COSTLY_TRAP * context->loader->loop_s, SHORTEST_TRAP_S);
-    if (matters)
+    if (matters) {
+        trap.opening_share = share_of_opening(context, stacks, trap.share);
         report_trap(context, trap, stacks);
+    }
     profile_clear(&stacks);
     return matters;
 }
