@@ -28,14 +28,16 @@ class Rows(keras.utils.PyDataset):
 
 
 class Timer(keras.callbacks.Callback):
-    """On TensorFlow, a step waits until its graph comes to the model."""
+    """On TensorFlow, a step waits from when its graph asks for a batch until it comes to the model."""
 
     def on_epoch_begin(self, epoch, logs=None):
         self.began = None
 
     def on_train_batch_begin(self, batch, logs=None):
+        self.began = self.began or time.monotonic()
+
+    def note_request(self):
         self.asked = time.monotonic()
-        self.began = self.began or self.asked
 
     def note_arrival(self):
         if self.model.built and hasattr(self, "asked"):
@@ -85,13 +87,22 @@ if BACKEND == "torch":
 
     epoch_iterator.EpochIterator.__next__ = timed_next
 elif BACKEND == "tensorflow":
+    import tensorflow as tf
+    from tensorflow.python.data.ops.iterator_ops import OwnedIterator
+
+    get_next = OwnedIterator.get_next
+
+    def timed_get_next(iterator):
+        """Starting the graph takes over a millisecond, which is no wait: the fastest loader leaves it as it is."""
+        tf.numpy_function(timer.note_request, [], [])
+        return get_next(iterator)
 
     def begin_epoch(self):
         """What TensorFlow does to set up its iterator comes before this, and does not show in Python."""
         timer.began = timer.asked = time.monotonic()
         return get_iterator(self)
 
-    adapter._get_iterator = begin_epoch
+    adapter._get_iterator, OwnedIterator.get_next = begin_epoch, timed_get_next
 else:
 
     def timed_batches(batches):
