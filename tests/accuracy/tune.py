@@ -28,7 +28,9 @@ HERE = Path(__file__).resolve().parent
 STALLTRACE = str(Path(os.environ.get("STALLTRACE_BUILD", HERE.parents[1] / "build")) / "stalltrace")
 CORES = len(os.sched_getaffinity(0))
 WARM_UP_S, SWEEP_S, RERUN_S, TRACED_S = 0.4, 1.0, 2.0, 4
-FINALISTS, ROUNDS = 2, 3
+FINALISTS, FEWEST_ROUNDS, MOST_ROUNDS = 2, 3, 10
+PRECISION = 0.025  # the standard error of a setting's time, as a share of it
+FAR = 1.5  # a setting that takes this many times the best's time needs no more rounds
 CLOSE = 0.1
 NEAR_BEST_TARGET, STATED_TARGET = 0.9, 0.8
 SAME_SPEED = 1.03  # reruns of one setting differ by this much
@@ -84,6 +86,26 @@ def rerun(job: Job, options: Options, seconds: float) -> float:
     return batch_s
 
 
+def is_precise(times: list[float]) -> bool:
+    return statistics.stdev(times) / len(times) ** 0.5 <= PRECISION * statistics.mean(times)
+
+
+def median_times(job: Job, no_wait: Options, settings: list[Options]) -> list[float]:
+    """Settings take turns until their times are precise. The least of several rough times is too low."""
+    everything = [no_wait, *settings]
+    times: list[list[float]] = [[] for _ in everything]
+    due = list(range(len(everything)))
+    for rounds in range(1, MOST_ROUNDS + 1):
+        for each in due:
+            times[each].append(rerun(job, everything[each], RERUN_S))
+        if rounds >= FEWEST_ROUNDS:
+            best_s = min(map(statistics.median, times[1:]))
+            due = [each for each in due if statistics.median(times[each]) < FAR * best_s]
+            if all(is_precise(times[each]) for each in due):
+                break
+    return list(map(statistics.median, times))
+
+
 def sweep_of(job: Job) -> list[Options]:
     counts = sorted({0, 1, 2, 4, 8, 16, CORES})
     extra = {"persistent_workers": True} if job.batches < LONG_EPOCH else {}
@@ -125,8 +147,7 @@ def measure(name: str, budget: str) -> dict[str, bool | None]:
     advised = changes_in(result)
     no_wait = {"no_wait": True, "trainer_threads": result["ceiling"]["settings"]["trainer_threads"]}
     finalists = {json.dumps(each, sort_keys=True): each for each in ({}, advised, *(s for _, s in swept[:FINALISTS]))}
-    rounds = [[rerun(job, each, RERUN_S) for each in (no_wait, *finalists.values())] for _ in range(ROUNDS)]
-    ceiling_s, *medians = map(statistics.median, zip(*rounds))
+    ceiling_s, *medians = median_times(job, no_wait, list(finalists.values()))
     own_s, advised_s = medians[0], medians[list(finalists.values()).index(advised)]
     only_workers = ((s, each) for s, each in swept if each.keys() <= {"num_workers", "persistent_workers"})
     other_s, other = next((s, each) for s, each in only_workers if each["num_workers"] != job.workers)
