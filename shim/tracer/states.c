@@ -68,6 +68,11 @@ static bool alike(const struct st_sample *one, const struct st_sample *other)
            one->aside == other->aside && one->stack == other->stack && one->followed == other->followed;
 }
 
+static bool has_moved_on(const struct st_thread *thread, const struct st_sample *sample)
+{
+    return st_is_python() && (thread->span.phase != sample->phase || thread->aside != sample->aside);
+}
+
 static void sample_thread(struct st_thread *thread, struct st_watch *watch, uint64_t now, uint64_t period)
 {
     struct st_sample sample = {.tid = thread->tid, .time = now, .phase = thread->span.phase, .aside = thread->aside};
@@ -82,6 +87,12 @@ static void sample_thread(struct st_thread *thread, struct st_watch *watch, uint
     } else {
         uint64_t began = st_now();
         look(thread, watch, &sample, period);
+        if (has_moved_on(thread, &sample)) { /* a step's stack under a wait's name would make that wait a step */
+            sample =
+                (struct st_sample){.tid = sample.tid, .time = now, .phase = thread->span.phase, .aside = thread->aside};
+            span_began = thread->span.began;
+            look(thread, watch, &sample, period);
+        }
         watch->follows = sample.state == ST_THREAD || st_is_polling(thread, watch, &sample);
         if (watch->follows && (thread == shim->threads || thread->has_spans)) {
             st_follow(thread, &sample, now, period);
