@@ -115,6 +115,8 @@ struct thread {
     profile *outside, *training_steps, *since_wait, *in_wrapper;
     profile *after_model; /* what it did after it was seen in the model, before its next wait */
     bool is_past_model;
+    struct profile_entry unplaced; /* its latest sample, which may be written before waits that came earlier */
+    uint64_t unplaced_at;          /* 0 if there is none */
     struct step_samples step_samples;
     struct timeline *timeline;
     uint64_t first_wait;

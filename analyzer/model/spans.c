@@ -41,13 +41,24 @@ static void add_to_timeline(struct thread *thread, enum st_state state, uint64_t
 }
 
 /* A step that sleeps stands for one that waits for its device. */
-static void add_to_step(struct model *model, struct thread *thread, struct profile_entry sample)
+static void place_in_step(struct model *model, struct thread *thread)
 {
-    profile_add(&thread->since_wait, sample.stack, sample.state, sample.seconds);
+    struct profile_entry sample = thread->unplaced;
+    if (!thread->unplaced_at)
+        return;
+    thread->unplaced_at = 0;
     thread->is_past_model =
         thread->is_past_model || sample.state == ST_SLEEP || stack_is_in_model(model->frames, sample.stack);
     if (thread->is_past_model)
         profile_add(&thread->after_model, sample.stack, sample.state, sample.seconds);
+}
+
+static void add_to_step(struct model *model, struct thread *thread, struct profile_entry sample, uint64_t time)
+{
+    profile_add(&thread->since_wait, sample.stack, sample.state, sample.seconds);
+    place_in_step(model, thread);
+    thread->unplaced = sample;
+    thread->unplaced_at = time;
 }
 
 static void add_outside(struct model *model, struct thread *thread, const struct st_sample *sample, uint32_t stack)
@@ -67,7 +78,7 @@ static void add_outside(struct model *model, struct thread *thread, const struct
         if (!thread->updates_model && !is_main_thread(thread) && !sample->followed)
             thread->updates_model = stack_updates_model(model->frames, stack);
         if (!thread->section_depth)
-            add_to_step(model, thread, (struct profile_entry){stack, state, seconds});
+            add_to_step(model, thread, (struct profile_entry){stack, state, seconds}, sample->time);
         step_samples_add(model, thread, (struct profile_entry){stack, state, seconds}, sample->aside);
         if (stack && thread->last_loader && profile_has(thread->training_steps, stack, state))
             thread->last_step = sample->time;
@@ -329,6 +340,8 @@ static void add_wait(struct model *model, struct thread *thread, const struct st
     profile_merge(&loader->wrapper_stacks, thread->in_wrapper, 1);
     profile_clear(&thread->since_wait);
     profile_clear(&thread->in_wrapper);
+    if (thread->unplaced_at <= wait.end)
+        place_in_step(model, thread);
     thread->is_past_model = false;
     if (span->outcome == ST_REPLAY)
         return;

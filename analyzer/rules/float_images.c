@@ -23,17 +23,20 @@ static void detect(const struct rule_context *context)
         report_in_fetches(context, (struct trap_finding){0}, fetches_that(context, moves_floats));
 }
 
+/* On the CPU the conversion only moves into the loop, where it may cost as much as was saved. */
 static double loop_after(const struct planner *planner, const struct trap_finding *trap)
 {
-    return loop_with_cheaper_fetch(planner, (1 - BYTES_LEFT) * trap->share);
+    return planner->loader->has_gpu ? loop_with_cheaper_fetch(planner, (1 - BYTES_LEFT) * trap->share) : 0;
 }
 
 static void describe(struct words *words)
 {
     SAY(words->evidence, "%.0f%% of a fetch goes to making and stacking %s of float images", 100 * words->trap->share,
         say_bytes(words->load->batch.bytes));
-    SAY(words->fix, "If the images have 8 bits and no later step needs floats, return them as uint8, and convert and "
-                    "normalize the batch in the loop, on the device.");
+    SAY(words->fix,
+        "If %sthe images have 8 bits and no later step needs floats, return them as uint8, and convert and "
+        "normalize the batch in the loop, on the device.",
+        words->loader->has_gpu ? "" : "you train on a GPU, ");
 }
 
 RULE(float_images,

@@ -101,6 +101,22 @@ static void stand_still(struct stream *stream)
         stream_add_samples(stream, TRAINER_OF(job), TRAINER_OF(job), AT(100), &blocked);
 }
 
+/* The tracer writes a sample before the waits of the same tick. Here each step's first comes before its wait. */
+static void write_samples_early(struct stream *stream)
+{
+    guint wait = 0;
+    for (guint i = 0; i < stream->events->len; i++) {
+        struct typed_event each = g_array_index(stream->events, struct typed_event, i);
+        if (each.type == ST_EVENT_wait && each.event.work.index > 0) {
+            wait = i;
+        } else if (wait && each.type == ST_EVENT_sample && each.event.sample.phase == ST_PHASE_NONE) {
+            g_array_remove_index(stream->events, i);
+            g_array_insert_val(stream->events, wait, each);
+            wait = 0;
+        }
+    }
+}
+
 /* clang-format off */
 #define SIXTY_STEPS .options.num_workers = 1, .batches = 60, .step = SPAN(ST_CPU, 20, "train@job.py")
 #define KEEPS_PACE SIXTY_STEPS, .fetch = SPAN(ST_CPU, 5, "load@job.py")
@@ -264,6 +280,8 @@ static const struct rule_case cases[] = {
      .jobs = {{PREPARES(60, "save@/site-packages/PIL/Image.py")}}, KEEPS_UP},
     {TRAP_FIRES(work_in_loop, not_loader, "array code before the model"),
      .jobs = {{FAST_LOADER_WITH(PART(ST_CPU, 60, "targets@job.py:1>exp"), PART(ST_SLEEP, 40, "train@job.py:2"))}}, KEEPS_UP},
+    {TRAP_FIRES(work_in_loop, not_loader, "the same, with samples that are written early"), .add_events = write_samples_early,
+     .jobs = {{FAST_LOADER_WITH(PART(ST_CPU, 60, "targets@job.py:1>exp"), PART(ST_SLEEP, 40, "train@job.py:2"))}}, KEEPS_UP},
     {TRAP_NEAR_MISS(work_in_loop, not_loader, "array code after it"),
      .jobs = {{FAST_LOADER_WITH(PART(ST_SLEEP, 40, "train@job.py:2"), PART(ST_CPU, 60, "metric@job.py:1>exp"))}}, KEEPS_UP},
     {TRAP_NEAR_MISS(work_in_loop, not_loader, "array code that is all of the step"),
@@ -376,7 +394,11 @@ static const struct rule_case cases[] = {
     {TRAP_FIRES(folder_listing, worker_cpu, "a glob"), .jobs = {{FETCHES("Path.glob@/lib/python3.12/pathlib.py" OWN)}}, ON_CPU},
     {TRAP_NEAR_MISS(folder_listing, worker_cpu, "11 ms of 40"), .jobs = {{COMPUTES(11, "load@job.py:2>listdir")}}, ON_CPU},
 
-    {TRAP_FIRES(float_images, worker_cpu, "twelve bytes a pixel"), .jobs = {{COLLATES(12)}}, .events = {DECODED(62500)}, ON_CPU},
+    {TRAP_FIRES(float_images, worker_cpu, "twelve bytes a pixel"), .jobs = {{COLLATES(12)}}, .events = {DECODED(62500)}, ON_CPU,
+     .figures = {TEXT(fix.trap, NULL)}},
+    {TRAP_FIRES(float_images, worker_cpu, "a gain is promised only with a GPU"), .jobs = {{COLLATES(12)}}, ON_CPU,
+     .events = {DECODED(62500), EVENT(note, note, .pid = TRAINER, .time = AT(1), .topic = "gpu", .text = "")},
+     .figures = {TEXT(fix.trap, "float_images")}},
     {TRAP_NEAR_MISS(float_images, worker_cpu, "nine bytes a pixel"), .jobs = {{COLLATES(9)}}, .events = {DECODED(62500)}, ON_CPU},
     {TRAP_NEAR_MISS(float_images, worker_cpu, "nothing is decoded"), .jobs = {{COLLATES(12)}}, ON_CPU},
 
