@@ -68,6 +68,11 @@ static bool alike(const struct st_sample *one, const struct st_sample *other)
            one->aside == other->aside && one->stack == other->stack && one->followed == other->followed;
 }
 
+static struct st_sample begin_sample(const struct st_thread *thread, uint64_t now)
+{
+    return (struct st_sample){.tid = thread->tid, .time = now, .phase = thread->span.phase, .aside = thread->aside};
+}
+
 static bool has_moved_on(const struct st_thread *thread, const struct st_sample *sample)
 {
     return st_is_python() && (thread->span.phase != sample->phase || thread->aside != sample->aside);
@@ -75,7 +80,7 @@ static bool has_moved_on(const struct st_thread *thread, const struct st_sample 
 
 static void sample_thread(struct st_thread *thread, struct st_watch *watch, uint64_t now, uint64_t period)
 {
-    struct st_sample sample = {.tid = thread->tid, .time = now, .phase = thread->span.phase, .aside = thread->aside};
+    struct st_sample sample = begin_sample(thread, now);
     uint64_t span_began = thread->span.began;
     bool ran = watch->active_at == now;
     bool settled = watch->held.tid && !ran && !watch->follows && watch->held.waits_in != ST_CPU;
@@ -88,8 +93,7 @@ static void sample_thread(struct st_thread *thread, struct st_watch *watch, uint
         uint64_t began = st_now();
         look(thread, watch, &sample, period);
         if (has_moved_on(thread, &sample)) { /* a step's stack under a wait's name would make that wait a step */
-            sample =
-                (struct st_sample){.tid = sample.tid, .time = now, .phase = thread->span.phase, .aside = thread->aside};
+            sample = begin_sample(thread, now);
             span_began = thread->span.began;
             look(thread, watch, &sample, period);
         }
