@@ -121,9 +121,7 @@ void ranks_judge(struct diagnosis *diagnosis)
     }
 }
 
-/* What a rank would wait if no other held it up. Of ranks with equally slow workers, the one that began last does all
- * the waiting, and the others' workers catch up while they wait for it. */
-static double wait_alone(const struct diagnosis *diagnosis, const struct trainer *trainer)
+static double wait_for_pace_of_workers(const struct diagnosis *diagnosis, const struct trainer *trainer)
 {
     double fetching_s = 0;
     EACH(int, id, trainer->loaders) {
@@ -132,6 +130,15 @@ static double wait_alone(const struct diagnosis *diagnosis, const struct trainer
             fetching_s += loader->load.mean_fetch_s * (double)loader->batches / loader->options.num_workers;
     }
     return fetching_s - (diagnosis->ranks.wall_s - diagnosis->ranks.wait_s);
+}
+
+/* What a rank would wait if no other held it up. Of ranks with equally slow workers, the one that began last does all
+ * the waiting for fetches, and the others' workers catch up while they wait for it. Its other waits, such as for
+ * workers to start, the others may have too. */
+static double wait_alone(const struct diagnosis *diagnosis, const struct trainer *trainer, const struct trainer *late)
+{
+    double other_waits_s = MAX(late->wait_s - wait_for_pace_of_workers(diagnosis, late), 0);
+    return wait_for_pace_of_workers(diagnosis, trainer) + MIN(other_waits_s, trainer->wait_s);
 }
 
 /* The ranks that wait about as long as the first, or would. */
@@ -145,7 +152,7 @@ static struct slow_ranks mark_slow_ranks(const struct diagnosis *diagnosis, cons
     const struct trainer *late = ranks->pdata[0];
     struct slow_ranks slow = {0};
     EACH_POINTER(struct trainer, trainer, ranks) {
-        double alone_s = wait_alone(diagnosis, trainer);
+        double alone_s = wait_alone(diagnosis, trainer, late);
         trainer->pace.late = MUCH_MORE * trainer->wait_s > late->wait_s || alone_s >= EQUALLY_SLOW * late->wait_s;
         slow.count += trainer->pace.late;
         slow.mean_wait_s += trainer->pace.late ? MAX(trainer->wait_s, alone_s) : 0;

@@ -21,10 +21,11 @@ struct group {
     int ranks, batches, epochs;
     int meets_after; /* 0 for never */
     double (*wait_ms)(int rank, int batch);
-    double (*step_ms)(int rank, int batch); /* STEP_MS unless set */
-    int (*first_seen)(int rank);            /* its trace begins at that batch */
-    struct part meeting;                    /* where the ranks wait; ST_UNKNOWN leaves no sample */
-    double head_start_ms;                   /* of rank 0, which it loses at the first meeting */
+    double (*step_ms)(int rank, int batch);  /* STEP_MS unless set */
+    double (*fetch_ms)(int rank, int batch); /* if set, each rank has one worker, which takes that long for a batch */
+    int (*first_seen)(int rank);             /* its trace begins at that batch */
+    struct part meeting;                     /* where the ranks wait; ST_UNKNOWN leaves no sample */
+    double head_start_ms;                    /* of rank 0, which it loses at the first meeting */
     bool barrier_in_pauses; /* a wait of PAUSE_MS for the others is in a collective, whatever `meeting` is */
     bool gpu, queued;       /* queued: the waits are for a core */
 
@@ -127,7 +128,13 @@ static struct diagnosis *judge(const struct group *group)
         EACH(struct typed_event, each, stream.events)
             model_add(model, each->type, &each->event);
         model_finish(model);
-        diagnosis_merge(whole, as_from_another_process(diagnose(model, NULL)));
+        struct diagnosis *part = diagnose(model, NULL);
+        if (group->fetch_ms) {
+            struct loader_diagnosis *loader = &g_array_index(part->loaders, struct loader_diagnosis, 0);
+            loader->options.num_workers = 1;
+            loader->load.mean_fetch_s = group->fetch_ms(rank, 0) / 1e3;
+        }
+        diagnosis_merge(whole, as_from_another_process(part));
         model_free(model);
     }
     diagnosis_judge(whole, NO_LOADER);
@@ -170,7 +177,10 @@ PATTERN(second_late_at_times, rank == 1 && batch % 4 == 0 ? 41 : 1)
 PATTERN(second_late_once, rank == 1 && batch == 5000 ? 100001 : 1)
 PATTERN(second_host_late, rank / RANKS_ON_A_HOST == 1 ? 41 + (rank % RANKS_ON_A_HOST == batch % RANKS_ON_A_HOST) : 1)
 PATTERN(scattered_late, rank % 50 == 3 ? 41 : 1)
+PATTERN(second_late_after_slow_start, batch == 0 ? 400 : rank == 1 ? 41 : 1)
 PATTERN(all_slow, 40)
+PATTERN(all_fetch_in_50, 50)
+PATTERN(second_fetches_in_50, rank == 1 ? 50 : 8)
 PATTERN(two_in_turn, rank == batch % 2 ? 41 : 1)
 PATTERN(four_in_turn, rank == batch % 4 ? 41 : 1)
 PATTERN(all_in_turn, rank == batch ? 41 : 1)
@@ -222,6 +232,10 @@ static const struct group groups[] = {
      .says = {"The job's wait is its latest rank's in each step."}},
     {"not: all are equally slow", 8, 20, .wait_ms = all_slow, EACH_STEP, .verdict = CAUSE_no_workers,
      .figures = {JOB(wait_s, 0.8), JOB(training_s, 1)}},
+    {"not: the workers are equally slow, and were as slow to start", 2, 20, .wait_ms = second_late_after_slow_start,
+     .fetch_ms = all_fetch_in_50, EACH_STEP, .verdict = CAUSE_no_workers, .figures = {LAST(pace.late, false)}},
+    {"the same waits, where only one rank's worker is slow", 2, 20, .wait_ms = second_late_after_slow_start,
+     .fetch_ms = second_fetches_in_50, EACH_STEP, STRAGGLER, .figures = {LAST(pace.late, true)}},
 
     {"not: independent jobs", 2, 20, .wait_ms = second_late, .verdict = CAUSE_no_workers,
      .figures = {JOB(ranks.together, false), JOB(wait_s, (0.02 + 0.82) / 2), JOB(training_s, (0.22 + 1.02) / 2)},
