@@ -32,13 +32,13 @@ for batch in torch.utils.data.DataLoader(Naps(), num_workers=0):
     model(batch.float()).sum().backward()
     time.sleep(0.002)
 """
-EARLIER_CELL = (
-    f"{DATASET}\nNAP_S = 0.03\nfor _ in zip(range(5), torch.utils.data.DataLoader(range(9))): time.sleep(0.1)"
-)
+EARLIER_CELL = f"""{DATASET}
+NAP_S, BATCHES = 0.03, 40
+for _ in zip(range(5), torch.utils.data.DataLoader(range(9))): time.sleep(0.1)"""
 CELL = """%%stalltrace
 
 loader = torch.utils.data.DataLoader(Naps(), num_workers=1)
-for _, batch in zip(range(40), loader):
+for _, batch in zip(range(BATCHES), loader):
     time.sleep(0.002)
 """
 RUN_CELLS = """
@@ -180,8 +180,9 @@ def test_jupyterlab_shows_the_summary_and_a_timeline_that_works(user, tmp_path):
     run(["python", "-m", "stalltrace", "kernel"], check=True, **user)
     empty = {"cell_type": "code", "metadata": {}, "outputs": [], "execution_count": None}
     kernel = {"name": "stalltrace", "display_name": "Python (stalltrace)"}
+    longer_than_a_start = "\nNAP_S, BATCHES = 1, 8"  # of a worker, so that the longest wait is for a fetch
     notebook = {
-        "cells": [{**empty, "source": cell} for cell in (EARLIER_CELL, CELL)],
+        "cells": [{**empty, "source": cell} for cell in (EARLIER_CELL + longer_than_a_start, CELL)],
         "nbformat": 4,
         "nbformat_minor": 4,
     }
