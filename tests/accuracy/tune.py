@@ -1,7 +1,8 @@
 """Measures `stalltrace tune` against separate, untraced reruns of each job under a sweep of settings.
 
 Usage: tune.py [--for TIME] [JOB]...
-The jobs run under this interpreter, which needs the frameworks. Each rerun is a new process, forked from this one.
+The jobs run under this interpreter, which needs the frameworks. Each rerun is a new process, forked from one that has
+imported only what that job imports: the state of the heap decides how many page faults a step on the CPU has.
 """
 
 from __future__ import annotations
@@ -9,6 +10,7 @@ from __future__ import annotations
 import argparse
 import importlib
 import json
+import multiprocessing
 import os
 import signal
 import statistics
@@ -18,6 +20,7 @@ import tempfile
 import time
 import traceback
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +37,7 @@ FAR = 1.5  # a setting that takes this many times the best's time needs no more 
 CLOSE = 0.1
 NEAR_BEST_TARGET, STATED_TARGET = 0.9, 0.8
 SAME_SPEED = 1.03  # reruns of one setting differ by this much
+MODULES = {"plain": "torch", "timm": "timm.data", "transformers": "transformers.trainer"}  # or the framework's name
 Json = dict[str, Any]
 
 
@@ -142,8 +146,9 @@ def what_if(name: str, options: Options) -> float | None:
 def measure(name: str, budget: str) -> dict[str, bool | None]:
     job = JOBS[name]
     command = [STALLTRACE, "tune", "--json", "--for", budget, "--", sys.executable, "-B", tune_job.__file__, name]
-    result = json.loads(output_of('"$0" "$@"', *command))
+    importlib.import_module(MODULES.get(job.framework, job.framework))
     swept = sorted(((rerun(job, each, SWEEP_S), each) for each in sweep_of(job)), key=lambda pair: pair[0])
+    result = json.loads(output_of('"$0" "$@"', *command))  # just before its reruns, since the machine's speed drifts
     advised = changes_in(result)
     no_wait = {"no_wait": True, "trainer_threads": result["ceiling"]["settings"]["trainer_threads"]}
     finalists = {json.dumps(each, sort_keys=True): each for each in ({}, advised, *(s for _, s in swept[:FINALISTS]))}
@@ -167,17 +172,25 @@ def measure(name: str, budget: str) -> dict[str, bool | None]:
     }
 
 
+def measure_in_new_process(name: str, budget: str) -> dict[str, bool | None]:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(measure_with_forked_workers, name, budget).result()
+
+
+def measure_with_forked_workers(name: str, budget: str) -> dict[str, bool | None]:
+    multiprocessing.set_start_method(None, force=True)  # a spawned process would spawn its loaders' workers too
+    return measure(name, budget)
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--for", dest="budget", default="90s")
     parser.add_argument("jobs", nargs="*", metavar="JOB", help=", ".join(JOBS))
     arguments = parser.parse_args()
     os.environ["HF_HUB_OFFLINE"] = "1"
-    for module in ("accelerate", "lightning", "monai", "timm.data", "transformers.trainer"):
-        importlib.import_module(module)
     columns = "job|step|advice|as it was, ms|advised, ms|best, ms|stated time|ceiling|what-if|tuning, s".split("|")
     print("|", " | ".join(columns), "|\n" + "|---" * len(columns) + "|", flush=True)
-    results = [measure(name, arguments.budget) for name in arguments.jobs or JOBS]
+    results = [measure_in_new_process(name, arguments.budget) for name in arguments.jobs or JOBS]
     shares = []
     for claim in results[0]:
         known = [bool(each[claim]) for each in results if each[claim] is not None]
