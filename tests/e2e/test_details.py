@@ -7,7 +7,7 @@ from report_support import functions, plant
 from support import conda
 
 IMAGE_FOLDER = """
-    import collections, io, json, os, sys, time
+    import json, mmap, os, sys, time
     import numpy, torch
     from PIL import Image
     from torch.utils.data import DataLoader, default_collate
@@ -19,20 +19,24 @@ IMAGE_FOLDER = """
         size = (4000, 3000) if i in (17, 100, 201) else (640, 480)
         Image.fromarray(pixels).resize(size).save(f"images/a/{i:03}.jpg")
     steps = [transforms.Resize((224, 224)), transforms.ColorJitter(0.4, 0.4, 0.4, 0.1), transforms.ToTensor()]
-    data = datasets.ImageFolder("images", transforms.Compose(steps))
-    direct = collections.Counter()
-    def timed(name, function, argument):
+    seconds = numpy.frombuffer(mmap.mmap(-1, 8 * (1 + len(steps))))  # the job's own clock, which a worker shares
+    def timed(number, function, argument):
         began = time.perf_counter()
         result = function(argument)
-        direct[name] += time.perf_counter() - began
+        seconds[number] += time.perf_counter() - began
         return result
-    for path, _ in data.samples:
-        image = timed("decode", lambda raw: Image.open(io.BytesIO(raw)).convert("RGB"), open(path, "rb").read())
-        for step in steps:
-            image = timed(type(step).__name__, step, image)
+    class Compose(transforms.Compose):
+        def __call__(self, image):
+            for number, step in enumerate(self.transforms, 1):
+                image = timed(number, step, image)
+            return image
+    def load(path):
+        return timed(0, datasets.folder.default_loader, path)
+    data = datasets.ImageFolder("images", Compose(steps), loader=load)
     for _ in DataLoader(data, batch_size=8, num_workers=int(sys.argv[1])): pass
-    assert "__call__" not in vars(transforms.Resize) and data.loader is datasets.folder.default_loader
-    print(json.dumps({name: seconds / sum(direct.values()) for name, seconds in direct.items()}))
+    assert "__call__" not in vars(transforms.Resize) and data.loader is load
+    names = ["decode", *(type(step).__name__ for step in steps)]
+    print(json.dumps(dict(zip(names, seconds / seconds.sum()))))
 """
 
 
